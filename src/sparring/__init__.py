@@ -1,0 +1,1 @@
+"""Train game agents by league self-play."""

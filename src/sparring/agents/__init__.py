@@ -1,0 +1,1 @@
+"""The policy, and the agent that users load."""

@@ -1,0 +1,1 @@
+"""Spaces, errors and settings that every other package shares."""

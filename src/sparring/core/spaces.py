@@ -1,0 +1,97 @@
+"""What a game's seats see and do. Stored with every agent, so that it loads without the game."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from sparring.core.settings import Settings
+
+Kind = Literal["competitive", "cooperative", "mixed"]
+
+
+class ObservationField(Settings):
+    """One array of an observation, named as `name_fields` names it."""
+
+    name: str = "obs"
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    categories: int | None = None  # set where the values are labels 0..n-1, not amounts
+
+    @property
+    def width(self) -> int:
+        """How many inputs the field gives a network."""
+        return math.prod(self.shape) * (self.categories or 1)
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether the field is a board or an image: (rows, columns, channels)."""
+        return len(self.shape) == 3 and self.categories is None
+
+
+class ActionSpace(Settings):
+    """Discrete branches, a continuous vector, or both."""
+
+    branches: tuple[int, ...] = ()
+    bounds: tuple[tuple[float, float] | None, ...] = ()  # one a continuous entry; None: unbounded
+    box_shape: tuple[int, ...] | None = None  # the library's shape for the vector, if not flat
+
+    @property
+    def choices(self) -> int:
+        """The length of a legal mask, which holds the branches side by side."""
+        return sum(self.branches)
+
+
+class Role(Settings):
+    """Seats that share spaces and a goal, and so a policy."""
+
+    name: str = "player"
+    seats: tuple[int, ...]
+    observation: tuple[ObservationField, ...]
+    action: ActionSpace
+
+
+class EnvSpec(Settings):
+    """Everything about a game that fixes the shapes of a run."""
+
+    roles: tuple[Role, ...]
+    kind: Kind = "competitive"  # a one-seat game is cooperative
+    teams: tuple[tuple[int, ...], ...] | None = None  # None: every seat for itself
+    simultaneous: bool = False
+    truncates: bool = True  # False promises no time limit, which spares keeping final observations
+    signals: tuple[str, ...] = ("extrinsic",)  # games are scored by the first
+
+    @property
+    def seats(self) -> int:
+        return sum(len(role.seats) for role in self.roles)
+
+    @property
+    def sides(self) -> tuple[tuple[int, ...], ...]:
+        """The groups of seats that one player fills together."""
+        return self.teams or tuple((seat,) for seat in range(self.seats))
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether games are won and lost. Otherwise only the return means anything."""
+        return self.kind != "cooperative"
+
+    @property
+    def par(self) -> float:
+        """The score of a player among equals."""
+        return 1 / len(self.sides)
+
+    def movers(self, role: Role) -> int:
+        """The most seats of `role` that move in one step."""
+        return len(role.seats) if self.simultaneous else 1
+
+
+def name_fields(observation: Any, name: str = "obs") -> dict[str, Any]:
+    """Flatten an observation: a lone array is `obs`, an entry of a dict or tuple `obs.KEY`."""
+    if isinstance(observation, tuple):
+        observation = dict(enumerate(observation))
+    if not isinstance(observation, Mapping):
+        return {name: observation}
+    return {
+        field: array
+        for key, entry in observation.items()
+        for field, array in name_fields(entry, f"{name}.{key}").items()
+    }

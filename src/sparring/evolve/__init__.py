@@ -1,0 +1,1 @@
+"""Tuning a population's settings while it trains."""

@@ -1,0 +1,1 @@
+"""Snapshots on disk, results against them, and whom to play next."""

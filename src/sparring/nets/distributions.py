@@ -1,0 +1,96 @@
+"""The distribution over actions: masked categorical branches, and a diagonal Gaussian."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.core.spaces import ActionSpace
+
+_LOG_SQRT_TAU = 0.5 * math.log(math.tau)
+_NEVER = -1e30  # the logit of an illegal action: finite, so that 0 * log 0 is 0
+
+
+class Action(NamedTuple):
+    """Either part may have width 0."""
+
+    discrete: Int[Array, "*batch branches"]
+    continuous: Float[Array, "*batch size"]
+
+
+class Distribution(eqx.Module):
+    """Independent branches and continuous entries. The latter span their bounds on [-1, 1]."""
+
+    log_probs: tuple[Float[Array, "*batch _choices"], ...]  # one a branch
+    mean: Float[Array, "*batch size"]
+    log_std: Float[Array, "*batch size"]
+
+    @classmethod
+    def masked(
+        cls,
+        space: ActionSpace,
+        outputs: Float[Array, "*batch outputs"],
+        log_std: Float[Array, " size"],
+        legal: Bool[Array, "*batch choices"],
+    ) -> "Distribution":
+        """From a network's outputs: the logits of every branch, then the means."""
+        logits = jnp.where(legal, outputs[..., : space.choices], _NEVER)
+        edges = itertools.pairwise(itertools.accumulate(space.branches, initial=0))
+        log_probs = tuple(jax.nn.log_softmax(logits[..., start:stop]) for start, stop in edges)
+        mean = outputs[..., space.choices :]
+        return cls(log_probs, mean, jnp.broadcast_to(log_std, mean.shape))
+
+    def sample(self, key: PRNGKeyArray, temperature: float | Array = 1.0) -> Action:
+        """Draw actions. Temperature 0 gives the likeliest."""
+        keys = jax.random.split(key, len(self.log_probs) + 1)
+        choices = [
+            jnp.argmax(branch + temperature * jax.random.gumbel(branch_key, branch.shape), -1)
+            for branch, branch_key in zip(self.log_probs, keys[1:], strict=True)
+        ]
+        none = jnp.zeros((*self.mean.shape[:-1], 0), jnp.int32)
+        noise = jax.random.normal(keys[0], self.mean.shape) * jnp.sqrt(temperature)
+        return Action(
+            jnp.stack(choices, -1) if choices else none, self.mean + jnp.exp(self.log_std) * noise
+        )
+
+    def log_prob(self, action: Action) -> Float[Array, "*batch"]:
+        deviations = (action.continuous - self.mean) * jnp.exp(-self.log_std)
+        total = jnp.sum(-0.5 * deviations**2 - self.log_std - _LOG_SQRT_TAU, -1)
+        for index, branch in enumerate(self.log_probs):
+            # A masked sum, because the gradient of a gather is a slow scatter.
+            chosen = action.discrete[..., index, None] == jnp.arange(branch.shape[-1])
+            total += jnp.sum(jnp.where(chosen, branch, 0), -1)
+        return total
+
+    def entropy(self) -> Float[Array, "*batch"]:
+        total = jnp.sum(self.log_std + 0.5 + _LOG_SQRT_TAU, -1)
+        for branch in self.log_probs:
+            total -= jnp.sum(jnp.exp(branch) * branch, -1)
+        return total
+
+
+def random_action(
+    space: ActionSpace, legal: Bool[Array, "*batch choices"], key: PRNGKeyArray
+) -> Action:
+    """Uniform over the legal choices, and between the bounds."""
+    size = len(space.bounds)
+    discrete_key, continuous_key = jax.random.split(key)
+    outputs = jnp.zeros((*legal.shape[:-1], space.choices + size))
+    action = Distribution.masked(space, outputs, jnp.zeros(size), legal).sample(discrete_key)
+    uniform = jax.random.uniform(continuous_key, action.continuous.shape, minval=-1, maxval=1)
+    return action._replace(continuous=uniform)
+
+
+def within_bounds(space: ActionSpace, action: Action) -> Action:
+    """The action as the environment takes it: continuous entries scaled and clipped."""
+    if not space.bounds:
+        return action
+    bounded = np.array([bound is not None for bound in space.bounds])
+    low, high = np.array([bound or (-1, 1) for bound in space.bounds], np.float32).T
+    scaled = jnp.clip((high + low) / 2 + action.continuous * (high - low) / 2, low, high)
+    return action._replace(continuous=jnp.where(bounded, scaled, action.continuous))

@@ -1,0 +1,1 @@
+"""Opponents and partners on the device."""

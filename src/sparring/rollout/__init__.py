@@ -1,0 +1,1 @@
+"""Seating players, and collecting their games."""

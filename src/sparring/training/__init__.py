@@ -1,0 +1,1 @@
+"""The run: its config, loop, checkpoints and placement."""
