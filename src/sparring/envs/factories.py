@@ -1,0 +1,48 @@
+"""Finding the function that `module:name` or `file.py:name` refers to."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sparring.core.errors import UsageError
+
+
+def import_callable(reference: str) -> Callable[..., Any]:
+    """Run the module or file, and return the function or class that it defines."""
+    source, _, name = reference.rpartition(":")
+    module = _import_file(source) if source.endswith(".py") else _import_module(source)
+    found = getattr(module, name, None)
+    if not callable(found):
+        raise UsageError(f"{source} has no function or class named {name}.")
+    return found
+
+
+def _import_module(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # the module exists, and one of its own imports failed
+        raise UsageError(
+            f"There is no module named {name}. Install it, or name a file: path/file.py:NAME."
+        ) from None
+
+
+def _import_file(source: str) -> ModuleType:
+    path = Path(source).expanduser().resolve()
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}.")
+    # Named by its whole path, so that a file called random.py shadows nothing.
+    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:  # so that it can import its neighbours, as a script can
+        sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,133 @@
+"""pgx's turn-based games. Importing pgx starts a JAX backend, so it waits until a game is made."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int, PRNGKeyArray
+
+from sparring.agents.records import Movers
+from sparring.core.spaces import ActionSpace, EnvSpec, Kind, Role, name_fields
+from sparring.envs.arguments import checked, parameters_of
+from sparring.envs.contract import Env, TimeStep
+from sparring.envs.layout import cast_like, fields_of
+from sparring.nets.distributions import Action
+
+NAMES = (
+    "2048",
+    "animal_shogi",
+    "backgammon",
+    "chess",
+    "connect_four",
+    "gardner_chess",
+    "go_9x9",
+    "go_19x19",
+    "hex",
+    "kuhn_poker",
+    "leduc_holdem",
+    "minatar-asterix",
+    "minatar-breakout",
+    "minatar-freeway",
+    "minatar-seaquest",
+    "minatar-space_invaders",
+    "othello",
+    "shogi",
+    "sparrow_mahjong",
+    "tic_tac_toe",
+)
+DOWNLOADS = {"bridge_bidding": "a table of solved deals"}
+
+_IMPLIED_KWARGS = {"go_9x9": {"size": 9}}
+
+
+def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
+    """The game of this name, or None if pgx has none."""
+    import pgx
+
+    if name not in pgx.available_envs():
+        return None
+    game = pgx.make(name)
+    if kwargs:  # which `pgx.make` does not take
+        arguments = checked(name, kwargs, parameters_of(type(game)))
+        game = type(game)(**_IMPLIED_KWARGS.get(name, {}) | arguments)
+    return PgxEnv(game)
+
+
+def wrap(made: object) -> Env | None:
+    """What a factory made, or None if it is not a pgx game."""
+    pgx = sys.modules.get("pgx")
+    return PgxEnv(made) if pgx and isinstance(made, pgx.Env) else None
+
+
+class PgxState(NamedTuple):
+    game: Any
+    players: Int[Array, " seats"]  # pgx's id for the player in each seat
+
+
+class PgxEnv(Env):
+    """pgx deals out player ids at random. Here seats are numbered in order of play."""
+
+    def __init__(self, game: Any) -> None:
+        self.game = game
+        self._is_stock = type(game).__module__.startswith("pgx.")
+        self._layout = jax.eval_shape(self._opening)
+        role = Role(
+            seats=tuple(range(game.num_players)),
+            observation=fields_of(name_fields(self._layout.observation)),
+            action=ActionSpace(branches=self._layout.legal_action_mask.shape),
+        )
+        kind: Kind = "competitive" if game.num_players > 1 else "cooperative"
+        self.spec = EnvSpec(roles=(role,), kind=kind, truncates=False)
+
+    def reset(self, key: PRNGKeyArray) -> tuple[PgxState, TimeStep]:
+        game = self._init(key)
+        return self._present(game, self._order_of_play(game))
+
+    def step(
+        self, state: PgxState, actions: tuple[Action, ...], key: PRNGKeyArray
+    ) -> tuple[PgxState, TimeStep]:
+        game = self.game.step(state.game, actions[0].discrete[0, 0], key)
+        return self._present(game, state.players)
+
+    def _opening(self) -> Any:
+        key = jax.random.key(0)
+        return self.game.step(self._init(key), jnp.int32(0), key)
+
+    def _init(self, key: PRNGKeyArray) -> Any:
+        from pgx.hex import Hex
+
+        if not isinstance(self.game, Hex):
+            return self.game.init(key)
+        # pgx 2.6 starts Hex on an 11x11 board whatever its size, and then fails.
+        state, cells = self.game._init(key), self.game.size**2
+        state = state.replace(
+            _x=state._x._replace(board=jnp.zeros(cells, jnp.int32)),
+            legal_action_mask=jnp.arange(cells + 1) < cells,
+        )
+        return state.replace(observation=self.game.observe(state))
+
+    def _order_of_play(self, game: Any) -> Int[Array, " seats"]:
+        if type(game).__module__ == "pgx.sparrow_mahjong":  # the one game that shuffles its ids
+            return game._shuffled_players
+        seats = self.spec.seats
+        return (jnp.arange(seats, dtype=jnp.int32) + game.current_player) % seats
+
+    def _present(self, game: Any, players: Int[Array, " seats"]) -> tuple[PgxState, TimeStep]:
+        game = cast_like(game, self._layout)
+        ids = jnp.arange(self.spec.seats)
+        # Masked sums fuse with their neighbours under vmap, where gathers do not.
+        seat = jnp.sum(jnp.where(players == game.current_player, ids, 0), keepdims=True)
+        reward = jnp.sum(jnp.where(players[:, None] == ids, game.rewards, 0), 1, keepdims=True)
+        obs = {name: array[None] for name, array in name_fields(game.observation).items()}
+        time_step = TimeStep(
+            movers=(Movers(seat, obs, game.legal_action_mask[None]),),
+            alive=jnp.ones(self.spec.seats, bool),
+            reward=reward.astype(jnp.float32),
+            terminated=game.terminated | game.truncated,
+            truncated=jnp.zeros((), bool),
+        )
+        if self._is_stock:  # these never read it back, so a rollout need not carry it twice
+            game = game.replace(observation=None)
+        return PgxState(game, players), time_step
