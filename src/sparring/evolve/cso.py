@@ -1,0 +1,56 @@
+"""The competitive swarm optimiser (Cheng and Jin 2015)."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sparring.core.errors import UsageError
+from sparring.evolve.evolver import Evolver, Parents, State
+from sparring.evolve.search import Range, Search, ranges_of
+
+
+class CSO(Evolver):
+    """Members meet in random pairs. The less fit copies the other, and moves towards its settings.
+
+    The state holds `velocity.NAME` for each setting, in unit coordinates.
+    """
+
+    ranges: tuple[tuple[str, Range], ...] = eqx.field(static=True)
+
+    def __init__(self, search: Search) -> None:
+        self.ranges = ranges_of(search)
+
+    def _first_state(self, size: int) -> State:
+        return {f"velocity.{name}": jnp.zeros(size, jnp.float32) for name, _ in self.ranges}
+
+    def _evolve(
+        self,
+        state: State,
+        units: Float[Array, "settings members"],
+        fitness: Float[Array, " members"],
+        key: PRNGKeyArray,
+    ) -> tuple[State, Float[Array, "settings members"], Parents]:
+        entries = [f"velocity.{name}" for name, _ in self.ranges]
+        if any(entry not in state or state[entry].shape != fitness.shape for entry in entries):
+            raise UsageError("This state is of another search or population. Start from init().")
+        velocity = jnp.array([state[entry] for entry in entries], jnp.float32).reshape(units.shape)
+
+        pair_key, move_key = jax.random.split(key)
+        parents = _teachers(fitness, pair_key)
+        r1, r2 = jax.random.uniform(move_key, (2, *units.shape), units.dtype)
+        step = r1 * velocity + r2 * (units[:, parents] - units)
+        moved = jnp.clip(units + step, 0, 1)
+        # A bound absorbs the velocity, which would otherwise hold the student against it.
+        step = jnp.where((moved > 0) & (moved < 1), step, 0)
+        velocity = jnp.where(parents != jnp.arange(len(parents)), step, velocity)
+        return dict(zip(entries, velocity, strict=True)), moved, parents
+
+
+def _teachers(fitness: Float[Array, " members"], key: PRNGKeyArray) -> Parents:
+    """Each member's random rival where that is strictly fitter, and otherwise the member itself."""
+    size = len(fitness)
+    members = jnp.arange(size)
+    pairs = jax.random.permutation(key, size)[size % 2 :].reshape(size // 2, 2)
+    rivals = members.at[pairs].set(pairs[:, ::-1])
+    return jnp.where(fitness[rivals] > fitness, rivals, members)

@@ -1,0 +1,84 @@
+"""Population based training (Jaderberg et al. 2017)."""
+
+import math
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sparring.core.errors import UsageError
+from sparring.evolve.evolver import Evolver, Parents, State
+from sparring.evolve.search import Range, Search, ranges_of
+
+
+class PBT(Evolver):
+    """Each of the worst `fraction` copies one of the best `fraction`, and mutates the settings.
+
+    A setting takes a Gaussian step of `step_size` times its range, or with chance `resample` is
+    drawn afresh.
+    """
+
+    ranges: tuple[tuple[str, Range], ...] = eqx.field(static=True)
+    fraction: float = eqx.field(static=True)
+    step_size: float = eqx.field(static=True)
+    resample: float = eqx.field(static=True)
+
+    def __init__(
+        self,
+        search: Search,
+        fraction: float = 0.25,
+        *,
+        step_size: float = 0.1,
+        resample: float = 0.05,
+    ) -> None:
+        limits = {
+            "fraction": (fraction, 0.5),  # beyond a half, the best and the worst would overlap
+            "step_size": (step_size, 1),
+            "resample": (resample, 1),
+        }
+        for name, (value, most) in limits.items():
+            if not 0 <= value <= most:
+                raise UsageError(f"PBT's {name} must be from 0 to {most}, not {value}.")
+        self.ranges = ranges_of(search)
+        self.fraction = float(fraction)
+        self.step_size = float(step_size)
+        self.resample = float(resample)
+
+    def _first_state(self, size: int) -> State:
+        return {}
+
+    def _evolve(
+        self,
+        state: State,
+        units: Float[Array, "settings members"],
+        fitness: Float[Array, " members"],
+        key: PRNGKeyArray,
+    ) -> tuple[State, Float[Array, "settings members"], Parents]:
+        select_key, mutate_key = jax.random.split(key)
+        parents = self._select(fitness, select_key)
+        return state, self._mutate(units[:, parents], mutate_key), parents
+
+    def _select(self, fitness: Float[Array, " members"], key: PRNGKeyArray) -> Parents:
+        size = len(fitness)
+        members = jnp.arange(size)
+        # Rounded first, because 0.28 * 25 is a little over 7 in floating point.
+        count = min(math.ceil(round(self.fraction * size, 9)), size // 2)
+        if count == 0:
+            return members
+        tie_key, choice_key = jax.random.split(key)
+        order = jnp.lexsort((jax.random.uniform(tie_key, (size,)), fitness))
+        worst, best = order[:count], order[-count:]
+        fitter = fitness[best] > fitness[worst, None]
+        teachers = best[jax.random.categorical(choice_key, jnp.where(fitter, 0, -jnp.inf))]
+        return members.at[worst].set(jnp.where(fitter.any(1), teachers, worst))
+
+    def _mutate(
+        self, units: Float[Array, "settings members"], key: PRNGKeyArray
+    ) -> Float[Array, "settings members"]:
+        step_key, coin_key, fresh_key = jax.random.split(key, 3)
+        moved = units + self.step_size * jax.random.normal(step_key, units.shape, units.dtype)
+        # Reflected at 0 and 1: clipping would pile children up on the bounds.
+        moved = 1 - jnp.abs(1 - moved % 2)
+        fresh = jax.random.uniform(fresh_key, units.shape, units.dtype)
+        return jnp.where(jax.random.bernoulli(coin_key, self.resample, units.shape), fresh, moved)

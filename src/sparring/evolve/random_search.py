@@ -1,0 +1,29 @@
+"""No evolution: the baseline that PBT and CSO must beat."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sparring.evolve.evolver import Evolver, Parents, State
+from sparring.evolve.search import Range, Search, ranges_of
+
+
+class RandomSearch(Evolver):
+    """Every member is its own parent, and so keeps its first draw."""
+
+    ranges: tuple[tuple[str, Range], ...] = eqx.field(static=True)
+
+    def __init__(self, search: Search) -> None:
+        self.ranges = ranges_of(search)
+
+    def _first_state(self, size: int) -> State:
+        return {}
+
+    def _evolve(
+        self,
+        state: State,
+        units: Float[Array, "settings members"],
+        fitness: Float[Array, " members"],
+        key: PRNGKeyArray,
+    ) -> tuple[State, Float[Array, "settings members"], Parents]:
+        return state, units, jnp.arange(len(fitness))
