@@ -13,6 +13,7 @@ from sparring.core.spaces import ActionSpace, EnvSpec, Kind, Role, name_fields
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.layout import cast_like, fields_of
+from sparring.envs.pgx_text import Viewer, text_for
 from sparring.nets.distributions import Action
 
 NAMES = (
@@ -91,14 +92,20 @@ class PgxEnv(Env):
         game = self.game.step(state.game, actions[0].discrete[0, 0], key)
         return self._present(game, state.players)
 
+    def render(self, state: PgxState, seat: int) -> str | None:
+        text = text_for(state.game)
+        return text.draw(state.game, Viewer(seat, int(state.players[seat]))) if text else None
+
+    def action_name(self, state: PgxState, action: int) -> str:
+        text = text_for(state.game)
+        return text.name(state.game, int(action)) if text else super().action_name(state, action)
+
     def _opening(self) -> Any:
         key = jax.random.key(0)
         return self.game.step(self._init(key), jnp.int32(0), key)
 
     def _init(self, key: PRNGKeyArray) -> Any:
-        from pgx.hex import Hex
-
-        if not isinstance(self.game, Hex):
+        if self.game._init.__module__ != "pgx.hex":
             return self.game.init(key)
         # pgx 2.6 starts Hex on an 11x11 board whatever its size, and then fails.
         state, cells = self.game._init(key), self.game.size**2
