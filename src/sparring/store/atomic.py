@@ -1,0 +1,47 @@
+"""Writes that leave the old file or the new one, never a part of either."""
+
+import contextlib
+import os
+import uuid
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+_TEMPORARY = ".sparring-tmp"
+
+
+def write_atomic(path: StrPath, data: bytes) -> None:
+    """Replace `path` with `data`, durably. Its folder is made if need be."""
+    path = Path(path)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{_TEMPORARY}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        # The system names the temporary file, or on a full disk no file at all.
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+    _sync_folder(path.parent)
+
+
+def remove_temporaries(folder: StrPath, *, recursive: bool = True) -> None:
+    """Delete what killed writers left in and under `folder`. No writer may be at work there."""
+    search = Path(folder).rglob if recursive else Path(folder).glob
+    for path in search(f".*{_TEMPORARY}"):
+        path.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut, where the system can: Windows and some mounts cannot."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,28 @@
+"""The version of each kind of stored file."""
+
+from sparring.core.errors import DamagedFileError, UsageError
+
+# Raise a number when older releases would misread the file, and keep reading the older form.
+VERSIONS: dict[str, int] = {
+    "snapshot": 1,
+    "league": 1,
+    "checkpoint": 1,
+    "config": 1,
+    "summary": 1,
+    "eval": 1,
+    "schedule": 1,
+}
+
+
+def check_version(kind: str, found: object, where: object) -> None:
+    """Refuse a `format_version` that this release cannot read. `where` names the file."""
+    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
+        raise DamagedFileError(
+            f"{where} is not a Sparring {kind} file: its format_version is {found!r}, "
+            f"where {VERSIONS[kind]} was expected."
+        )
+    if found > VERSIONS[kind]:
+        raise UsageError(
+            f"{where} is from a newer release: its format_version is {found}, and this release "
+            f"reads {kind} files up to {VERSIONS[kind]}. Upgrade Sparring."
+        )
