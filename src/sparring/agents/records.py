@@ -41,3 +41,4 @@ class Trajectory(NamedTuple):
     terminated: Bool[Array, "time envs"]
     truncated: Bool[Array, "time envs"]
     final: Movers | None  # who was to move when time ran out; None if the game never truncates
+    final_memory: Float[Array, "time envs movers memory"] | None

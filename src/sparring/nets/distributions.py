@@ -45,6 +45,13 @@ class Distribution(eqx.Module):
         mean = outputs[..., space.choices :]
         return cls(log_probs, mean, jnp.broadcast_to(log_std, mean.shape))
 
+    @classmethod
+    def uniform(cls, space: ActionSpace, legal: Bool[Array, "*batch choices"]) -> "Distribution":
+        """Equal over the legal choices, with a unit Gaussian for continuous entries."""
+        size = len(space.bounds)
+        outputs = jnp.zeros((*legal.shape[:-1], space.choices + size))
+        return cls.masked(space, outputs, jnp.zeros(size), legal)
+
     def sample(self, key: PRNGKeyArray, temperature: float | Array = 1.0) -> Action:
         """Draw actions. Temperature 0 gives the likeliest."""
         keys = jax.random.split(key, len(self.log_probs) + 1)
@@ -78,10 +85,8 @@ def random_action(
     space: ActionSpace, legal: Bool[Array, "*batch choices"], key: PRNGKeyArray
 ) -> Action:
     """Uniform over the legal choices, and between the bounds."""
-    size = len(space.bounds)
     discrete_key, continuous_key = jax.random.split(key)
-    outputs = jnp.zeros((*legal.shape[:-1], space.choices + size))
-    action = Distribution.masked(space, outputs, jnp.zeros(size), legal).sample(discrete_key)
+    action = Distribution.uniform(space, legal).sample(discrete_key)
     uniform = jax.random.uniform(continuous_key, action.continuous.shape, minval=-1, maxval=1)
     return action._replace(continuous=uniform)
 

@@ -1,0 +1,72 @@
+"""Trees as named NumPy arrays: the form in which weights are stored, sent and stacked."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from sparring.agents.policy import Policies, Policy
+from sparring.core.errors import DamagedFileError
+from sparring.core.settings import Settings
+from sparring.core.spaces import EnvSpec
+from sparring.nets.config import NetworkConfig
+
+Arrays = dict[str, np.ndarray]
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator="/")
+
+
+def to_arrays(tree: Any) -> Arrays:
+    return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def from_arrays(template: Any, arrays: Arrays) -> Any:
+    """The tree shaped like `template` whose leaves are the arrays of the same names."""
+    return jax.tree.map_with_path(lambda path, _: arrays[_name(path)], template)
+
+
+def check_fit(template: Any, arrays: Arrays, source: object) -> None:
+    for path, leaf in jax.tree.leaves_with_path(template):
+        found = arrays.get(_name(path))
+        if found is None or found.shape != leaf.shape:
+            raise DamagedFileError(
+                f"{source} does not fit its settings: {_name(path)} should have shape "
+                f"{leaf.shape}. If the config was edited, undo the edit."
+            )
+
+
+def stack(many: Sequence[Arrays]) -> Arrays:
+    return {name: np.stack([arrays[name] for arrays in many]) for name in many[0]}
+
+
+def select(arrays: Arrays, index: int | slice) -> Arrays:
+    return {name: np.asarray(array[index]) for name, array in arrays.items()}
+
+
+class Blueprint(Settings):
+    """What gives a set of weights its meaning: the game's spaces and the network."""
+
+    spec: EnvSpec
+    network: NetworkConfig
+
+    @property
+    def template(self) -> Policies:
+        """The policies, with shapes in place of arrays."""
+        return _template(self)
+
+    def zeros(self) -> Arrays:
+        """Weights that play every legal move equally often."""
+        return to_arrays(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.template))
+
+
+@functools.lru_cache(maxsize=64)
+def _template(blueprint: Blueprint) -> Policies:
+    def fresh() -> Policies:
+        roles, key = blueprint.spec.roles, jax.random.key(0)
+        return {role.name: Policy.fresh(role, blueprint.network, key) for role in roles}
+
+    return jax.eval_shape(fresh)

@@ -1,0 +1,74 @@
+"""Update directions. The learning rate stays outside, so that evolution can change it."""
+
+import math
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+OptimiserName = Literal["adam", "muon"]
+
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
+_ADAM_RMS = 0.2  # the typical size of Adam's steps, so that one learning rate serves both
+_MIN_SIDE = 16
+
+
+def orthogonalise(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
+    """Bring every singular value near 1 (Muon; Jordan et al. 2024).
+
+    The iteration X <- X p(XᵀX) runs on the small Gram matrix, so the tall X is multiplied twice
+    in all and not twice an iteration.
+    """
+    if matrix.shape[0] < matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix /= jnp.linalg.norm(matrix) + 1e-12
+    # A GPU's default, reduced precision is too coarse for the squared singular values.
+    with jax.default_matmul_precision("highest"):
+        gram = jax.lax.optimization_barrier(matrix.T) @ matrix
+        identity = jnp.eye(len(gram))
+        product = None
+        for _ in range(_ITERATIONS):
+            factor = a * identity + b * gram + c * gram @ gram
+            product = factor if product is None else product @ factor
+            gram = factor @ gram @ factor
+        return matrix @ product
+
+
+def _labels(parameters: Any) -> Any:
+    def label(path: Any, leaf: Array) -> str:
+        hidden = "trunk" in jax.tree_util.keystr(path) and leaf.ndim == 2
+        return "muon" if hidden and min(leaf.shape) >= _MIN_SIDE else "adam"
+
+    return jax.tree.map_with_path(label, parameters)
+
+
+def make_optimiser(name: OptimiserName) -> optax.GradientTransformation:
+    """Adam; or Muon for the trunks' matrices and Adam for the rest."""
+    adam = optax.scale_by_adam(eps=1e-6)
+    if name == "adam":
+        return adam
+    muon = optax.chain(
+        optax.trace(0.9, nesterov=True),
+        optax.stateless_with_tree_map(
+            lambda step, _: orthogonalise(step) * _ADAM_RMS * math.sqrt(max(step.shape))
+        ),
+    )
+    return optax.partition({"adam": adam, "muon": muon}, _labels)
+
+
+def descend(
+    optimiser: optax.GradientTransformation,
+    parameters: Any,
+    state: Any,
+    gradients: Any,
+    lr: Float[Array, ""],
+    max_norm: Float[Array, ""],
+) -> tuple[Any, Any]:
+    """One step against the clipped gradients. Returns the parameters and the optimiser's state."""
+    shrink = jnp.minimum(1, max_norm / (optax.tree.norm(gradients) + 1e-12))
+    direction, state = optimiser.update(optax.tree.scale(shrink, gradients), state)
+    return optax.tree.add_scale(parameters, -lr, direction), state

@@ -1,0 +1,57 @@
+"""From a normalised observation to features."""
+
+import itertools
+import math
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sparring.core.spaces import ObservationField
+from sparring.nets.config import NetworkConfig
+from sparring.nets.layers import Convolution, Dense
+
+Inputs = dict[str, Float[Array, "rows _width"]]
+
+_ACTIVATIONS = {"relu": (jax.nn.relu, math.sqrt(2)), "tanh": (jnp.tanh, 1.0)}
+
+
+class Trunk(eqx.Module):
+    """Dense layers over every input, and over the convolutions of those that are grids."""
+
+    convolutions: dict[str, list[Convolution]]
+    layers: list[Dense]
+    activation: str = eqx.field(static=True)
+
+    def __init__(
+        self, fields: tuple[ObservationField, ...], config: NetworkConfig, key: PRNGKeyArray
+    ) -> None:
+        keys = (jax.random.fold_in(key, index) for index in itertools.count())
+        width = sum(field.width for field in fields)
+        self.activation = config.activation
+        self.convolutions = {}
+        for field in fields:
+            if config.kind == "cnn" and field.is_grid:
+                grid, stack = field.shape, []
+                for size in config.channels:
+                    stack.append(Convolution(grid, size, config.kernel, config.stride, next(keys)))
+                    grid = stack[-1].output_grid
+                self.convolutions[field.name] = stack
+                width += math.prod(grid)
+        _, gain = _ACTIVATIONS[config.activation]
+        sizes = itertools.pairwise((width, *config.hidden))
+        self.layers = [Dense(inputs, outputs, next(keys), gain) for inputs, outputs in sizes]
+
+    def __call__(self, inputs: Inputs) -> Float[Array, "rows features"]:
+        activate, _ = _ACTIVATIONS[self.activation]
+        parts = [inputs[name] for name in sorted(inputs)]
+        for name in sorted(self.convolutions):
+            grid = inputs[name]
+            for convolution in self.convolutions[name]:
+                grid = activate(convolution(grid))
+            parts.append(grid)
+        features = jnp.concatenate(parts, axis=-1)
+        for layer in self.layers:
+            features = activate(layer(features))
+        return features

@@ -1,0 +1,55 @@
+"""Many networks at once: rows are sorted into tiles by who plays them.
+
+Each tile is then one matrix product. Gathering a copy of the weights for every row costs about
+a hundred times as much.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int
+
+_TILE_RANGE = (8, 32)
+
+
+def apply_by_slot(
+    function: Callable[[Any, Any], Any],
+    stacked: Any,
+    slots: Int[Array, " rows"],
+    rows: Any,
+    tile: int | None = None,
+) -> Any:
+    """`function(stacked[slot], rows)` for each row's own slot. A negative slot gives zeros."""
+    count, capacity = len(slots), len(jax.tree.leaves(stacked)[0])
+    tile = tile or min(max(count // capacity, _TILE_RANGE[0]), _TILE_RANGE[1])
+    most_tiles = count // tile + min(capacity, count)
+
+    # A counting sort, with each slot's rows padded to whole tiles.
+    sits = slots[:, None] == jnp.arange(capacity)
+    rank = jnp.cumsum(sits, axis=0)
+    tiles = -(-rank[-1] // tile)
+    ends = jnp.cumsum(tiles)
+    place = jnp.sum(sits * ((ends - tiles) * tile + rank - 1), axis=1)
+    place = jnp.where(slots >= 0, place, most_tiles * tile)
+    source = jnp.zeros(most_tiles * tile, int).at[place].set(jnp.arange(count), mode="drop")
+    source = source.reshape(most_tiles, tile)
+    owner = jnp.minimum(jnp.sum(jnp.arange(most_tiles)[:, None] >= ends, axis=1), capacity - 1)
+
+    def run(index: Array) -> Any:
+        weights = jax.tree.map(lambda leaf: leaf[owner[index]], stacked)
+        return function(weights, jax.tree.map(lambda leaf: leaf[source[index]], rows))
+
+    def store(index: Array, outputs: Any) -> Any:
+        return jax.tree.map(lambda all_, one: all_.at[index].set(one), outputs, run(index))
+
+    if jax.default_backend() == "cpu":  # one tile at a time stays in cache, and skips empty ones
+        shapes = jax.eval_shape(run, jnp.zeros((), int))
+        empty = jax.tree.map(lambda leaf: jnp.zeros((most_tiles, *leaf.shape), leaf.dtype), shapes)
+        outputs = jax.lax.fori_loop(0, ends[-1], store, empty)
+    else:
+        outputs = jax.vmap(run)(jnp.arange(most_tiles))
+    return jax.tree.map(
+        lambda leaf: jax.lax.collapse(leaf, 0, 2).at[place].get(mode="fill", fill_value=0), outputs
+    )

@@ -1,0 +1,150 @@
+"""One member's rollouts in a JAX environment."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.agents.policy import Legal, Memory
+from sparring.agents.records import NOBODY, Decisions, Observation, Trajectory
+from sparring.agents.rows import from_seats, where_rows
+from sparring.core.spaces import Role
+from sparring.envs.contract import Env
+from sparring.nets.distributions import Action, Distribution
+from sparring.pool.grouped import apply_by_slot
+from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
+from sparring.rollout.config import RolloutConfig
+from sparring.rollout.seating import CURRENT, Lineup, draw_players, scores
+from sparring.rollout.tables import Tables, Turn, deal, move
+
+# The member's own play in one role: new memory, distribution, and the learner's notes.
+Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, Any]]
+
+
+class Games(NamedTuple):
+    """What outlasts a rollout. Every leaf has the environments on its first axis."""
+
+    tables: Tables
+    carried: tuple[OpenDecisions, ...]  # by role
+
+
+class Tally(NamedTuple):
+    """Sums over the games that finished."""
+
+    games: Float[Array, ""]
+    returns: Float[Array, ""]  # the member's, averaged over its seats
+    games_by_slot: Float[Array, " slots"]
+    score_by_slot: Float[Array, " slots"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Collector:
+    env: Env
+    config: RolloutConfig
+    memory_size: int = 0
+    slots: int = 0
+    self_share: float = 1.0
+
+    def start(self, act: Act, offered: Int[Array, " opponents"], key: PRNGKeyArray) -> Games:
+        seat_key, deal_key = jax.random.split(key)
+        players, opening = self._draw_starts(offered, (self.config.envs,), seat_key)
+        tables = deal(self.env, players, opening, self.memory_size, deal_key)
+
+        def carried_after_rollout() -> tuple[OpenDecisions, ...]:
+            trajectories, _, _ = self._play(tables, act, None, key)
+            return tuple(map(left_open, self.env.spec.roles, trajectories))
+
+        shapes = jax.eval_shape(carried_after_rollout)
+        # Zeros are decisions that nothing trains on.
+        blank = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        return Games(tables, blank)
+
+    def collect(
+        self, games: Games, act: Act, lineup: Lineup | None, key: PRNGKeyArray
+    ) -> tuple[Games, tuple[Trajectory, ...], Tally]:
+        """Play `length` steps of every game. Gives one trajectory a role."""
+        trajectories, tables, tally = self._play(games.tables, act, lineup, key)
+        trajectories = tuple(map(prepend, games.carried, trajectories))
+        carried = tuple(map(left_open, self.env.spec.roles, trajectories))
+        return Games(tables, carried), trajectories, tally
+
+    def slots_in_play(self, games: Games) -> Bool[Array, " slots"]:
+        return jnp.any(games.tables.players[..., None] == jnp.arange(self.slots), axis=(0, 1))
+
+    def _draw_starts(
+        self, offered: Array, shape: tuple[int, ...], key: PRNGKeyArray
+    ) -> tuple[Array, Array]:
+        player_key, share_key, length_key = jax.random.split(key, 3)
+        players = draw_players(self.env.spec, offered, self.self_share, shape, player_key)
+        if not self.config.opening_moves:
+            return players, jnp.zeros(shape, int)
+        opening = jax.random.randint(length_key, shape, 1, self.config.opening_moves + 1)
+        return players, opening * jax.random.bernoulli(share_key, self.config.opening_share, shape)
+
+    def _play(
+        self, tables: Tables, act: Act, lineup: Lineup | None, key: PRNGKeyArray
+    ) -> tuple[tuple[Trajectory, ...], Tables, Tally]:
+        def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Memory, Action, Decisions]:
+            return self._decide(act, lineup, role, turn, key)
+
+        def step(tables: Tables, given: tuple) -> tuple[Tables, tuple]:
+            (move_key, deal_key), (players, opening) = given
+            tables, result, decisions = move(self.env, tables, choose, move_key)
+            done = result.terminated | result.truncated
+            cut_short = result.truncated & ~result.terminated
+            records = []
+            for decided, movers in zip(decisions, result.movers, strict=True):
+                final = movers._replace(seat=jnp.where(cut_short[:, None], movers.seat, NOBODY))
+                finals = (final, from_seats(movers.seat, tables.memory))
+                ending = (result.reward, result.alive, result.terminated, cut_short)
+                finals = finals if self.env.spec.truncates else (None, None)
+                records.append(Trajectory(decided, *ending, *finals))
+            fresh = deal(self.env, players, opening, self.memory_size, deal_key)
+            outcome = (done, tables.players, tables.returns)
+            return where_rows(done, fresh, tables), (tuple(records), outcome)
+
+        start_key, step_key = jax.random.split(key)
+        offered = jnp.zeros(0, int) if lineup is None else lineup.offered
+        starts = self._draw_starts(offered, (self.config.length, len(tables.players)), start_key)
+        keys = jax.random.split(step_key, (self.config.length, 2))
+        tables, (trajectories, outcomes) = jax.lax.scan(step, tables, (keys, starts))
+        return trajectories, tables, self._tally(*outcomes)
+
+    def _decide(
+        self, act: Act, lineup: Lineup | None, role: Role, turn: Turn, key: PRNGKeyArray
+    ) -> tuple[Memory, Action, Decisions]:
+        seat, obs, legal = turn.movers
+        memory, distribution, notes = act(role, turn.memory, obs, legal)
+        is_own = turn.player == CURRENT
+        if lineup is not None:
+            theirs = apply_by_slot(
+                lambda policy, rows: policy(*rows),
+                lineup.policies[role.name],
+                jnp.where(seat == NOBODY, CURRENT, turn.player),
+                (turn.memory, obs, legal),
+            )
+            own_or_padding = is_own | (seat == NOBODY)
+            memory, distribution = where_rows(own_or_padding, (memory, distribution), theirs)
+        if self.config.opening_moves:
+            aimless = Distribution.uniform(role.action, legal)
+            distribution = where_rows(turn.at_random, aimless, distribution)
+        action = distribution.sample(key)
+        trainable = is_own & (seat != NOBODY) & ~turn.at_random
+        log_prob = distribution.log_prob(action)
+        decisions = Decisions(turn.movers, turn.memory, action, log_prob, notes, trainable)
+        return memory, action, decisions
+
+    def _tally(self, done: Array, players: Array, returns: Array) -> Tally:
+        own = players == CURRENT
+        own_return = returns.mean(-1, where=own)
+        own_score = scores(self.env.spec, returns).mean(-1, where=own)
+        met = done[..., None] & jnp.any(players[..., None] == jnp.arange(self.slots), axis=-2)
+        return Tally(
+            done.sum(dtype=float),
+            own_return.sum(where=done),
+            met.sum((0, 1), dtype=float),
+            jnp.sum(met * own_score[..., None], (0, 1)),
+        )
