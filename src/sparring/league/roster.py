@@ -155,19 +155,10 @@ class Roster:
         return samplers.probabilities(stats, self.settings, newest_share=newest_share)
 
     def draw(
-        self,
-        member: int,
-        count: int,
-        rng: np.random.Generator,
-        among: Ids | None = None,
-        *,
-        newest_share: float = 0.0,
+        self, member: int, count: int, rng: np.random.Generator, among: Ids | None = None
     ) -> np.ndarray:
         """Draw `count` ids with replacement, and mark them as used by the member."""
-        chances = self.probabilities(member, among, newest_share=newest_share)
-        if not chances.any():
-            raise UsageError("The league has no snapshot to draw. Add one first.")
-        ids = rng.choice(self._ids, count, p=chances)
+        ids = draw(self._ids, self.probabilities(member, among), count, rng)
         self.mark_used(member, ids)
         return ids
 
@@ -244,6 +235,13 @@ class Roster:
                 f"Under plr a priority must be at least 0, not {values.min()}. "
                 "Clip the values, or use the softmax sampler."
             )
+
+
+def draw(ids: Ids, chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The draw itself, for a caller that marks the ids as used in its own way."""
+    if not chances.any():
+        raise UsageError("The league has no snapshot to draw. Add one first.")
+    return rng.choice(np.asarray(ids), count, p=chances)
 
 
 def _win_rate(scores: np.ndarray) -> np.ndarray:

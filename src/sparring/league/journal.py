@@ -1,0 +1,71 @@
+"""Small changes since the index was written, one checksummed line each.
+
+An append is far cheaper than rewriting the index. It is not synced: it survives the death of its
+process, but a power cut may lose the latest lines.
+"""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import DamagedFileError
+
+
+class Journal:
+    """One reader's place in the journal that follows the index of this `revision`.
+
+    Callers hold the league's lock, and read to the end before they append.
+    """
+
+    def __init__(self, folder: Path, revision: int) -> None:
+        self.path = folder / f"journal-{revision}.log"
+        self.revision = revision  # counts on with every entry
+        self.size = 0
+
+    def was_cut(self) -> bool:
+        """Whether lines that this reader has seen are gone."""
+        return self.size > 0 and (not self.path.exists() or self.path.stat().st_size < self.size)
+
+    def read_new(self) -> list[Any]:
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self.size)
+                # What follows the last newline was left by a writer that died.
+                *lines, _ = file.read().split(b"\n")
+        except FileNotFoundError:
+            return []
+        entries = [self._parse(line) for line in lines]
+        self.size += sum(len(line) + 1 for line in lines)
+        self.revision += len(entries)
+        return entries
+
+    def append(self, entry: Any) -> None:
+        line = _with_checksum(json.dumps(entry).encode()) + b"\n"
+        try:
+            with self.path.open("ab") as file:
+                if file.tell() > self.size:
+                    file.truncate(self.size)
+                file.write(line)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from error
+        self.size += len(line)
+        self.revision += 1
+
+    def remove_others(self) -> None:
+        for path in self.path.parent.glob("journal-[0-9]*.log"):
+            if path != self.path:
+                path.unlink(missing_ok=True)
+
+    def _parse(self, line: bytes) -> Any:
+        text = line.partition(b" ")[2]
+        if line != _with_checksum(text):
+            raise DamagedFileError(
+                f"{self.path} is damaged. Delete it to go on: that loses only the latest results "
+                "and priorities, and no snapshot."
+            )
+        return json.loads(text)
+
+
+def _with_checksum(text: bytes) -> bytes:
+    return b"%08x %b" % (zlib.crc32(text), text)

@@ -1,0 +1,156 @@
+"""One roster that several processes keep in step through its folder."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from sparring.core.errors import DamagedFileError, UsageError
+from sparring.league.archive import Archive
+from sparring.league.index import index_path, read_index, read_revision, write_index
+from sparring.league.journal import Journal
+from sparring.league.roster import Roster
+from sparring.league.samplers import SamplerSettings
+from sparring.store.atomic import remove_temporaries
+from sparring.store.tensors import Arrays, Meta, fingerprint, read_meta
+
+_JOURNAL_BYTES = 1 << 17  # bounds what a process replays when it opens the league
+
+
+class SharedRoster:
+    """The truth is the index plus its journal; `roster` is this process's copy of it.
+
+    Use everything inside `locked`. A forked child needs an instance of its own.
+    """
+
+    roster: Roster
+    _journal: Journal
+
+    def __init__(self, folder: Path, cache: int) -> None:
+        self.folder = folder
+        self.archive = Archive(folder, cache)
+        index = index_path(folder)
+        self.read_only: bool = index.exists() and read_meta(index, "league")["read_only"]
+        self._overrides: dict[str, Any] = {}
+        self._seen: bytes | None = None  # the fingerprint of the index that `roster` grew from
+        self._thread_lock = threading.Lock()
+        self._file_lock = FileLock(folder / "lock")
+
+    @property
+    def revision(self) -> int:
+        """How many changes all processes together have made."""
+        return self._journal.revision
+
+    def open(self, changes: dict[str, Any]) -> None:
+        """Make the league if there is none, and apply changes to its settings."""
+        if self.read_only:
+            self._overrides = changes
+        else:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with self._exclusive():
+                if not index_path(self.folder).exists():
+                    self._create(SamplerSettings(**changes))
+                remove_temporaries(self.folder, recursive=False)
+        with self.locked():
+            if self._change_settings(changes) and not self.read_only:
+                self._publish(self.revision + 1)
+
+    @contextmanager
+    def locked(self) -> Iterator[Roster]:
+        """Shut out the other processes, and catch up with what they did."""
+        with self._thread_lock, self._exclusive():
+            try:
+                self._catch_up()
+                yield self.roster
+            except BaseException:
+                self._seen = None  # the copy may be half changed, so read it afresh next time
+                raise
+
+    def change(self, action: str, *arguments: Any) -> None:
+        """Apply one of the changes that `_apply` knows, and pass it on to the others."""
+        self._require_writable()
+        if self._journal.size > _JOURNAL_BYTES:
+            self.flush()
+        self._apply(action, *arguments)
+        self._journal.append([action, *arguments])
+
+    def add(self, arrays: Arrays, description: Meta, meta: Meta, priority: float) -> int:
+        self._require_writable()
+        if self.archive.path(self.roster.next_id).exists():
+            self.archive.keep_only(self.roster.ids)  # a writer died before it could publish
+        try:
+            snapshot, _ = self.roster.add(meta, priority=priority)
+            self.archive.write(snapshot, arrays, description)
+            self._publish(self.revision + 1)
+        except BaseException:
+            # Only the disk knows whether the index was replaced, and so which files to keep.
+            self.archive.keep_only(read_index(self.folder)[0].ids)
+            raise
+        self.archive.keep_only(self.roster.ids)
+        return snapshot
+
+    def flush(self) -> None:
+        """Fold the journal into the index, which is synced to disk."""
+        if self._journal.size:
+            self._publish(self.revision)
+
+    def _exclusive(self) -> AbstractContextManager[Any]:
+        # A run replaces its index in one step, so its readers need no lock and write no file.
+        return nullcontext() if self.read_only else self._file_lock.acquire(poll_interval=0.001)
+
+    def _create(self, settings: SamplerSettings) -> None:
+        if self.archive.ids():
+            raise DamagedFileError(
+                f"{index_path(self.folder)} is missing, though the folder holds snapshots. "
+                "Restore it from a copy, or use another folder."
+            )
+        write_index(self.folder, Roster(settings), read_only=False)
+
+    def _catch_up(self) -> None:
+        if fingerprint(index_path(self.folder)) != self._seen or self._journal.was_cut():
+            self._reload()
+        for entry in self._journal.read_new():
+            self._apply(*entry)
+
+    def _reload(self) -> None:
+        seen = fingerprint(index_path(self.folder))
+        self.roster, self.read_only = read_index(self.folder)
+        self._journal = Journal(self.folder, read_revision(self.folder))
+        if self.read_only:
+            self._change_settings(self._overrides)
+            self.archive.clear_cache()  # a run that rolls back gives its ids out again
+        self._seen = seen
+
+    def _publish(self, revision: int) -> None:
+        # The new index names a new journal, so a crash between these lines replays nothing twice.
+        write_index(self.folder, self.roster, read_only=False, revision=revision)
+        self._journal = Journal(self.folder, revision)
+        self._journal.remove_others()
+        self._seen = fingerprint(index_path(self.folder))
+
+    def _apply(self, action: str, ids: list[int], values: Any = None) -> None:
+        match action:
+            case "record":
+                for snapshot, score in zip(ids, values, strict=True):
+                    self.roster.record(0, snapshot, score)
+            case "priority":
+                self.roster.set_priority(0, ids, values)
+            case "used":
+                self.roster.mark_used(0, ids)
+
+    def _change_settings(self, changes: dict[str, Any]) -> bool:
+        settings = SamplerSettings(**self.roster.settings.model_dump() | changes)
+        if settings == self.roster.settings:
+            return False
+        self.roster = Roster.restore(settings, *self.roster.state())
+        return True
+
+    def _require_writable(self) -> None:
+        if self.read_only:
+            raise UsageError(
+                f"{self.folder} belongs to a training run, and is read-only. To build on it, "
+                "`get` its snapshots and `add` them to a League in another folder."
+            )
