@@ -1,0 +1,227 @@
+"""The public pool. It checks what it is given, and keeps the weights and the ledger in step."""
+
+import dataclasses
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree
+from pydantic import ValidationError
+
+from sparring.core.errors import UsageError
+from sparring.league.samplers import SamplerSettings, Stats
+from sparring.pool import acting
+from sparring.pool.ledger import Ledger
+from sparring.pool.stack import Stack, owned
+
+
+class Pool(eqx.Module):
+    """Snapshots on the device. Immutable, and usable under `jit`, `vmap` and `scan`.
+
+    Ids start at 0 and are never reused; a negative id stands for nobody. A bad value raises
+    `UsageError`. Under `jit`, which cannot raise, it is skipped and `valid` turns false for good.
+    """
+
+    _stack: Stack
+    _ledger: Ledger
+    valid: Bool[Array, ""]
+
+    @classmethod
+    def empty(
+        cls, example_weights: PyTree, capacity: int = 32, sampler: str = "plr", **options: Any
+    ) -> "Pool":
+        """A pool for weights like the example. `options` are the sampler's, as for a League."""
+        try:
+            settings = SamplerSettings(capacity=capacity, sampler=sampler, **options)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = fault["msg"].removeprefix("Value error, ")
+            if fault["type"] == "extra_forbidden":
+                cause = f"the options are {', '.join(SamplerSettings.model_fields)}"
+            raise UsageError(f"Cannot use {fault['loc'][0]}={fault['input']!r}: {cause}.") from None
+        stack = Stack.like(example_weights, settings.capacity)
+        return cls(stack, Ledger.empty(settings), jnp.array(True))
+
+    @property
+    def ids(self) -> Int[Array, " capacity"]:
+        """The id in each slot, or -1. The newest snapshot is `ids.max()`."""
+        return self.stats.ids
+
+    @property
+    def size(self) -> Int[Array, ""]:
+        return jnp.sum(self.ids >= 0, -1)
+
+    @property
+    def stats(self) -> Stats:
+        """The id, win rate, priority and age of each slot."""
+        return self._ledger.stats
+
+    def holds(self, ids: Int[ArrayLike, "*shape"]) -> Bool[Array, "*shape"]:
+        """Whether each id is in the pool."""
+        return self._ledger.slots(_as_ids(ids)) >= 0
+
+    def probabilities(self) -> Float[Array, " capacity"]:
+        """The chance of drawing each of `ids`."""
+        return self._ledger.probabilities()
+
+    def get(self, id: Int[ArrayLike, "*shape"]) -> PyTree:
+        """A snapshot's weights. Under `jit`, an id that is not held gives NaN."""
+        id = _as_ids(id)
+        slots = self._ledger.slots(id)
+        _check(slots >= 0, _NOT_HELD, id)
+        return self._stack.take(slots)
+
+    def add(
+        self,
+        weights: PyTree,
+        priority: Float[ArrayLike, ""] = 1.0,
+        *,
+        keep: ArrayLike | None = None,
+    ) -> "Pool":
+        """Add a snapshot. A full pool evicts one, but none whose id is in `keep`."""
+        arrays = self._stack.checked(weights, ())
+        return self._add(jax.tree.map(lambda array: array[None], arrays), priority, keep)
+
+    def add_many(
+        self,
+        stacked: PyTree,
+        priority: Float[ArrayLike, "*n"] = 1.0,
+        *,
+        keep: ArrayLike | None = None,
+    ) -> "Pool":
+        """Add the snapshots along axis 0, as if one by one."""
+        shapes = (leaf.shape for leaf in jax.tree.leaves(stacked) if eqx.is_array(leaf))
+        count = next(shapes, ())[:1] or (1,)
+        return self._add(self._stack.checked(stacked, count), priority, keep)
+
+    def update(self, ids: Int[ArrayLike, "*n"], priorities: Float[ArrayLike, "*n"]) -> "Pool":
+        """Set priorities. An id that is given several takes their mean. Evicted ids are ignored."""
+        ids, priorities = _paired(ids, priorities, "priorities")
+        ok = self._check_issued(ids) & self._check_priorities(priorities, ids < 0)
+        slots = self._ledger.slots(jnp.where(ok, ids, -1))
+        return self._with(self._ledger.prioritise(slots, priorities), ok)
+
+    def record(self, ids: Int[ArrayLike, "*n"], scores: Float[ArrayLike, "*n"]) -> "Pool":
+        """Count the learner's result of one game against each id. Evicted ids are ignored."""
+        ids, scores = _paired(ids, scores, "scores")
+        ok = self._check_issued(ids) & _check(
+            (ids < 0) | ((scores >= 0) & (scores <= 1)),
+            "A score must be from 0 (a loss) to 1 (a win), not {}.",
+            scores,
+        )
+        slots = self._ledger.slots(jnp.where(ok, ids, -1))
+        return self._with(self._ledger.record(slots, scores), ok)
+
+    def sample(
+        self, key: PRNGKeyArray, n: int, used: Bool[ArrayLike, " n"] | None = None
+    ) -> tuple[Int[Array, " n"], "Pool"]:
+        """Draw `n` ids with replacement. Only the draws marked in `used` count as played."""
+        if n < 0:
+            raise UsageError(f"Cannot draw {n} snapshots.")
+        used = jnp.ones(n, bool) if used is None else owned(used).astype(bool)
+        if used.shape != (n,):
+            raise UsageError(f"used has shape {used.shape}, but {n} draws need ({n},).")
+        ok = _check(self.size > 0, "The pool has no snapshot to draw. Add one first.")
+        ids, ledger = self._ledger.draw(key, used & ok)
+        return ids, self._with(ledger, ok)
+
+    def act(
+        self,
+        policy: acting.Policy,
+        ids: Int[ArrayLike, " rows"],
+        memory: PyTree,
+        obs: PyTree,
+        legal: PyTree,
+        key: PRNGKeyArray,
+        greedy: bool = False,
+    ) -> tuple[PyTree, PyTree]:
+        """The action and the next memory of snapshot `ids[i]` on row i.
+
+        `policy(weights, memory, obs, legal) -> (memory, logits)` works on one unbatched row. A row
+        with a negative id keeps its memory, and its action is -1, or NaN if continuous. Under
+        `jit`, so does a row whose snapshot was evicted.
+        """
+        ids = _as_ids(ids)
+        if ids.ndim != 1 or not ids.size:
+            raise UsageError(f"ids needs one id for each row, but has shape {ids.shape}.")
+        rows = jax.tree.map(owned, {"memory": memory, "obs": obs, "legal": legal})
+        for path, leaf in jax.tree.leaves_with_path(rows):
+            if leaf.shape[:1] != ids.shape:
+                name = jax.tree_util.keystr(path, simple=True, separator=".")
+                raise UsageError(
+                    f"{name} has shape {leaf.shape}, but needs one row for each of {len(ids)} ids."
+                )
+        slots = self._ledger.slots(ids)
+        _check((slots >= 0) | (ids < 0), _NOT_HELD, ids)
+        return acting.act(policy, self._stack, slots, **rows, key=key, greedy=bool(greedy))
+
+    def _add(self, arrays: tuple[Any, ...], priority: Any, keep: Any) -> "Pool":
+        count = len(jax.tree.leaves(arrays)[0])
+        priority = owned(priority).astype(jnp.float32)
+        if priority.shape not in ((), (count,)):
+            raise UsageError(f"priority has shape {priority.shape}; give one, or one a snapshot.")
+        priorities = jnp.broadcast_to(priority, (count,))
+        newcomers = arrays, priorities, self._check_priorities(priorities)
+        keep = _as_ids(() if keep is None else keep).ravel()
+        (stack, ledger), added = _admit(self._stack, self._ledger, newcomers, keep)
+        _check(added, "The pool is full, and every snapshot is in `keep`. Raise the capacity.")
+        return Pool(stack, ledger, self.valid & added.all())
+
+    def _check_issued(self, ids: Int[Array, " n"]) -> Bool[Array, " n"]:
+        return _check(ids < self._ledger.next_id, "No snapshot has had the id {} yet.", ids)
+
+    def _check_priorities(
+        self, priorities: Float[Array, " n"], unused: Bool[ArrayLike, "*n"] = False
+    ) -> Bool[Array, " n"]:
+        ok, message = jnp.isfinite(priorities), "A priority must be a finite number, not {}."
+        if self._ledger.settings.sampler == "plr":
+            ok &= priorities >= 0
+            message = "Under plr a priority must be finite and at least 0, not {}."
+        return _check(ok | unused, message, priorities)
+
+    def _with(self, ledger: Ledger, ok: Bool[Array, "*n"]) -> "Pool":
+        return dataclasses.replace(self, _ledger=ledger, valid=self.valid & ok.all())
+
+
+_NOT_HELD = (
+    "Snapshot {} is not in the pool. To stop the eviction of ids that are in play, "
+    "pass them to add() as `keep`."
+)
+
+
+@jax.jit
+def _admit(
+    stack: Stack, ledger: Ledger, newcomers: tuple[Any, Array, Array], keep: Int[Array, " kept"]
+) -> tuple[tuple[Stack, Ledger], Bool[Array, " n"]]:
+    def one(carry: tuple[Stack, Ledger], newcomer: Any) -> tuple[tuple[Stack, Ledger], Array]:
+        (stack, ledger), (arrays, priority, ok) = carry, newcomer
+        slot = jnp.where(ok, ledger.vacancy(keep), -1)
+        return (stack.put(slot, arrays), ledger.admit(slot, priority)), slot >= 0
+
+    return jax.lax.scan(one, (stack, ledger), newcomers)
+
+
+def _check(
+    ok: Bool[Array, "*shape"], message: str, values: Array | None = None
+) -> Bool[Array, "*shape"]:
+    """Raise, with the first bad value, if `ok` is known now. A traced caller must heed `ok`."""
+    if not isinstance(ok, jax.core.Tracer) and not ok.all():
+        raise UsageError(message if values is None else message.format(values[~ok][0]))
+    return ok
+
+
+def _as_ids(ids: Any) -> Int[Array, "*shape"]:
+    ids = owned(ids)
+    if ids.size and not jnp.issubdtype(ids.dtype, jnp.integer):
+        raise UsageError(f"Ids must be integers, not {ids.dtype}.")
+    return ids.astype(jnp.int32)
+
+
+def _paired(ids: Any, values: Any, name: str) -> tuple[Int[Array, " n"], Float[Array, " n"]]:
+    """Only a scalar is broadcast: shapes (n, 1) and (n,) would pair every id with every value."""
+    ids, values = _as_ids(ids), owned(values).astype(jnp.float32)
+    if ids.ndim and values.ndim and ids.shape != values.shape:
+        raise UsageError(f"ids has shape {ids.shape}, but {name} has {values.shape}.")
+    ids, values = jnp.broadcast_arrays(ids, values)
+    return ids.ravel(), values.ravel()
