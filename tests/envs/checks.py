@@ -1,11 +1,19 @@
 """The environment contract as assertions, and a way to play by hand."""
 
+import os
+
 import jax
 import jax.numpy as jnp
+import pytest
 
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
 from sparring.nets.distributions import Action, random_action, within_bounds
+
+large_game = pytest.mark.skipif(
+    not os.environ.get("SPARRING_TEST_ALL_GAMES"),
+    reason="slow to trace; set SPARRING_TEST_ALL_GAMES=1",
+)
 
 
 def make(id, **kwargs):
@@ -51,3 +59,17 @@ def assert_layout_obeys_contract(env, batch=2):
         assert movers.obs == {
             field.name: ((rows, *field.shape), field.dtype, False) for field in role.observation
         }
+
+
+def random_games(env, games, steps):
+    """Time steps as NumPy arrays of [games, steps + 1, ...]. Games run on past their end."""
+
+    def advance(now, key):
+        state, time_step = now
+        action_key, step_key = jax.random.split(key)
+        return env.step(state, random_actions(env, time_step, action_key), step_key), time_step
+
+    def game(key):
+        return jax.lax.scan(advance, env.reset(key), jax.random.split(key, steps + 1))[1]
+
+    return jax.device_get(jax.jit(jax.vmap(game))(jax.random.split(jax.random.key(0), games)))
