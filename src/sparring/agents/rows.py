@@ -1,5 +1,6 @@
 """Moving rows of trees between the seat axis, the mover axis and one flat batch."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
@@ -50,3 +51,10 @@ def merge_axes(tree: Tree, count: int = 2) -> Tree:
 def split_axis(tree: Any, shape: tuple[int, ...]) -> Any:
     """Undo `merge_axes`."""
     return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[1:]), tree)
+
+
+def over_first_axis(function: Callable[..., Any], platform: str) -> Callable[..., Any]:
+    """Like `vmap`; but on a CPU one at a time, which stays in cache and skips untaken branches."""
+    if platform != "cpu":
+        return jax.vmap(function)
+    return lambda *arguments: jax.lax.map(lambda one: function(*one), arguments)

@@ -1,7 +1,7 @@
 """Trees as named NumPy arrays: the form in which weights are stored, sent and stacked."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -45,6 +45,16 @@ def stack(many: Sequence[Arrays]) -> Arrays:
 
 def select(arrays: Arrays, index: int | slice) -> Arrays:
     return {name: np.asarray(array[index]) for name, array in arrays.items()}
+
+
+def nest(parts: Mapping[str, Arrays]) -> Arrays:
+    """Several sets of arrays as one, each name behind its part's."""
+    return {f"{part}/{name}": array for part in parts for name, array in parts[part].items()}
+
+
+def unnest(arrays: Arrays, part: str) -> Arrays:
+    prefix = f"{part}/"
+    return {name[len(prefix) :]: arrays[name] for name in arrays if name.startswith(prefix)}
 
 
 class Blueprint(Settings):

@@ -66,8 +66,9 @@ class EnvSpec(Settings):
 
     @property
     def sides(self) -> tuple[tuple[int, ...], ...]:
-        """The groups of seats that one player fills together."""
-        return self.teams or tuple((seat,) for seat in range(self.seats))
+        """The groups of seats that one player fills together. Partners each have their own."""
+        alone = tuple((seat,) for seat in range(self.seats))
+        return self.teams if self.teams and self.is_scored else alone
 
     @property
     def is_scored(self) -> bool:
@@ -78,6 +79,12 @@ class EnvSpec(Settings):
     def par(self) -> float:
         """The score of a player among equals."""
         return 1 / len(self.sides)
+
+    def rescaled(self, score: float) -> float:
+        """A score on the two-player scale: 0 and 1 stay, and par becomes 0.5."""
+        if score <= self.par:
+            return 0.5 * score / self.par
+        return 0.5 + 0.5 * (score - self.par) / (1 - self.par)
 
     def movers(self, role: Role) -> int:
         """The most seats of `role` that move in one step."""

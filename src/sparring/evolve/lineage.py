@@ -18,7 +18,7 @@ class Record(Settings):
     steps: int
     member: int
     parent: int  # whose training state, from just before the event, the member goes on with
-    reason: Literal["start", "evolved", "diverged"]
+    reason: Literal["start", "kept", "evolved", "diverged"]
     fitness: float | None  # the member's own, before the event
     settings: dict[str, float]  # after the event
 

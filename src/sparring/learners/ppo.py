@@ -187,7 +187,9 @@ class PPO:
 
         def values(step: tuple[Movers, Memory]) -> Array:
             final, memory = merge_axes(step)
-            return split_axis(self.act(state, memory, final.obs, final.legal)[2], step[0].seat.shape)
+            return split_axis(
+                self.act(state, memory, final.obs, final.legal)[2], step[0].seat.shape
+            )
 
         def values_if_truncated(step: tuple[Movers, Memory]) -> Array:
             zeros = jnp.zeros_like(trajectory.decisions.notes[0])

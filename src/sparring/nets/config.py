@@ -1,24 +1,26 @@
 """The `network` section of the config."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from sparring.core.settings import Settings
+
+Width = Annotated[int, Field(ge=1, le=10**7)]
 
 
 class NetworkConfig(Settings):
     kind: Literal["mlp", "cnn"] = Field(
         "mlp", description="`cnn` adds convolutions over every (rows, columns, channels) array"
     )
-    hidden: tuple[PositiveInt, ...] = Field(
+    hidden: tuple[Width, ...] = Field(
         (64, 64), min_length=1, max_length=64, description="widths of the dense layers"
     )
-    channels: tuple[PositiveInt, ...] = Field(
+    channels: tuple[Width, ...] = Field(
         (64,), min_length=1, max_length=16, description="filters in each convolution of a `cnn`"
     )
-    kernel: PositiveInt = Field(4, description="side of a filter; cut down to fit the board")
-    stride: PositiveInt = Field(1, description="cells between one filter position and the next")
+    kernel: Width = Field(4, description="side of a filter; cut down to fit the board")
+    stride: Width = Field(1, description="cells between one filter position and the next")
     activation: Literal["relu", "tanh"] = Field("relu", description="after every hidden layer")
     shared: bool = Field(False, description="one trunk for actor and critic, or two")
     memory: Literal["none"] = Field("none", description="this release has no recurrent networks")

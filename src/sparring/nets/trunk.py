@@ -43,6 +43,16 @@ class Trunk(eqx.Module):
         sizes = itertools.pairwise((width, *config.hidden))
         self.layers = [Dense(inputs, outputs, next(keys), gain) for inputs, outputs in sizes]
 
+    @property
+    def units(self) -> int:
+        """How many numbers one row makes on its way through."""
+        convolutions = itertools.chain(*self.convolutions.values())
+        patches = sum(
+            math.prod(each.output_grid[:2]) * sum(each.filters.weight.shape)
+            for each in convolutions
+        )
+        return patches + sum(sum(layer.weight.shape) for layer in self.layers)
+
     def __call__(self, inputs: Inputs) -> Float[Array, "rows features"]:
         activate, _ = _ACTIVATIONS[self.activation]
         parts = [inputs[name] for name in sorted(inputs)]

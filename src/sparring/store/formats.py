@@ -10,7 +10,10 @@ VERSIONS: dict[str, int] = {
     "config": 1,
     "summary": 1,
     "eval": 1,
-    "schedule": 1,
+    "run": 1,
+    "metrics": 1,
+    "lineage": 1,
+    "snapshots": 1,
 }
 
 

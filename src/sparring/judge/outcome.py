@@ -1,0 +1,48 @@
+"""What a match showed, and how sure that is."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+_Z95 = 1.959964
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    """One entry a game, for the agent under test."""
+
+    sides: np.ndarray  # which of the game's sides it took
+    scores: np.ndarray
+    returns: np.ndarray
+
+    @property
+    def games(self) -> int:
+        return len(self.scores)
+
+    @property
+    def score(self) -> float:
+        return float(self.scores.mean())
+
+    @property
+    def mean_return(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def score_interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval: not empty at 0 or 1, and cautious where games are drawn."""
+        pull = _Z95**2 / self.games
+        centre = (self.score + pull / 2) / (1 + pull)
+        half = math.sqrt(pull * self.score * (1 - self.score) + pull**2 / 4) / (1 + pull)
+        return max(min(centre - half, self.score), 0.0), min(max(centre + half, self.score), 1.0)
+
+    @property
+    def return_interval(self) -> tuple[float, float]:
+        """The normal 95% interval of the mean return; NaN from a single game."""
+        spread = float(self.returns.std(ddof=1)) if self.games > 1 else math.nan
+        half = _Z95 * spread / math.sqrt(self.games)
+        return self.mean_return - half, self.mean_return + half
+
+    def on_side(self, side: int) -> "Outcome":
+        taken = self.sides == side
+        return Outcome(self.sides[taken], self.scores[taken], self.returns[taken])

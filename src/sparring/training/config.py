@@ -1,0 +1,145 @@
+"""The config of a run: every component's section, and those that span components."""
+
+import difflib
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from sparring.core.settings import Settings
+from sparring.envs.config import EnvConfig
+from sparring.evolve.schedule import Point, Schedule
+from sparring.evolve.search import Range
+from sparring.judge.config import EvalConfig
+from sparring.league.samplers import SamplerSettings
+from sparring.learners.config import PPOConfig
+from sparring.nets.config import NetworkConfig
+from sparring.rollout.config import RolloutConfig
+from sparring.store.formats import VERSIONS
+from sparring.training.placement import PlacementConfig
+from sparring.training.reading import to_yaml
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Steps = Annotated[int, Field(ge=1, le=10**18)]
+Minutes = Annotated[float, Field(gt=0, le=1e7, allow_inf_nan=False)]
+
+
+class LeagueConfig(SamplerSettings):
+    self_share: float = Field(
+        0.5, ge=0, le=1, description="share of games against the current weights"
+    )
+    snapshot_every: int = Field(1, ge=1, description="rounds between snapshots")
+    opponents: int = Field(
+        4, ge=1, le=256, description="snapshots that each member draws for a round"
+    )
+    cache: int = Field(32, ge=0, description="snapshots held in memory")
+    include: tuple[str, ...] = Field((), description="agents, or `DIR@all`, to start with")
+    frozen: bool = Field(False, description="play only the included agents")
+
+    @property
+    def offered(self) -> int:
+        """How many snapshots new games draw from."""
+        return 0 if self.sampler == "self" or self.self_share == 1 else self.opponents
+
+    @property
+    def slots(self) -> int:
+        """Room on the device for those, and for as many whose games are still finishing."""
+        return 2 * self.offered
+
+    @model_validator(mode="after")
+    def _check_included(self) -> Self:
+        if self.frozen and not self.include:
+            raise ValueError("a frozen league needs opponents; name them in league.include")
+        if self.include and not self.offered:
+            raise ValueError(
+                "the included agents would never be played; choose a league.sampler other than "
+                "self, and a league.self_share below 1"
+            )
+        return self
+
+
+class PopulationConfig(Settings):
+    size: int = Field(1, ge=1, le=65_536, description="members, who share one league")
+    evolve: Literal["none", "pbt", "cso"] = Field("none", description="how settings are tuned")
+    interval: int = Field(2, ge=1, description="rounds between evolution steps")
+    fraction: float = Field(0.25, ge=0, le=0.5, description="share that `pbt` replaces at a step")
+    search: dict[str, Range] = Field(
+        {}, description="learner settings to tune, each as `{low, high, scale}`"
+    )
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if self.evolve != "none" and self.size < 2:
+            raise ValueError(f"{self.evolve} needs members to compare; try population.size=8")
+        return self
+
+
+class RunConfig(Settings):
+    env: EnvConfig
+    seed: Seed = Field(0, description="decides every random draw")
+    steps: Steps | None = Field(None, description="the budget, in steps summed over members")
+    minutes: Minutes | None = Field(None, description="or in minutes of training")
+    init_from: str | None = Field(
+        None, description="an agent whose weights every member starts with"
+    )
+    learner: PPOConfig = PPOConfig()
+    network: NetworkConfig = NetworkConfig()
+    rollout: RolloutConfig = RolloutConfig()
+    league: LeagueConfig = LeagueConfig()
+    population: PopulationConfig = PopulationConfig()
+    eval: EvalConfig = EvalConfig()
+    placement: PlacementConfig = PlacementConfig()
+    schedule: tuple[Point, ...] = Field(
+        (), description="learner settings by share of the budget, as in `schedule.yaml`"
+    )
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.population.size * self.rollout.envs * self.rollout.length
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.steps is not None and self.minutes is not None:
+            raise ValueError("Give the budget as steps or as minutes, not both.")
+        if self.learner.minibatches > self.rollout.envs * self.rollout.length:
+            raise ValueError(
+                f"learner.minibatches is {self.learner.minibatches}, but a rollout has only "
+                f"{self.rollout.envs * self.rollout.length} steps. Lower it."
+            )
+        if self.schedule and (self.population.search or self.population.evolve != "none"):
+            raise ValueError(
+                "A schedule fixes the settings. Remove it, or the population's search."
+            )
+        for name, span in self.population.search.items():
+            for bound in (span.low, span.high):
+                self._check_varying(f"population.search.{name}", name, bound)
+        for point in self.schedule:
+            for name, value in point.settings.items():
+                self._check_varying(f"schedule's {name}", name, value)
+        if self.schedule:
+            try:
+                Schedule(points=self.schedule)
+            except ValidationError as error:
+                raise ValueError(f"In schedule, {error.errors()[0]['ctx']['error']}.") from None
+        return self
+
+    def _check_varying(self, key: str, name: str, value: float) -> None:
+        settings = self.learner.continuous()
+        if name in type(self.learner).model_fields and name not in settings:
+            raise ValueError(
+                f"{key} is refused: {name} fixes a shape or a loop of the compiled program, so it "
+                f"cannot vary. These can: {', '.join(settings)}."
+            )
+        if name not in settings:
+            nearest = difflib.get_close_matches(name, settings, 1) or settings
+            raise ValueError(
+                f"{key} is refused: it is no learner setting. Try {', '.join(nearest)}."
+            )
+        try:
+            type(self.learner).model_validate({**dict(self.learner), name: value})
+        except ValidationError as error:
+            raise ValueError(f"{key} cannot reach {value:g}. {error.errors()[0]['msg']}.") from None
+
+
+def config_yaml(config: RunConfig) -> str:
+    """The text of a config file that `sparring train` accepts."""
+    return to_yaml(config, {"format_version": VERSIONS["config"]})

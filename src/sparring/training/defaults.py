@@ -1,0 +1,100 @@
+"""Defaults from a game's kind and spaces, never from its name."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from sparring.agents.weights import Blueprint
+from sparring.core.spaces import EnvSpec, ObservationField
+from sparring.training.config import RunConfig
+from sparring.training.reading import Layer, file_layer, mapping_layer
+
+DEFAULT_MINUTES = 3
+LEAGUE_SAMPLER = "window"  # where a league is called for: several members, or included agents
+
+_PRESETS = Path(__file__).parent / "presets"
+_CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
+_ROUND_STEPS = 2**17
+_ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
+
+
+def from_spaces(spec: EnvSpec) -> list[Layer]:
+    """The presets that fit the game, and a network for its observations."""
+    fields = [field for role in spec.roles for field in role.observation]
+    grid = max((field for field in fields if field.is_grid), key=lambda f: f.width, default=None)
+    presets = ["contest" if spec.is_scored else "returns"]
+    if spec.is_scored and grid and not spec.simultaneous:
+        presets.append("board")
+    layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
+    if grid and min(grid.shape[:2]) >= 5:
+        layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
+    return layers
+
+
+def _convolution_for(grid: ObservationField) -> dict[str, Any]:
+    side = math.isqrt(grid.shape[0] * grid.shape[1])
+    kernel = 4 if side <= 32 else 8
+    stride = 1 if side <= 12 else math.ceil((side - kernel) / 8)
+    positions = math.prod((max(size - kernel, 0) // stride + 1) for size in grid.shape[:2])
+    channels = min(max(_CONVOLUTION_OUTPUTS // positions // 8 * 8, 16), 64)
+    return {
+        "kind": "cnn",
+        "kernel": kernel,
+        "stride": stride,
+        "channels": [channels],
+        "hidden": [128],
+        "activation": "relu",
+        "shared": True,
+    }
+
+
+def from_choices(config: RunConfig, spec: EnvSpec) -> Layer:
+    """Defaults that follow from other settings."""
+    size, rollout = config.population.size, config.rollout
+    template = Blueprint(spec=spec, network=config.network).template
+    weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
+    # Many members make a round long, and Ctrl-C waits for its end.
+    steps = min(_ROUND_STEPS, _ROUND_WORK // weights) // (2 if size > 2 else 1)
+    derived: dict[str, Any] = {
+        "rollout.updates": max(round(steps / (rollout.envs * rollout.length)), 1),
+        "league.opponents": min(max(config.league.capacity // (2 * size + 1), 1), 4),
+        "eval.games": 16 if weights > 500_000 else 128 if size > 1 and spec.is_scored else 64,
+    }
+    if config.steps is None and config.minutes is None:
+        derived["minutes"] = DEFAULT_MINUTES
+    if config.eval.against:
+        derived["eval.every"] = 1
+    if config.league.frozen:
+        derived["league.self_share"] = 0
+    if config.population.evolve != "none" and not config.population.search:
+        derived["population.search"] = default_search(config)
+    return mapping_layer(derived, "the defaults")
+
+
+def default_search(config: RunConfig) -> dict[str, Any]:
+    """A range around each of the run's own values."""
+
+    def around(value: float, factor: float) -> dict[str, Any]:
+        return {
+            "low": float(f"{value / factor:.3g}"),
+            "high": float(f"{value * factor:.3g}"),
+            "scale": "log",
+        }
+
+    def around_complement(value: float, factor: float) -> dict[str, Any]:
+        gap = max(1 - value, 1e-3)
+        low, high = max(1 - gap * factor, 0), 1 - gap / factor
+        return {"low": round(low, 6), "high": round(high, 6), "scale": "log1m"}
+
+    learner = config.learner
+    return {
+        "lr": around(learner.lr or 1e-3, 4),
+        "actor_weight": around(learner.actor_weight or 1, 1.5),
+        "critic_weight": around(learner.critic_weight or 0.5, 3),
+        "entropy_weight": around(learner.entropy_weight or 1e-3, 2),
+        "clip": around(learner.clip, 2),
+        "discount": around_complement(learner.discount, 5),
+        "gae_lambda": around_complement(learner.gae_lambda, 2.5),
+    }

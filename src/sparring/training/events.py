@@ -1,0 +1,53 @@
+"""What a run tells whoever is watching it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from sparring.core.spaces import EnvSpec
+from sparring.judge.ladder import Strength
+from sparring.training.config import RunConfig
+
+
+class Opening(NamedTuple):
+    """Sent once the config is accepted, before compiling."""
+
+    config: RunConfig
+    spec: EnvSpec
+    folders: list[Path]  # one a seed
+    devices: int
+    platform: str
+    machines: int
+    resumed_at: int | None  # steps
+
+
+class MemberStatus(NamedTuple):
+    seed: int
+    member: int
+    strength: Strength | None  # the latest measured; None if diverged or not yet measured
+    against: dict[str, float]  # by `eval.against` agent: the score, or the return if unscored
+    settings: dict[str, float]  # those that are searched
+
+
+class Progress(NamedTuple):
+    """Sent after every round. Counts are of one run; the speed is summed over seeds."""
+
+    round: int
+    steps: int
+    share: float  # of the budget
+    steps_per_second: float
+    seconds_left: float
+    snapshots: int
+    members: list[MemberStatus]
+
+
+class Observer:
+    """Ignores everything. A display overrides what it shows."""
+
+    def opened(self, opening: Opening) -> None:
+        pass
+
+    def progressed(self, progress: Progress) -> None:
+        pass
+
+    def noted(self, message: str) -> None:
+        """A warning, such as a damaged file or a diverged member."""

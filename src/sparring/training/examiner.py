@@ -1,0 +1,87 @@
+"""When a run's members are measured, and against whom."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.agents.saved import SavedAgent
+from sparring.agents.weights import Arrays, Blueprint, nest, unnest
+from sparring.judge.arena import Arena, Match, Player
+from sparring.judge.ladder import Ladder, Strength
+from sparring.training.budget import Clock
+from sparring.training.config import RunConfig
+
+# Unless told otherwise, evaluation takes at most this many steps for each one of training.
+_AFFORDABLE = 0.1
+
+
+class Examiner:
+    def __init__(self, config: RunConfig, blueprint: Blueprint, arena: Arena) -> None:
+        self._config, self._seed, self._arena = config.eval, config.seed, arena
+        self.ladder = Ladder(arena, blueprint, config.eval)
+        self.rivals: dict[
+            str, Player
+        ] = {}  # `eval.against`, copied so that resuming needs no other run
+        self.strengths: dict[int, Strength] = {}  # by member, from the latest evaluation
+        self.against: dict[int, dict[str, float]] = {}
+        self.measured_round = -1
+        self._affordable_from = 0  # steps
+
+    def meet(self, rivals: Mapping[str, SavedAgent | None]) -> None:
+        self.rivals = {
+            name: Player(rival.blueprint, rival.weights) if rival else Player()
+            for name, rival in rivals.items()
+        }
+
+    def is_due(self, clock: Clock) -> bool:
+        if self._config.every:
+            return clock.round % self._config.every == 0
+        return clock.steps >= self._affordable_from
+
+    def measure(self, members: dict[int, Arrays], clock: Clock) -> None:
+        seed, steps_before = (self._seed, clock.round), self._arena.steps
+        strengths = self.ladder.measure(list(members.values()), seed)
+        self.strengths = dict(zip(members, strengths, strict=True))
+        matches = {
+            (member, name): Match(self.ladder.player(weights), rival, self._config.games, seed)
+            for member, weights in members.items()
+            for name, rival in self.rivals.items()
+        }
+        self.against = {member: {} for member in members}
+        outcomes = self._arena.play(list(matches.values()))
+        for (member, name), outcome in zip(matches, outcomes, strict=True):
+            scored = self._arena.spec.is_scored
+            self.against[member][name] = outcome.score if scored else outcome.mean_return
+        self.measured_round = clock.round
+        self._affordable_from = clock.steps + int((self._arena.steps - steps_before) / _AFFORDABLE)
+
+    def inherit(self, parents: list[int]) -> None:
+        self.strengths = {child: self.strengths[parent] for child, parent in enumerate(parents)}
+        self.against = {child: self.against[parent] for child, parent in enumerate(parents)}
+
+    def state(self) -> tuple[Arrays, Any]:
+        arrays, ratings = self.ladder.state()
+        rivals = list(self.rivals.values())
+        weights = {f"rival-{index}": rival.weights or {} for index, rival in enumerate(rivals)}
+        meta = {
+            "ladder": ratings,
+            "rivals": {
+                name: rival.blueprint and rival.blueprint.model_dump(mode="json")
+                for name, rival in self.rivals.items()
+            },
+            "members": [(m, self.strengths[m], self.against[m]) for m in self.strengths],
+            "measured_round": self.measured_round,
+            "affordable_from": self._affordable_from,
+        }
+        return nest({"ladder": arrays, **weights}), meta
+
+    def restore(self, arrays: Arrays, meta: Any) -> None:
+        self.ladder.restore(unnest(arrays, "ladder"), meta["ladder"])
+        self.rivals = {
+            name: Player(Blueprint(**blueprint), unnest(arrays, f"rival-{index}"))
+            if blueprint
+            else Player()
+            for index, (name, blueprint) in enumerate(meta["rivals"].items())
+        }
+        self.strengths = {member: Strength(*strength) for member, strength, _ in meta["members"]}
+        self.against = {member: against for member, _, against in meta["members"]}
+        self.measured_round, self._affordable_from = meta["measured_round"], meta["affordable_from"]

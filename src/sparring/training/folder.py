@@ -1,0 +1,113 @@
+"""The run folder: what lies where, and who may write to it."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from sparring.core.errors import UsageError
+from sparring.store.documents import read_json, write_json
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.marker = path / "run.json"  # so that nobody's own config.yaml passes for a run
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.jsonl"
+        self.lineage = path / "lineage.jsonl"
+        self.schedule = path / "schedule.yaml"
+        self.summary = path / "summary.json"
+        self.league = path / "league"
+        self.checkpoints = path / "checkpoints"
+        self.latest = self.checkpoints / "agent.safetensors"  # only while the run is unfinished
+
+    @property
+    def is_run(self) -> bool:
+        return self.marker.is_file() and any(part.exists() for part in self._parts)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.summary.exists() and not self.latest.exists()
+
+    def seeds(self) -> list["RunFolder"]:
+        """The runs that `--seeds` made here."""
+        folders = (RunFolder(path) for path in self.path.glob("seed-*") if path.name[5:].isdigit())
+        return sorted(
+            (one for one in folders if one.is_run), key=lambda one: int(one.path.name[5:])
+        )
+
+    def require_run(self) -> None:
+        if self.is_run:
+            read_json(self.marker, "run")
+        elif seeds := self.seeds():
+            raise UsageError(
+                f"{self.path} holds one run a seed. Name one, such as {seeds[0].path}."
+            )
+        elif self.path.exists():
+            raise UsageError(f"{self.path} is not a run folder: it lacks run.json or config.yaml.")
+        else:
+            raise UsageError(f"There is no run at {self.path}. `sparring train ENV` makes one.")
+
+    def require_free(self, force: bool) -> None:
+        """Refuse to write over a run without `force`, and over anything else even with it."""
+        if self.path.exists() and not self.path.is_dir():
+            raise UsageError(f"{self.path} is a file. Choose another --out.")
+        if (self.is_run or self.seeds()) and not force:
+            raise UsageError(
+                f"{self.path} already holds a run. Go on with `sparring resume {self.path}`, "
+                "replace it with --force, or choose another --out."
+            )
+        if not self.marker.is_file() and (taken := [p.name for p in self._parts if p.exists()]):
+            raise UsageError(
+                f"{self.path} is not a run, and its {', '.join(taken)} would be overwritten. "
+                "Choose another --out."
+            )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock when its process ends, however it ends."""
+        lock = filelock.FileLock(self.path / ".lock", timeout=0)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise UsageError(
+                f"Another process is training in {self.path}. Stop it first, or wait for it."
+            ) from None
+        except (PermissionError, NotADirectoryError, FileNotFoundError) as error:
+            raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        with contextlib.ExitStack() as stack:
+            stack.callback(lock.release)
+            yield
+
+    def create(self) -> None:
+        write_json(self.marker, "run", {})
+
+    def delete_run(self) -> None:
+        """Remove what a run writes, and leave whatever else is in the folder."""
+        if not self.marker.is_file():
+            return
+        for part in self._parts:
+            if part.is_dir() and not part.is_symlink():
+                shutil.rmtree(part)
+            else:
+                part.unlink(missing_ok=True)
+        self.marker.unlink()
+
+    @property
+    def _parts(self) -> tuple[Path, ...]:
+        logs = (self.metrics, self.lineage, self.schedule, self.summary)
+        return (self.config, self.checkpoints, self.league, *logs)
+
+
+def unused_folder(env_id: str) -> Path:
+    """runs/NAME, or runs/NAME-2 and so on."""
+    base = path = Path("runs") / env_id.rpartition(":")[2]
+    number = 1
+    while path.exists():
+        number += 1
+        path = base.with_name(f"{base.name}-{number}")
+    return path

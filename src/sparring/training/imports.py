@@ -1,0 +1,61 @@
+"""The agents that a config names, read and checked before anything is written."""
+
+from typing import NamedTuple
+
+from sparring.agents.saved import SavedAgent
+from sparring.agents.weights import Arrays, Blueprint
+from sparring.core.errors import UsageError
+from sparring.training.config import RunConfig
+from sparring.training.names import RANDOM, read_agent, read_agents, require_fit
+
+
+class Imports(NamedTuple):
+    start: Arrays  # empty: fresh weights
+    included: dict[str, Arrays]
+    rivals: dict[str, SavedAgent | None]  # None plays at random
+
+    @classmethod
+    def read(cls, config: RunConfig, blueprint: Blueprint) -> "Imports":
+        def stackable(key: str, name: str) -> dict[str, Arrays]:
+            if name == RANDOM:
+                return {name: blueprint.zeros()}
+            agents = {name: read_agent(name)} if key == "init_from" else read_agents(name)
+            for each, agent in agents.items():
+                require_fit(agent, blueprint.spec, each)
+                _require_same_policy(f"{key}: {each}", agent.blueprint, blueprint)
+            return {each: agent.weights for each, agent in agents.items()}
+
+        if config.init_from == RANDOM:
+            raise UsageError("A run starts from random weights unless init_from names an agent.")
+        start = (
+            stackable("init_from", config.init_from)[config.init_from] if config.init_from else {}
+        )
+        included = {}
+        for name in config.league.include:
+            included |= stackable("league.include", name)
+        if len(included) >= config.league.capacity + config.league.frozen:
+            raise UsageError(
+                f"league.include names {len(included)} agents, which are never evicted, and "
+                f"league.capacity is {config.league.capacity}. Raise it above {len(included)}."
+            )
+        rivals = {
+            name: None if name == RANDOM else read_agent(name, blueprint.spec)
+            for name in config.eval.against
+        }
+        return cls(start, included, rivals)
+
+
+def _require_same_policy(what: str, theirs: Blueprint, ours: Blueprint) -> None:
+    """Opponents are stacked with the learner's own snapshots, so their layers must be the same."""
+    ignored = {"shared"} | (
+        {"channels", "kernel", "stride"} if ours.network.kind == "mlp" else set()
+    )
+    settings = theirs.network.model_dump(mode="json", exclude=ignored)
+    own = ours.network.model_dump(mode="json")
+    if changes := [
+        f"network.{key}={value}" for key, value in settings.items() if value != own[key]
+    ]:
+        wanted = " ".join(change.replace(" ", "") for change in changes)
+        raise UsageError(
+            f"{what} has another network than this run. Leave it out, or set {wanted}."
+        )

@@ -1,0 +1,134 @@
+"""Saving a run and bringing it back.
+
+Files are written so that a kill at any moment leaves a state to resume from: snapshots first,
+then the checkpoint that refers to them, then the files that readers use, and deletions last.
+"""
+
+import importlib.metadata
+import platform
+from typing import Any
+
+from sparring.agents.saved import describe
+from sparring.agents.weights import Arrays, nest, select, unnest
+from sparring.core.errors import DamagedFileError
+from sparring.evolve.lineage import Record, schedule_of
+from sparring.league.index import write_index
+from sparring.store.atomic import remove_temporaries, write_atomic
+from sparring.store.damage import reading
+from sparring.store.documents import write_json
+from sparring.store.tensors import read_tensors, write_tensors
+from sparring.training.budget import Clock
+from sparring.training.checkpoints import Checkpoint, Checkpoints
+from sparring.training.config import PopulationConfig, RunConfig, config_yaml
+from sparring.training.run import Run
+
+_LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "pgx")
+
+
+class Keeper:
+    def __init__(self, run: Run, checkpoints: Checkpoints) -> None:
+        self._run, self._checkpoints = run, checkpoints
+        self._parts: dict[str, Any] = {
+            "league": run.matchmaker,
+            "population": run.population,
+            "evaluation": run.examiner,
+        }
+
+    def clear(self) -> None:
+        """Remove what a run left that was stopped before its first checkpoint."""
+        self._cut_back({"metrics": 0, "lineage": 0})
+
+    def save(self, members: Arrays, policies: Arrays, clock: Clock, **session: Any) -> None:
+        """`session` says whether the run is `finished`, and which seeds train `together`."""
+        run = self._run
+        states = {name: part.state() for name, part in self._parts.items()}
+        meta = {
+            "clock": clock.model_dump(),
+            "snapshots": run.matchmaker.roster.ids,
+            "champion": run.champion,
+            "logs": {"metrics": run.metrics.sync(), "lineage": run.lineage.sync()},
+            **session,
+            **{name: state[1] for name, state in states.items()},
+        }
+        arrays = nest({"members": members, **{name: state[0] for name, state in states.items()}})
+        self._checkpoints.write(clock.round, arrays, meta)
+        write_index(run.folder.league, run.matchmaker.roster, read_only=True)
+        if session["finished"]:
+            self._write_results(clock)
+            run.folder.latest.unlink(missing_ok=True)
+        else:
+            best = run.population.best
+            details = describe(run.blueprint, member=best, round=clock.round, steps=clock.steps)
+            write_tensors(run.folder.latest, "snapshot", select(policies, best), details)
+        run.matchmaker.archive.keep_only(self._checkpoints.snapshots_needed)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Read the host's state. Nothing on disk changes until `roll_back`."""
+        with reading(checkpoint.path):
+            for name, part in self._parts.items():
+                part.restore(unnest(checkpoint.arrays, name), checkpoint.meta[name])
+        self._run.champion = checkpoint.meta["champion"]
+
+    def lost_snapshots(self, checkpoint: Checkpoint) -> dict[int, str]:
+        """The snapshots that it needs and that cannot be read, each with the reason."""
+        lost = {}
+        for snapshot in checkpoint.meta["snapshots"]:
+            try:
+                read_tensors(self._run.matchmaker.archive.path(snapshot), "snapshot")
+            except DamagedFileError as error:
+                lost[snapshot] = str(error)
+        return lost
+
+    def roll_back(self, checkpoint: Checkpoint) -> None:
+        """Drop the checkpoints, snapshots and log lines that came after it."""
+        self._checkpoints.roll_back(checkpoint)
+        self._cut_back(checkpoint.meta["logs"])
+
+    def _cut_back(self, lengths: dict[str, int]) -> None:
+        run = self._run
+        for folder in (run.folder.league, run.folder.checkpoints):
+            folder.mkdir(exist_ok=True)
+            remove_temporaries(folder)
+        remove_temporaries(run.folder.path, recursive=False)
+        run.matchmaker.archive.keep_only(self._checkpoints.snapshots_needed)
+        run.metrics.cut_back(lengths["metrics"])
+        run.lineage.cut_back(lengths["lineage"])
+
+    def _write_results(self, clock: Clock) -> None:
+        run = self._run
+        assert run.champion is not None
+        champion = run.matchmaker.roster.meta(run.champion)
+        if run.config.population.search:
+            try:
+                replay = self._replay(champion, clock)
+                write_atomic(run.folder.schedule, config_yaml(replay).encode())
+            except DamagedFileError as error:
+                run.observer.noted(f"{error} Without it, schedule.yaml is not written.")
+        versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+        summary = {
+            "env": run.config.env.id,
+            "seed": run.config.seed,
+            "steps": clock.steps,
+            "rounds": clock.round,
+            "train_seconds": clock.seconds,
+            "compile_seconds": clock.compile_seconds,
+            "champion": run.champion,
+            "champion_details": champion,
+            "snapshots": len(run.matchmaker.roster),
+            "versions": {"python": platform.python_version(), **versions},
+        }
+        write_json(run.folder.summary, "summary", summary)
+
+    def _replay(self, champion: dict[str, Any], clock: Clock) -> RunConfig:
+        """The config of a one-member run with the champion's settings and its share of the steps."""
+        config = self._run.config
+        with reading(self._run.lineage.path):
+            records = [Record(**line) for line in self._run.lineage.read()]
+        schedule = schedule_of(records, champion["member"], champion["steps"], clock.steps)
+        changes = {
+            "population": PopulationConfig(),
+            "schedule": schedule.points,
+            "steps": clock.steps // config.population.size,
+            "minutes": None,
+        }
+        return config.model_copy(update=changes)

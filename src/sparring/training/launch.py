@@ -1,0 +1,121 @@
+"""`train` and `resume`: which folders, and which of them train together."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from sparring.core.errors import UsageError
+from sparring.training.budget import Unit, in_units
+from sparring.training.checkpoints import Checkpoint, Checkpoints
+from sparring.training.config import Minutes, Steps
+from sparring.training.events import Observer
+from sparring.training.folder import RunFolder, unused_folder
+from sparring.training.imports import Imports
+from sparring.training.names import RANDOM, split_name
+from sparring.training.reading import Layer, file_layer, read_value
+from sparring.training.resolve import Factory, Resolved, resolve
+from sparring.training.session import Session
+
+MOST_SEEDS = 256
+
+
+def train(
+    layers: Sequence[Layer],
+    factory: Factory | None,
+    out: Path | None,
+    seeds: Sequence[int] | None,
+    force: bool,
+    observer: Observer,
+) -> list[Path]:
+    """Train to the end of the budget. Returns the run folders, one a seed."""
+    if seeds is not None and not (0 < len(seeds) <= MOST_SEEDS and len(set(seeds)) == len(seeds)):
+        raise UsageError(f"Give from 1 to {MOST_SEEDS} seeds, each once.")
+    if out is not None:
+        RunFolder(out).require_free(force)
+    resolved = resolve(layers, factory)
+    root = RunFolder(out or unused_folder(resolved.config.env.id))
+    folders = {resolved.config.seed: root}
+    if seeds is not None:
+        folders = {seed: RunFolder(root.path / f"seed-{seed}") for seed in sorted(seeds)}
+    session = Session(resolved, folders, root.path, observer)
+    imports = Imports.read(resolved.config, session.blueprint)
+    replaced = [root, *root.seeds()]
+    _require_sources_spared(resolved, replaced)
+
+    with contextlib.ExitStack() as locks:
+        for folder in {each.path: each for each in (*replaced, *folders.values())}.values():
+            locks.enter_context(folder.locked())
+            folder.require_free(force)
+        for folder in replaced:
+            folder.delete_run()
+        session.write_configs()
+        session.begin(imports)
+    return [folder.path for folder in folders.values()]
+
+
+def resume(path: Path, changes: Layer, factory: Factory | None, observer: Observer) -> list[Path]:
+    """Finish the budget, to which `changes` may add. They may also set `placement`."""
+    steps = read_value(Steps | None, "steps", changes)
+    minutes = read_value(Minutes | None, "minutes", changes)
+    if steps and minutes:
+        raise UsageError("Add to the budget in steps or in minutes, not both.")
+    extension = in_units(steps, minutes) if steps or minutes else None
+    root = RunFolder(path)
+    folders = [root] if root.is_run else root.seeds() or [root]
+    with contextlib.ExitStack() as locks:
+        for folder in folders:
+            folder.require_run()
+            locks.enter_context(folder.locked())
+        _resume(
+            folders, root.path, changes.without("steps", "minutes"), extension, factory, observer
+        )
+    return [folder.path for folder in folders]
+
+
+def _resume(
+    folders: list[RunFolder],
+    root: Path,
+    changes: Layer,
+    extension: tuple[Unit, float] | None,
+    factory: Factory | None,
+    observer: Observer,
+) -> None:
+    resolved = [resolve([file_layer(folder.config), changes], factory) for folder in folders]
+    seeds = [each.config.seed for each in resolved]
+    stores = [Checkpoints(folder.checkpoints) for folder in folders]
+    found = [store.readable(observer.noted) for store in stores]
+    candidates = _from_the_same_round(found)
+    unbegun = all(each.round == 0 for own in found for each in own) and not all(found)
+
+    alike = all(
+        each.config.model_copy(update={"seed": seeds[0]}) == resolved[0].config for each in resolved
+    )
+    in_step = all(own[0].meta["together"] == seeds for own in found if own)
+    if len(folders) > 1 and not (alike and in_step and (candidates or unbegun)):
+        for folder in folders:  # one of them has been resumed or edited on its own
+            _resume([folder], root, changes, extension, factory, observer)
+        return
+    session = Session(resolved[0], dict(zip(seeds, folders, strict=True)), root, observer)
+    if candidates:
+        session.resume(stores, candidates, extension)
+    elif any(folder.summary.exists() or folder.metrics.exists() for folder in folders):
+        raise UsageError(f"{folders[0].checkpoints} holds no checkpoint, so the run cannot go on.")
+    else:
+        session.begin(Imports.read(resolved[0].config, session.blueprint), extension)
+
+
+def _from_the_same_round(found: list[list[Checkpoint]]) -> list[list[Checkpoint]]:
+    """Seeds are saved one after another, so a kill can leave some of them a checkpoint ahead."""
+    by_round = [{each.round: each for each in own} for own in found]
+    shared = set(by_round[0]).intersection(*by_round)
+    return [[own[round] for own in by_round] for round in sorted(shared, reverse=True)]
+
+
+def _require_sources_spared(resolved: Resolved, replaced: list[RunFolder]) -> None:
+    config = resolved.config
+    doomed = {folder.path.resolve() for folder in replaced}
+    for name in (config.init_from, *config.league.include, *config.eval.against):
+        if name and name != RANDOM and split_name(name)[0].path.resolve() in doomed:
+            raise UsageError(
+                f"This run reads {name}, which --force would delete. Choose another --out."
+            )

@@ -1,0 +1,96 @@
+"""A run's league: taking snapshots, drawing each round's opponents, and recording results."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.agents.keys import key_data
+from sparring.agents.saved import describe
+from sparring.agents.weights import Arrays, Blueprint, nest, unnest
+from sparring.league.archive import Archive
+from sparring.league.roster import Roster
+from sparring.rollout.collector import Tally
+from sparring.training.config import RunConfig
+
+EMPTY = -1
+
+
+class Matchmaker:
+    """Each member has slots on the device. A slot is refilled only when no game is using it."""
+
+    def __init__(self, config: RunConfig, blueprint: Blueprint, folder: Path) -> None:
+        self._config, self._seed, self._blueprint = config.league, config.seed, blueprint
+        members = config.population.size
+        self.roster = Roster(config.league, members)
+        self.archive = Archive(folder, config.league.cache)
+        self.occupants = np.full((members, config.league.slots), EMPTY)  # a snapshot's id
+        # The slots that new games draw from, the longest-serving first.
+        self.offered = np.tile(np.arange(config.league.offered), (members, 1))
+        self._in_play = np.zeros(self.occupants.shape, bool)
+        self._included: list[int] = []
+
+    def include(self, weights: Arrays, source: str) -> None:
+        self._included.append(self.add(weights, pinned=True, source=source))
+
+    def add(self, weights: Arrays, *, pinned: bool = False, **details: Any) -> int:
+        details = {"member": None, "round": None, "steps": None, "rating": None, **details}
+        in_play = self.occupants[self._in_play].tolist()
+        snapshot, _ = self.roster.add(details, pinned=pinned, protected=in_play)
+        self.archive.write(snapshot, weights, describe(self._blueprint, **details))
+        return snapshot
+
+    def draw(self, round: int) -> None:
+        """Offer new opponents, drawn from the whole archive, in as many slots as are free."""
+        among = self._included if self._config.frozen else None
+        for member, offered in enumerate(self.offered):
+            rng = np.random.default_rng(key_data("opponents", self._seed, round, member))
+            free = np.flatnonzero(~self._in_play[member])
+            self.occupants[member, free] = EMPTY
+            staying = [slot for slot in offered if self._in_play[member, slot]]
+            filled = free[: len(offered)]
+            if len(filled):
+                self.occupants[member, filled] = self.roster.draw(member, len(filled), rng, among)
+            offered[:] = [*staying, *filled][len(staying) + len(filled) - len(offered) :]
+
+    def weights(self, snapshot: int) -> Arrays:
+        return self._blueprint.zeros() if snapshot == EMPTY else self.archive.read(snapshot)
+
+    def record(self, member: int, tally: Tally) -> dict[int, dict[str, float]]:
+        """Enter a member's round. Returns its games and mean score by snapshot."""
+        results = {}
+        games, scores = np.asarray(tally.games_by_slot), np.asarray(tally.score_by_slot)
+        for snapshot in np.unique(self.occupants[member, games > 0]).tolist():
+            slots = self.occupants[member] == snapshot
+            count = int(games[slots].sum())
+            score = min(float(scores[slots].sum()) / count, 1.0)
+            results[snapshot] = {"games": count, "score": score}
+            if self._blueprint.spec.is_scored:
+                self.roster.record(member, snapshot, self._blueprint.spec.rescaled(score), count)
+        stats = self.roster.stats(member)
+        self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
+        return results
+
+    def hold(self, slots_in_play: np.ndarray) -> None:
+        self._in_play = np.array(slots_in_play)
+
+    def forget(self, snapshot: int) -> None:
+        """Drop a snapshot whose file is lost. Games against it finish against random play."""
+        self.roster.remove(snapshot)
+        self.occupants[self.occupants == snapshot] = EMPTY
+        self._included = [each for each in self._included if each != snapshot]
+
+    def state(self) -> tuple[Arrays, Any]:
+        arrays, meta = self.roster.state()
+        slots = {"occupants": self.occupants, "offered": self.offered, "in_play": self._in_play}
+        return nest({"roster": arrays, "slots": slots}), {
+            "roster": meta,
+            "included": self._included,
+        }
+
+    def restore(self, arrays: Arrays, meta: Any) -> None:
+        self.roster = Roster.restore(self._config, unnest(arrays, "roster"), meta["roster"])
+        self._included = meta["included"]
+        self.occupants[...] = arrays["slots/occupants"]
+        self.offered[...] = arrays["slots/offered"]
+        self._in_play[...] = arrays["slots/in_play"]

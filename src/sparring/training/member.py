@@ -1,0 +1,136 @@
+"""One member's training as pure functions: what the engine compiles and spreads over devices."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.agents.keys import as_key
+from sparring.agents.policy import Policies, Policy
+from sparring.agents.rows import where_rows
+from sparring.agents.weights import Blueprint
+from sparring.envs.contract import Env
+from sparring.learners.contract import Hyper, Learner, Metrics
+from sparring.learners.ppo import PPO
+from sparring.rollout.collector import Act, Collector, Games, Tally
+from sparring.rollout.seating import Lineup
+from sparring.training.config import RunConfig
+from sparring.training.placement import ENVS
+
+
+class MemberState(NamedTuple):
+    learners: dict[str, Any]  # by role name
+    games: Games
+
+
+class Orders(NamedTuple):
+    """What one member is to do in a round. All of it is data, so no round recompiles."""
+
+    key: Int[Array, " 2"]
+    hyper: Hyper
+    progress_per_update: Float[Array, ""]
+    lineup: Lineup | None
+
+
+class Report(NamedTuple):
+    metrics: dict[str, Metrics]  # by role name; means over the round's updates
+    tally: Tally
+    slots_in_play: Bool[Array, " slots"]
+    finite: Bool[Array, ""]
+
+
+class Member:
+    """Each of `shards` devices runs these on its share of the member's environments."""
+
+    def __init__(self, config: RunConfig, env: Env, shards: int = 1) -> None:
+        self.roles, self.network = env.spec.roles, config.network
+        self.axes = (ENVS,) if shards > 1 else ()
+        self.learners: dict[str, Learner] = {
+            role.name: PPO(
+                config.learner,
+                self.network,
+                role,
+                len(env.spec.signals),
+                config.rollout.length,
+                self.axes,
+            )
+            for role in self.roles
+        }
+        policies = Blueprint(spec=env.spec, network=self.network).template.values()
+        self.collector = Collector(
+            env,
+            config.rollout.model_copy(update={"envs": config.rollout.envs // shards}),
+            max(policy.memory_size for policy in policies),
+            config.league.slots,
+            config.league.self_share,
+        )
+
+    def init(self, key: PRNGKeyArray, offered: Array, given: Policies | None) -> MemberState:
+        states = {}
+        game_key, *role_keys = jax.random.split(key, 1 + len(self.roles))
+        for role, role_key in zip(self.roles, role_keys, strict=True):
+            policy_key, learner_key = jax.random.split(role_key)
+            policy = given[role.name] if given else Policy.fresh(role, self.network, policy_key)
+            states[role.name] = self.learners[role.name].init(policy, learner_key)
+        games = self.collector.start(self._act(states), offered, self._for_this_device(game_key))
+        return MemberState(states, games)
+
+    def policies(self, state: MemberState) -> Policies:
+        return {name: self.learners[name].policy(state.learners[name]) for name in self.learners}
+
+    def train(
+        self, state: MemberState, orders: Orders, updates: Int[Array, ""]
+    ) -> tuple[MemberState, Report]:
+        """Collect and update, `updates` times."""
+        key = self._for_this_device(as_key(orders.key))
+
+        @jax.jit  # traced once, for both its shapes and the loop
+        def update(state: MemberState, index: Array) -> tuple[MemberState, Any]:
+            play_key, *keys = jax.random.split(
+                jax.random.fold_in(key, index), 1 + len(state.learners)
+            )
+            progress = orders.hyper["progress"] + index * orders.progress_per_update
+            hyper = {**orders.hyper, "progress": jnp.minimum(progress, 1)}
+            games, trajectories, tally = self.collector.collect(
+                state.games, self._act(state.learners), orders.lineup, play_key
+            )
+            states, metrics = {}, {}
+            for name, trajectory, role_key in zip(self.learners, trajectories, keys, strict=True):
+                states[name], metrics[name] = self.learners[name].update(
+                    state.learners[name], trajectory, hyper, role_key
+                )
+            return MemberState(states, games), (metrics, tally)
+
+        def accumulate(index: Array, carry: tuple) -> tuple:
+            state, sums = update(carry[0], index)
+            return state, jax.tree.map(jnp.add, carry[1], sums)
+
+        first = jnp.zeros((), int)
+        shapes = update.eval_shape(state, first)[1]
+        zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        state, (metrics, tally) = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
+
+        metrics = jax.tree.map(lambda total: total / updates, metrics)
+        leaves = jax.tree.leaves((metrics, state.learners))
+        finite = jnp.stack([jnp.isfinite(leaf).all() for leaf in leaves]).all()
+        held = self.collector.slots_in_play(state.games).astype(int)
+        tally, held = jax.lax.psum((tally, held), self.axes)
+        return state, Report(metrics, tally, held > 0, finite)
+
+    def inherit(
+        self, state: MemberState, parent: dict[str, Any], copies: Bool[Array, ""]
+    ) -> MemberState:
+        """Take a parent's training state. The games go on, without their open decisions."""
+        child = {
+            name: learner.inherit(state.learners[name], parent[name])
+            for name, learner in self.learners.items()
+        }
+        games = state.games._replace(carried=tuple(one.dropped() for one in state.games.carried))
+        return where_rows(copies, MemberState(child, games), state)
+
+    def _for_this_device(self, key: PRNGKeyArray) -> PRNGKeyArray:
+        return jax.random.fold_in(key, jax.lax.axis_index(self.axes)) if self.axes else key
+
+    def _act(self, states: dict[str, Any]) -> Act:
+        return lambda role, *rows: self.learners[role.name].act(states[role.name], *rows)

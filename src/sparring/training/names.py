@@ -1,0 +1,91 @@
+"""From the name of an agent to its weights. Nothing here runs code that a run names."""
+
+import os
+from pathlib import Path
+
+from sparring.agents.saved import SavedAgent
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
+from sparring.league.archive import Archive
+from sparring.league.index import index_path, read_index
+from sparring.league.roster import Roster
+from sparring.store.damage import reading
+from sparring.store.documents import read_json
+from sparring.training.folder import RunFolder
+
+RANDOM = "random"
+
+
+def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
+    """`DIR` or `DIR@WHICH`. A folder's own name may hold an @."""
+    name = os.fspath(name)
+    folder, at, which = name.rpartition("@")
+    if not at or Path(name).expanduser().is_dir() or os.sep in which:
+        folder, which = name, ""
+    path = Path(folder).expanduser()
+    if ":" in path.name and not path.exists():
+        raise UsageError(f"There is no run at {name}, and this release cannot play scripted bots.")
+    run = RunFolder(path)
+    run.require_run()
+    return run, which or None
+
+
+def published_roster(folder: RunFolder) -> Roster:
+    """The league as of the run's latest checkpoint."""
+    if not index_path(folder.league).exists() and not folder.summary.exists():
+        raise UsageError(f"{folder.path} has no agent yet. Run: sparring resume {folder.path}")
+    return read_index(folder.league)[0]
+
+
+def champion_of(folder: RunFolder) -> int | None:
+    """None while the run is unfinished."""
+    if folder.latest.exists():
+        return None
+    published_roster(folder)
+    with reading(folder.summary):
+        return int(read_json(folder.summary, "summary")["champion"])
+
+
+def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
+    """By name: one agent, or with `DIR@all` every snapshot. Unfinished, `DIR` is its best member."""
+    folder, which = split_name(name)
+    archive = Archive(folder.league, cache=0)
+    if which is None:
+        champion = champion_of(folder)
+        path = folder.latest if champion is None else archive.path(champion)
+        return {os.fspath(name): SavedAgent.read(path)}
+    ids = published_roster(folder).ids
+    if which != "all":
+        if not which.isdecimal() or len(which) > 18 or int(which) not in ids:
+            raise UsageError(
+                f"{folder.path} has no snapshot {which!r}. "
+                f"`sparring snapshots {folder.path}` lists those that it keeps."
+            )
+        ids = [int(which)]
+    return {f"{folder.path}@{each}": SavedAgent.read(archive.path(each)) for each in ids}
+
+
+def read_agent(name: str | os.PathLike[str], spec: EnvSpec | None = None) -> SavedAgent:
+    """Exactly one agent, which must fit `spec` if that is given."""
+    if split_name(name)[1] == "all":
+        raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
+    (agent,) = read_agents(name).values()
+    if spec is not None:
+        require_fit(agent, spec, name)
+    return agent
+
+
+def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
+    if agent.blueprint.spec.roles != spec.roles:
+        raise UsageError(
+            f"{name} was trained on another game: it has {_spaces(agent.blueprint.spec)}, "
+            f"and this game has {_spaces(spec)}."
+        )
+
+
+def _spaces(spec: EnvSpec) -> str:
+    return "; ".join(
+        f"{len(role.seats)} seats that see {', '.join(str(one.shape) for one in role.observation)} "
+        f"and choose among {role.action.choices or 'continuous'} actions"
+        for role in spec.roles
+    )

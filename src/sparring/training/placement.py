@@ -1,0 +1,80 @@
+"""Which devices a run uses, and how arrays get to them and back."""
+
+import contextlib
+import math
+import os
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from pydantic import Field
+
+from sparring.core.errors import UsageError
+from sparring.core.settings import Settings
+
+MEMBERS, ENVS = "members", "envs"
+Devices = Literal["auto"] | Annotated[int, Field(ge=1, le=256)]
+
+_MIN_ENVS_A_DEVICE = 16  # below this, one more device costs more in meetings than it computes
+
+
+class PlacementConfig(Settings):
+    devices: Devices = Field(
+        "auto", description="how many of each machine's; on a CPU, that many cores act as devices"
+    )
+
+
+def claim_cores(devices: Devices = "auto") -> None:
+    """Make the CPU's cores devices. JAX fixes their number when it first computes."""
+    if jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", ""):
+        return  # already chosen, by an earlier run or by the user
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with contextlib.suppress(RuntimeError):  # JAX has started: `make_mesh` uses what there is
+        jax.config.update(
+            "jax_num_cpu_devices", max(cores or 1, 1 if devices == "auto" else devices)
+        )
+
+
+def make_mesh(wanted: Devices, members: int, envs: int) -> Mesh:
+    """Members are spread first, as they need no messages; devices left over split their games."""
+    machines, available = jax.process_count(), jax.local_device_count()
+    if wanted != "auto" and wanted > available:
+        raise UsageError(
+            f"placement.devices is {wanted}, but JAX has {available} here. Use "
+            "placement.devices=auto. (To get more CPU devices in a program that uses JAX before "
+            f"it trains, start it with JAX_NUM_CPU_DEVICES={wanted}.)"
+        )
+    for each in range(available, 0, -1) if wanted == "auto" else [wanted]:
+        rows = math.gcd(members, each * machines)
+        columns = each * machines // rows
+        too_thin = wanted == "auto" and each > 1 and envs < _MIN_ENVS_A_DEVICE * columns
+        if envs % columns == 0 and (columns == 1 or not too_thin):
+            devices = [jax.local_devices(process)[:each] for process in range(machines)]
+            return Mesh(np.array(devices).reshape(rows, columns), (MEMBERS, ENVS))
+    raise UsageError(
+        f"rollout.envs is {envs}, which {columns} devices cannot share equally. "
+        f"Make it a multiple of {columns}, or change placement.devices."
+    )
+
+
+def place(sharding: NamedSharding, shape: tuple[int, ...], part: Callable[[Any], Any]) -> jax.Array:
+    """An array of which this process builds only its own shards, as `part(index)`."""
+    return jax.make_array_from_callback(shape, sharding, part)
+
+
+def put(tree: Any, sharding: NamedSharding) -> Any:
+    """Host arrays, the same in every process, onto the devices."""
+    return jax.tree.map(lambda leaf: place(sharding, leaf.shape, leaf.__getitem__), tree)
+
+
+def _identity(tree: Any) -> Any:
+    return tree
+
+
+def fetch(tree: Any, mesh: Mesh) -> Any:
+    """Whole copies on the host, in every process."""
+    if jax.process_count() > 1:
+        tree = jax.jit(_identity, out_shardings=NamedSharding(mesh, PartitionSpec()))(tree)
+    return jax.tree.map(np.array, tree)

@@ -1,0 +1,116 @@
+"""From what the user typed to a whole config, and the game that it names."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
+from sparring.envs.catalog import canonical_id, make_env, names_code
+from sparring.envs.config import EnvConfig
+from sparring.envs.contract import Env
+from sparring.training import defaults
+from sparring.training.config import LeagueConfig, RunConfig
+from sparring.training.names import RANDOM, published_roster, read_agent, split_name
+from sparring.training.placement import Devices, claim_cores
+from sparring.training.reading import Layer, build, file_layer, mapping_layer, read_value
+
+Factory = Callable[..., Any]
+Source = str | os.PathLike[str] | Factory
+
+_BY_RESULTS = ("pfsp", "plr", "softmax")
+
+
+class Resolved(NamedTuple):
+    config: RunConfig
+    env: Env
+
+
+def source_layer(source: Source) -> Layer:
+    """What ENV, FILE.yaml or a factory says by itself."""
+    if callable(source):
+        name = f"{source.__module__}:{getattr(source, '__name__', type(source).__name__)}"
+    elif not isinstance(source, str | os.PathLike):
+        raise UsageError("Name a game or a config file, or give a function that makes the game.")
+    elif (name := os.fspath(source)).lower().endswith((".yaml", ".yml")) or (
+        not name.endswith(".py") and Path(name).is_file()
+    ):
+        return file_layer(name)
+    return mapping_layer({"env.id": name}, "ENV")
+
+
+def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved:
+    """Later layers win. Defaults fill in the rest, from the game and from what was chosen."""
+    layers = _with_one_budget(layers)
+    claim_cores(read_value(Devices, "placement.devices", *layers, default="auto"))
+    if not any(layer.has("env.id") for layer in layers):
+        raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
+    env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
+    env = make_env(env_config, factory)
+
+    base = [*defaults.from_spaces(env.spec), _from_named_agents(layers, env.spec)]
+    chosen = build(RunConfig, *base, *layers)
+    config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec), *layers)
+    _check_league(config, env.spec)
+    env_config = env_config.model_copy(update={"id": _portable(env_config.id)})
+    return Resolved(config.model_copy(update={"env": env_config}), env)
+
+
+def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:
+    """A later budget replaces an earlier one in either unit."""
+    kept: list[Layer] = []
+    for layer in layers:
+        if layer.has("steps") or layer.has("minutes"):
+            kept = [earlier.without("steps", "minutes") for earlier in kept]
+        kept.append(layer)
+    return kept
+
+
+def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
+    """Named agents bring their network, need room in the league, and need a league that is played."""
+
+    def given(key: str) -> bool:
+        return any(layer.has(key) for layer in layers)
+
+    derived: dict[str, Any] = {}
+    start = read_value(str | None, "init_from", *layers)
+    included = read_value(tuple[str, ...], "league.include", *layers, default=())
+    size = read_value(int, "population.size", *layers, default=1)
+    if included or (size > 1 and spec.is_scored):
+        derived["league.sampler"] = defaults.LEAGUE_SAMPLER if not included else "fsp"
+    # A run's own config.yaml states all of this, and so resumes without the agents that it names.
+    if given("network.memory") and given("league.capacity"):
+        return mapping_layer(derived, "the defaults")
+    agents, count = [], 0
+    for name in filter(lambda name: name != RANDOM, included):
+        folder, which = split_name(name)
+        ids = published_roster(folder).ids if which == "all" else []
+        agents.append(f"{folder.path}@{ids[0]}" if ids else name)
+        count += len(ids) or 1
+    derived["league.capacity"] = LeagueConfig().capacity + count
+    if first := start if start not in (None, RANDOM) else next(iter(agents), None):
+        derived["network"] = read_agent(first, spec).blueprint.network.model_dump()
+    return mapping_layer(derived, "the defaults")
+
+
+def _check_league(config: RunConfig, spec: EnvSpec) -> None:
+    sampler = config.league.sampler
+    if spec.seats == 1 and sampler != "self":
+        raise UsageError(
+            f"{config.env.id} has one seat, so there is nobody for a league to draw. "
+            "Leave league.sampler as self, and league.include empty."
+        )
+    if not spec.is_scored and sampler in _BY_RESULTS:
+        raise UsageError(
+            f"league.sampler={sampler} goes by wins and losses, and {config.env.id} is "
+            "cooperative. Use self, fsp, uniform or window."
+        )
+
+
+def _portable(env_id: str) -> str:
+    """A factory's file by its whole path, so that the run resumes from any folder."""
+    file, _, name = env_id.rpartition(":")
+    if names_code(env_id) and file.endswith(".py"):
+        return f"{Path(file).expanduser().resolve()}:{name}"
+    return canonical_id(env_id)

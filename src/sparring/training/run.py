@@ -1,0 +1,177 @@
+"""One run's side of a round: everything that happens on the host, for one seed."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from sparring.agents.keys import key_data
+from sparring.agents.weights import Arrays, Blueprint, select
+from sparring.core.errors import TrainingError
+from sparring.judge.arena import Arena
+from sparring.judge.final import choose_champion
+from sparring.store.lines import Lines
+from sparring.training.budget import Clock
+from sparring.training.config import RunConfig
+from sparring.training.events import MemberStatus, Observer
+from sparring.training.examiner import Examiner
+from sparring.training.folder import RunFolder
+from sparring.training.matchmaker import Matchmaker
+from sparring.training.member import Report
+from sparring.training.population import Population
+
+_FINAL_MEMBERS = 3
+_FINAL_GAMES = 4  # times `eval.games`, for each pairing
+
+
+class Run:
+    def __init__(
+        self, config: RunConfig, folder: RunFolder, arena: Arena, observer: Observer
+    ) -> None:
+        self.config, self.folder, self._arena, self.observer = config, folder, arena, observer
+        self.blueprint = Blueprint(spec=arena.spec, network=config.network)
+        self.matchmaker = Matchmaker(config, self.blueprint, folder.league)
+        self.population = Population(config)
+        self.examiner = Examiner(config, self.blueprint, arena)
+        self.metrics = Lines(folder.metrics, "metrics")
+        self.lineage = Lines(folder.lineage, "lineage")
+        self.champion: int | None = None
+
+    def keys(self, purpose: str, round: int) -> np.ndarray:
+        members = range(self.population.size)
+        return np.stack([key_data(purpose, self.config.seed, round, member) for member in members])
+
+    def begin(self, policies: Arrays, clock: Clock) -> None:
+        """Give the league its first opponents: the members as they start."""
+        self.lineage.append(record.model_dump() for record in self.population.first_records())
+        self._take_snapshots(policies, clock)
+
+    def evolve(self, clock: Clock) -> np.ndarray:
+        """Each member's parent. It comes before a round, so no copy is made after the last."""
+        for member in np.flatnonzero(self.population.diverged):
+            self.observer.noted(
+                f"Member {member} diverged in round {clock.round}, and is replaced."
+            )
+        parents, records = self.population.evolve(clock)
+        if records:
+            self.lineage.append(record.model_dump() for record in records)
+            self.matchmaker.roster.inherit(parents)
+            self.examiner.inherit(parents.tolist())
+        return parents
+
+    def close_round(
+        self, report: Report, policies: Arrays, clock: Clock, speed: float, is_last: bool
+    ) -> None:
+        """Record results, evaluate, take snapshots and log."""
+        self.population.diverged = ~np.asarray(report.finite)
+        if self.population.diverged.all():
+            raise TrainingError(
+                f"The loss or the weights became non-finite in round {clock.round} of "
+                f"{self.folder.path}. Its last good checkpoint is kept. Check that the game gives "
+                "no NaN or infinite reward or observation, or lower learner.lr in its config.yaml."
+            )
+        self.matchmaker.hold(np.asarray(report.slots_in_play))
+        evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
+        if is_last or evolves or self.examiner.is_due(clock):
+            self._measure(policies, clock)
+        self.metrics.append(
+            self._record(
+                member, jax.tree.map(lambda leaf, at=member: leaf[at], report), clock, speed
+            )
+            for member in self._healthy
+        )
+        if clock.round % self.config.league.snapshot_every == 0 and not is_last:
+            self._take_snapshots(policies, clock)
+
+    def crown(self, policies: Arrays, clock: Clock) -> None:
+        """The best final members meet the best-rated snapshot, if that was rated above them."""
+        if self.examiner.measured_round != clock.round:
+            self._measure(policies, clock)
+        roster, strengths = self.matchmaker.roster, self.examiner.strengths
+        members = sorted(strengths, key=lambda member: -strengths[member].fitness)[:_FINAL_MEMBERS]
+        weights = [select(policies, member) for member in members]
+        ratings = {snapshot: _merit(roster.meta(snapshot)) for snapshot in roster.ids}
+        veteran = max(ratings, key=ratings.__getitem__, default=None)
+        if veteran is not None and ratings[veteran] > _merit(self._details(members[0], clock)):
+            weights.append(self.matchmaker.weights(veteran))
+        winner = choose_champion(
+            self._arena,
+            [self.examiner.ladder.player(each) for each in weights],
+            len(members),
+            _FINAL_GAMES * self.config.eval.games,
+            (self.config.seed, clock.round, 2),
+        )
+        if self.champion is not None:
+            roster.unpin(self.champion)
+        if winner == len(members) and veteran is not None:
+            self.champion = veteran
+            roster.pin(veteran)
+            winner = -1
+        # The champion goes in last and pinned, so that a small league cannot evict it.
+        for place in sorted(range(len(members)), key=lambda place: place == winner):
+            if place == winner or not self.config.league.frozen:
+                details = self._details(members[place], clock)
+                snapshot = self.matchmaker.add(weights[place], pinned=place == winner, **details)
+                self.champion = snapshot if place == winner else self.champion
+
+    def games_in_final(self) -> int:
+        """An upper bound, from which time is set aside."""
+        finalists = min(self.population.size, _FINAL_MEMBERS) + 1
+        pairings = finalists * (finalists - 1) // (2 if len(self._arena.spec.sides) == 2 else 1)
+        return self.config.eval.games * (3 * self.population.size + _FINAL_GAMES * pairings)
+
+    def status(self) -> list[MemberStatus]:
+        return [
+            MemberStatus(
+                self.config.seed,
+                member,
+                self.examiner.strengths.get(member),
+                self.examiner.against.get(member, {}),
+                self.population.settings(member),
+            )
+            for member in range(self.population.size)
+        ]
+
+    @property
+    def _healthy(self) -> list[int]:
+        return np.flatnonzero(~self.population.diverged).tolist()
+
+    def _measure(self, policies: Arrays, clock: Clock) -> None:
+        self.examiner.measure({member: select(policies, member) for member in self._healthy}, clock)
+        self.population.fitness[:] = np.nan
+        for member, strength in self.examiner.strengths.items():
+            self.population.fitness[member] = strength.fitness
+
+    def _take_snapshots(self, policies: Arrays, clock: Clock) -> None:
+        if not self.config.league.frozen:
+            for member in self._healthy:
+                self.matchmaker.add(select(policies, member), **self._details(member, clock))
+
+    def _details(self, member: int, clock: Clock) -> dict[str, Any]:
+        """Where a member stands, with its strength only if that was measured this round."""
+        details: dict[str, Any] = {"round": clock.round, "steps": clock.steps, "member": member}
+        if self.examiner.measured_round == clock.round:
+            details |= self.examiner.strengths[member]._asdict()
+        return details
+
+    def _record(self, member: int, report: Report, clock: Clock, speed: float) -> dict[str, Any]:
+        """Enter a member's results, and give its line of metrics.jsonl."""
+        games, measured = int(report.tally.games), self.examiner.measured_round == clock.round
+        roles = report.metrics
+        return {
+            **self._details(member, clock),
+            "seconds": round(clock.seconds, 3),
+            "steps_per_second": round(speed),
+            "games": games,
+            "mean_return": float(report.tally.returns) / games if games else None,
+            **({"against": self.examiner.against[member]} if measured else {}),
+            **(next(iter(roles.values())) if len(roles) == 1 else {"roles": roles}),
+            "settings": self.population.settings(member),
+            "opponents": self.matchmaker.record(member, report.tally),
+        }
+
+
+def _merit(details: dict[str, Any]) -> float:
+    """What compares across rounds: the rating, or in an unscored game the return."""
+    merit = details.get("fitness") if details.get("rating") is None else details["rating"]
+    return -np.inf if merit is None else merit

@@ -1,0 +1,181 @@
+"""Starting and resuming runs: check everything, take the folders, compile, and hand to the loop."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from sparring.agents.weights import Blueprint, check_fit, unnest
+from sparring.core.errors import TrainingError
+from sparring.judge.arena import LANES, Arena
+from sparring.store.atomic import write_atomic
+from sparring.training.budget import Clock, Unit, in_units
+from sparring.training.checkpoints import Checkpoint, Checkpoints
+from sparring.training.cluster import make_engine
+from sparring.training.config import RunConfig, config_yaml
+from sparring.training.events import Observer, Opening
+from sparring.training.folder import RunFolder
+from sparring.training.imports import Imports
+from sparring.training.interrupts import Interrupted, deferred_signals
+from sparring.training.keeper import Keeper
+from sparring.training.loop import Loop
+from sparring.training.memory import require_memory
+from sparring.training.placement import make_mesh
+from sparring.training.resolve import Resolved
+from sparring.training.run import Run
+
+
+class Session:
+    """Runs that train side by side in one compiled program. They differ only in their seeds."""
+
+    def __init__(
+        self, resolved: Resolved, folders: dict[int, RunFolder], root: Path, observer: Observer
+    ) -> None:
+        self._config, self._env = config, env = resolved
+        self._folders, self._root, self._observer = folders, root, observer
+        self._members = config.population.size * len(folders)
+        self._mesh = make_mesh(config.placement.devices, self._members, config.rollout.envs)
+        require_memory(config, env, self._mesh, self._members)
+        self.blueprint = Blueprint(spec=env.spec, network=config.network)
+        self._arena = Arena(
+            env,
+            self._mesh.local_devices,
+            lanes=min(LANES, config.eval.games),
+            opening_moves=config.eval.opening_moves,
+            max_steps=config.eval.max_steps,
+        )
+
+    def write_configs(self) -> None:
+        with _disk_faults(self._root):
+            for seed, folder in self._folders.items():
+                folder.create()
+                write_atomic(folder.config, config_yaml(self._config_of(seed)).encode())
+
+    def begin(self, imports: Imports, extension: tuple[Unit, float] | None = None) -> None:
+        unit, budget = in_units(self._config.steps, self._config.minutes)
+        clock = Clock(unit=unit, budget=budget)
+        if extension:
+            clock.extend(*extension)
+        with _disk_faults(self._root), deferred_signals() as signals:
+            self._announce(None)
+            runs, keepers = self._open([Checkpoints(f.checkpoints) for f in self._folders.values()])
+            for run, keeper in zip(runs, keepers, strict=True):
+                keeper.clear()
+                run.examiner.meet(imports.rivals)
+                for name, weights in imports.included.items():
+                    run.matchmaker.include(weights, name)
+            loop = self._compile(runs, keepers, clock, [])
+            loop.begin(imports.start)
+            self._train(loop, signals)
+
+    def resume(
+        self,
+        stores: list[Checkpoints],
+        candidates: list[list[Checkpoint]],
+        extension: tuple[Unit, float] | None,
+    ) -> None:
+        """`candidates` holds, newest first, sets of one checkpoint a run from the same round."""
+        with _disk_faults(self._root), deferred_signals() as signals:
+            runs, keepers = self._open(stores)
+            checkpoints, whole = self._restore(runs, keepers, candidates)
+            clock = Clock(**checkpoints[0].meta["clock"])
+            finished = whole and all(each.meta["finished"] for each in checkpoints)
+            if extension:
+                clock.extend(*extension)
+            elif finished and all(each.is_finished for each in self._folders.values()):
+                self._observer.noted("The budget is spent. Add to it with --steps or --minutes.")
+                return
+            self._announce(clock.steps)
+            loop = self._compile(runs, keepers, clock, checkpoints)
+            for keeper, checkpoint in zip(keepers, checkpoints, strict=True):
+                keeper.roll_back(checkpoint)
+            loop.load([unnest(each.arrays, "members") for each in checkpoints])
+            if finished and not extension:
+                loop.save(finished=True)  # it was stopped while it wrote its results
+            else:
+                self._train(loop, signals)
+
+    def _config_of(self, seed: int) -> RunConfig:
+        return self._config.model_copy(update={"seed": seed})
+
+    def _open(self, stores: list[Checkpoints]) -> tuple[list[Run], list[Keeper]]:
+        runs = [
+            Run(self._config_of(seed), folder, self._arena, self._observer)
+            for seed, folder in self._folders.items()
+        ]
+        return runs, list(map(Keeper, runs, stores))
+
+    def _restore(
+        self, runs: list[Run], keepers: list[Keeper], candidates: list[list[Checkpoint]]
+    ) -> tuple[list[Checkpoint], bool]:
+        """The newest checkpoints whose snapshots are whole, or failing that the newest without them."""
+        losses = []
+        for checkpoints in candidates:
+            losses.append(list(map(Keeper.lost_snapshots, keepers, checkpoints)))
+            if whole := not any(losses[-1]):
+                break
+        checkpoints, lost = (checkpoints, losses[-1]) if whole else (candidates[0], losses[0])
+        mend = (
+            f"Resuming from {checkpoints[0].path.name}"
+            if whole
+            else "The league goes on without it"
+        )
+        for fault in (fault for by_id in losses[0] for fault in by_id.values()):
+            self._observer.noted(f"{fault} {mend}.")
+        for run, keeper, checkpoint, by_id in zip(runs, keepers, checkpoints, lost, strict=True):
+            keeper.restore(checkpoint)
+            for snapshot in by_id:
+                run.matchmaker.forget(snapshot)
+        return checkpoints, whole
+
+    def _announce(self, resumed_at: int | None) -> None:
+        devices = self._mesh.devices.ravel()
+        self._observer.opened(
+            Opening(
+                self._config,
+                self._env.spec,
+                [folder.path for folder in self._folders.values()],
+                len(devices),
+                devices[0].platform,
+                len({device.process_index for device in devices}),
+                resumed_at,
+            )
+        )
+
+    def _compile(
+        self,
+        runs: list[Run],
+        keepers: list[Keeper],
+        clock: Clock,
+        checkpoints: Sequence[Checkpoint],
+    ) -> Loop:
+        started = time.perf_counter()
+        engine = make_engine(self._config, self._env, self._mesh, self._members)
+        for checkpoint in checkpoints:
+            members = unnest(checkpoint.arrays, "members")
+            check_fit(engine.template(self._config.population.size), members, checkpoint.path)
+        rivals = {rival.blueprint for rival in runs[0].examiner.rivals.values()}
+        with ThreadPoolExecutor() as threads:
+            compiling = engine.compile(threads)
+            for rival in {self.blueprint, *filter(None, rivals)}:
+                self._arena.prepare(self.blueprint, rival)
+            for future in compiling:
+                future.result()
+        clock.compile_seconds += time.perf_counter() - started
+        return Loop(runs, keepers, engine, self._arena, clock, self._observer)
+
+    def _train(self, loop: Loop, signals: list[int]) -> None:
+        if not loop.train(should_stop=lambda: bool(signals)):
+            raise Interrupted(signals[0], self._root)
+
+
+@contextlib.contextmanager
+def _disk_faults(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TrainingError(
+            f"Cannot write {error.filename or folder}: {error.strerror or error}. The last "
+            f"checkpoint is kept. Once that is mended, run: sparring resume {folder}"
+        ) from error
