@@ -1,1 +1,37 @@
 """Train game agents by league self-play."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from sparring.core.errors import SparringError, TrainingError, UsageError
+
+if TYPE_CHECKING:
+    from sparring.agents.agent import Agent
+    from sparring.api import Run, load, resume, train
+
+    __version__: str
+
+__all__ = [
+    "Agent",
+    "Run",
+    "SparringError",
+    "TrainingError",
+    "UsageError",
+    "__version__",
+    "load",
+    "resume",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Names load on first use, so that `sparring.league` and `--help` do not wait for JAX."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name in __all__:
+        return getattr(importlib.import_module("sparring.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

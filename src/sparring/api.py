@@ -1,0 +1,132 @@
+"""What `import sparring` offers: train, resume and load."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, overload
+
+from sparring.agents.agent import Agent
+from sparring.core.errors import UsageError
+from sparring.present.displays import watching
+from sparring.store.documents import read_json
+from sparring.training import launch
+from sparring.training.config import Seed
+from sparring.training.folder import RunFolder
+from sparring.training.names import read_agent
+from sparring.training.reading import Layer, mapping_layer, read_value
+from sparring.training.resolve import Factory, Source, source_layer
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Run(os.PathLike[str]):
+    """A finished run. It stands for its folder wherever a path or an agent is named."""
+
+    path: Path
+    summary: dict[str, Any] = dataclasses.field(repr=False, compare=False)
+
+    def agent(self, role: str | None = None) -> Agent:
+        """The run's champion."""
+        return load(self, role)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+@overload
+def train(env: Source, *, seeds: None = None, **options: Any) -> Run: ...
+@overload
+def train(env: Source, *, seeds: Iterable[int], **options: Any) -> list[Run]: ...
+def train(  # type: ignore[misc]
+    env: Source,
+    *,
+    out: StrPath | None = None,
+    steps: int | float | str | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    seeds: Iterable[int] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    init_from: StrPath | None = None,
+    force: bool = False,
+    progress: bool = True,
+) -> Run | list[Run]:
+    """Train on a game's name, a YAML config, or a function that makes the game.
+
+    `overrides` holds config keys, such as `{"league.sampler": "pfsp"}`. With `seeds`, the result
+    is a list with one run a seed.
+    """
+    chosen = [
+        mapping_layer({} if overrides is None else overrides),
+        _given("sparring.train", steps=steps, minutes=minutes, seed=seed, init_from=init_from),
+    ]
+    with watching(progress) as observer:
+        paths = launch.train(
+            [source_layer(env), *chosen],
+            env if callable(env) else None,
+            None if out is None else as_folder(out),
+            None if seeds is None else checked_seeds(seeds, chosen),
+            force,
+            observer,
+        )
+    runs = list(map(_finished, paths))
+    return runs[0] if seeds is None else runs
+
+
+def resume(
+    path: StrPath,
+    *,
+    steps: int | float | str | None = None,
+    minutes: float | None = None,
+    devices: int | str | None = None,
+    env: Factory | None = None,
+    progress: bool = True,
+) -> Run | list[Run]:
+    """Finish a run's budget, or add `steps` or `minutes` to it.
+
+    A run that was made from a function needs it again, as `env`. A folder of seeds gives a list.
+    """
+    if env is not None and not callable(env):
+        raise UsageError("env must be the function that made the run's game. Or leave it out.")
+    changes = _given(
+        "sparring.resume", steps=steps, minutes=minutes, **{"placement.devices": devices}
+    )
+    with watching(progress) as observer:
+        paths = launch.resume(as_folder(path), changes, env, observer)
+    runs = list(map(_finished, paths))
+    return runs[0] if paths == [as_folder(path)] else runs
+
+
+def load(name: StrPath, role: str | None = None) -> Agent:
+    """A run's champion, or with `DIR@ID` one snapshot. It needs no game, and imports no code."""
+    saved = read_agent(name)
+    return Agent(saved.blueprint, saved.weights, role)
+
+
+def as_folder(name: StrPath) -> Path:
+    if not os.fspath(name):  # an unset shell variable, more likely than the current folder
+        raise UsageError("The folder's name is empty. Name one, such as runs/first.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown ~user)
+
+
+def checked_seeds(seeds: Iterable[int], chosen: Sequence[Layer]) -> tuple[int, ...]:
+    """Reads just enough of a huge range for it to be refused."""
+    if any(layer.has("seed") for layer in chosen):
+        raise UsageError("Give one seed or several seeds, not both.")
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        raise UsageError(f"seeds must be a list or a range, such as range(5), not {seeds!r}.")
+    listed = mapping_layer({"seeds": list(islice(seeds, launch.MOST_SEEDS + 1))}, "the seeds")
+    return read_value(tuple[Seed, ...], "seeds", listed)
+
+
+def _given(origin: str, **values: Any) -> Layer:
+    return mapping_layer({key: value for key, value in values.items() if value is not None}, origin)
+
+
+def _finished(path: Path) -> Run:
+    return Run(path, read_json(RunFolder(path).summary, "summary"))

@@ -1,0 +1,111 @@
+"""The commands and their flags. Each imports its work only when run, so `--help` is quick.
+
+Numbers arrive as text, and the config's reader decides what they mean.
+"""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+from typer.core import TyperGroup
+
+import sparring
+from sparring.cli.failures import explained
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        with explained():
+            return super().invoke(ctx)
+
+
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Source = Annotated[
+    str, Argument(metavar="ENV|FILE.yaml", help="A game (see `sparring envs`), or a config.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Argument(metavar="key=value", help="Config keys, such as league.sampler=pfsp."),
+]
+Folder = Annotated[str, Argument(metavar="DIR", help="A run's folder.")]
+Seed = Annotated[str | None, Option(metavar="N", help="Decides every random draw.")]
+Steps = Annotated[str | None, Option(metavar="N", help="The budget in steps: 2000000, 2e6 or 2M.")]
+Minutes = Annotated[str | None, Option(metavar="M", help="Or in minutes, without compilation.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"sparring {sparring.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _sparring(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train game agents by league self-play. To begin: sparring train tic_tac_toe"""
+
+
+@app.command()
+def train(
+    source: Source,
+    settings: Settings = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="The run's folder; by default a new one in runs/.")
+    ] = None,
+    seed: Seed = None,
+    seeds: Annotated[
+        str | None, Option(metavar="0-4", help="Independent runs, DIR/seed-N; also 0,2,5.")
+    ] = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    init_from: Annotated[
+        str | None, Option(metavar="AGENT", help="Start from this agent's weights.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the run in --out.")] = False,
+) -> None:
+    """Train an agent. Ctrl-C stops with a checkpoint written."""
+    from sparring.cli import runs
+
+    flags = {"seed": seed, "steps": steps, "minutes": minutes, "init_from": init_from}
+    runs.train(source, settings or [], out, seeds, force, **flags)
+
+
+@app.command()
+def resume(
+    folder: Folder,
+    settings: Annotated[
+        list[str] | None,
+        Argument(metavar="placement.devices=N", help="Go on with another number of devices."),
+    ] = None,
+    steps: Annotated[str | None, Option(metavar="N", help="Steps to add to the budget.")] = None,
+    minutes: Annotated[str | None, Option(metavar="M", help="Or minutes to add.")] = None,
+) -> None:
+    """Finish a run's budget, or add to it."""
+    from sparring.cli import runs
+
+    runs.resume(folder, settings or [], steps=steps, minutes=minutes)
+
+
+@app.command()
+def config(
+    source: Source,
+    settings: Settings = None,
+    seed: Seed = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+) -> None:
+    """Print the config that `train` would use, as YAML."""
+    from sparring.cli import runs
+
+    runs.config(source, settings or [], seed=seed, steps=steps, minutes=minutes)

@@ -1,0 +1,44 @@
+"""How a command ends when it does not succeed: the message and the exit code."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import NoReturn
+
+from sparring.core.errors import SparringError, UsageError
+from sparring.present.text import command, write_lines
+from sparring.training.interrupts import Interrupted
+
+_BROKEN_PIPE = 141  # what a shell reports for any other command whose reader left
+
+
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Only a fault in Sparring, or in a game's own code, gets a traceback."""
+    try:
+        yield
+    except SparringError as error:
+        _exit(error.exit_code, f"Error: {error}")
+    except Interrupted as stop:
+        _exit(stop.exit_code, f"{stop} To go on:\n  {command('resume', stop.folder)}")
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(_BROKEN_PIPE)
+    except OSError as error:
+        if error.filename:  # a path that cannot be read, or whose name is too long
+            _exit(UsageError.exit_code, f"Error: cannot use {error.filename}: {error.strerror}.")
+        _discard_output()
+        _exit(SparringError.exit_code, f"Error: {error.strerror or error}.")
+
+
+def _exit(code: int, message: str) -> NoReturn:
+    with contextlib.suppress(OSError):
+        write_lines(message.split("\n"), sys.stderr)
+    sys.exit(code)
+
+
+def _discard_output() -> None:
+    """Python flushes stdout as it exits, and would report the same failure again."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

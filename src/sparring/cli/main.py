@@ -1,0 +1,29 @@
+"""The process: its signals, its streams and its exit code."""
+
+import io
+import os
+import signal
+import sys
+from typing import Any
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _leave)
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+    from sparring.cli.app import app
+
+    app(prog_name="sparring")
+
+
+def _leave(number: int, frame: Any) -> None:
+    """Training has its own handler, and nothing else has anything to save.
+
+    A KeyboardInterrupt would not do: imports turn it into other errors, and callbacks swallow it.
+    """
+    if os.isatty(2):
+        os.write(2, b"\n")
+    os._exit(128 + number)

@@ -1,0 +1,56 @@
+"""`train`, `resume` and `config`."""
+
+import sys
+
+from sparring.api import as_folder, checked_seeds
+from sparring.cli.flags import flag_layer, parse_seeds
+from sparring.core.errors import UsageError
+from sparring.present.displays import watching
+from sparring.present.ending import ending_lines
+from sparring.present.text import write_lines
+from sparring.training import launch
+from sparring.training.config import config_yaml
+from sparring.training.reading import Layer, argument_layer
+from sparring.training.resolve import resolve, source_layer
+
+
+def train(
+    source: str,
+    settings: list[str],
+    out: str | None,
+    seeds: str | None,
+    force: bool,
+    **flags: str | None,
+) -> None:
+    chosen = [argument_layer(settings), flag_layer(**flags)]
+    with watching() as observer:
+        paths = launch.train(
+            [source_layer(source), *chosen],
+            None,
+            None if out is None else as_folder(out),
+            None if seeds is None else checked_seeds(parse_seeds(seeds), chosen),
+            force,
+            observer,
+        )
+    write_lines(ending_lines(paths), sys.stdout)
+
+
+def resume(folder: str, settings: list[str], **flags: str | None) -> None:
+    placement = argument_layer(settings)
+    if others := placement.without("placement").entries:
+        raise UsageError(
+            f"{others[0].origin} is refused: a run keeps its settings, but for placement.devices. "
+            "Add to its budget with --steps or --minutes, or start a new run from it with "
+            "`sparring train ENV --init-from DIR`."
+        )
+    changes = Layer(placement.entries + flag_layer(**flags).entries)
+    with watching() as observer:
+        paths = launch.resume(as_folder(folder), changes, None, observer)
+    write_lines(ending_lines(paths), sys.stdout)
+
+
+def config(source: str, settings: list[str], **flags: str | None) -> None:
+    resolved = resolve([source_layer(source), argument_layer(settings), flag_layer(**flags)])
+    # A config file is UTF-8 whatever the locale.
+    sys.stdout.buffer.write(config_yaml(resolved.config).encode())
+    sys.stdout.buffer.flush()

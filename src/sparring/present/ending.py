@@ -1,0 +1,46 @@
+"""What a finished run made, and what to type next."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.judge.ladder import Strength
+from sparring.present.status import describe_strength
+from sparring.present.text import command, counted, duration, table
+from sparring.store.damage import reading
+from sparring.store.documents import read_json
+from sparring.training.folder import RunFolder
+
+
+def ending_lines(paths: Sequence[Path]) -> list[str]:
+    folders = list(map(RunFolder, paths))
+    lines = []
+    for folder in folders:
+        with reading(folder.summary):
+            lines += _made(folder, read_json(folder.summary, "summary"))
+    first, root = folders[0], paths[0] if len(paths) == 1 else paths[0].parent
+    steps = [
+        (command("eval", first.path, *map(str, paths[1:2])), "measure it"),
+        (command("play", first.path), "see it play"),
+        (command("snapshots", first.path), "list its league"),
+        (command("resume", root, "--minutes", "3"), "train it further"),
+    ]
+    if first.schedule.exists():
+        steps.append((command("train", first.schedule), "replay the champion's settings"))
+    advice = table([(typed, f"# {purpose}") for typed, purpose in steps], left=(0, 1))
+    return [*lines, "", "Next:", *(f"  {line}" for line in advice)]
+
+
+def _made(folder: RunFolder, summary: dict[str, Any]) -> list[str]:
+    details = summary["champion_details"]
+    strength = None
+    if details.get("fitness") is not None:
+        strength = Strength(*(details.get(name) for name in Strength._fields))
+    lines = [
+        f"{folder.path}: {counted(summary['steps'], 'step')} of {summary['env']} in "
+        f"{duration(summary['train_seconds'])}, {counted(summary['snapshots'], 'snapshot')} kept",
+        f"  champion: snapshot {summary['champion']}, {describe_strength(strength)}",
+    ]
+    if folder.schedule.exists():
+        lines.append(f"  its settings over time: {folder.schedule}")
+    return lines

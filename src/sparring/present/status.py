@@ -1,0 +1,106 @@
+"""The words for where a run stands, which every display shares."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+
+from sparring.judge.ladder import Strength
+from sparring.nets.config import NetworkConfig
+from sparring.present.text import MISSING, amount, counted, duration, number, table
+from sparring.training.events import MemberStatus, Opening, Progress
+
+
+def opening_lines(opening: Opening) -> list[str]:
+    config, spec, seeds = opening.config, opening.spec, len(opening.folders)
+    game = [counted(spec.seats, "seat")]
+    if spec.seats > 1:
+        game.append(spec.kind)
+    if spec.teams:
+        game.append(f"teams {[list(team) for team in spec.teams]}")
+    method = [f"{config.learner.kind}, {_network(config.network)}"]
+    if spec.seats > 1:
+        method.append(f"sampler {config.league.sampler}")
+    method.append(counted(config.population.size, "member"))
+    if config.population.evolve != "none":
+        method[-1] += f" under {config.population.evolve}"
+    if seeds > 1:
+        method.append(f"{seeds} seeds")
+    place = counted(opening.devices, f"{opening.platform} device")
+    if opening.machines > 1:
+        place += f" of {opening.machines} machines"
+    start = "Training" if opening.resumed_at is None else f"Resuming at step {opening.resumed_at:,}"
+    return [
+        f"{config.env.id} ({', '.join(game)}): {', '.join(method)}",
+        f"{start} in {os.path.commonpath(opening.folders)}, on {place}; compiling...",
+    ]
+
+
+def pace(progress: Progress) -> str:
+    return (
+        f"{progress.steps:,} steps, {progress.steps_per_second:,.0f} steps/s, "
+        f"{duration(progress.seconds_left)} left"
+    )
+
+
+def describe_strength(strength: Strength | None, against: Mapping[str, float] = {}) -> str:
+    if strength is None:
+        return "strength not measured"
+    if strength.rating is None:
+        parts = [f"mean return {amount(strength.fitness)}"]
+    else:
+        parts = [f"rating {strength.rating:z.0f}"]
+        against = {"random": strength.vs_random or 0, **against}
+    results = (f"{_result(strength, each)} vs {name}" for name, each in against.items())
+    return ", ".join([*parts, *results])
+
+
+def headline(members: Sequence[MemberStatus]) -> str:
+    best = max(members, key=_merit)
+    prefix = "best: " if len(members) > 1 and best.strength else ""
+    return prefix + describe_strength(best.strength, best.against)
+
+
+def member_table(
+    members: Sequence[MemberStatus], scored: bool, height: int, width: int | None = None
+) -> list[str]:
+    """Best first, in at most `height` lines. One member with nothing searched needs no table."""
+    if height < 3 or (len(members) == 1 and not members[0].settings):
+        return []
+    ranked = sorted(members, key=_merit, reverse=True)
+    shown = ranked if len(ranked) < height else ranked[: height - 2]
+    labels = [name for name in ("seed", "member") if len({getattr(m, name) for m in members}) > 1]
+    searched = list(members[0].settings)
+    header = [*labels, "rating" if scored else "return"]
+    rows = [[*header, *(name.removesuffix("_weight") for name in searched)]]
+    rows += [
+        [
+            *(getattr(member, name) for name in labels),
+            number(_merit(member), "z.0f") if scored else amount(_merit(member)),
+            *(_setting(member.settings.get(name)) for name in searched),
+        ]
+        for member in shown
+    ]
+    hidden = len(ranked) - len(shown)
+    return table(rows, width=width) + ([f"and {hidden} more"] if hidden else [])
+
+
+def _network(network: NetworkConfig) -> str:
+    layers = [network.channels, network.hidden] if network.kind == "cnn" else [network.hidden]
+    return f"{network.kind} " + "+".join("x".join(map(str, widths)) for widths in layers)
+
+
+def _merit(member: MemberStatus) -> float:
+    """Seeds have their own anchors, so only ratings and returns compare across them."""
+    if member.strength is None:
+        return -math.inf
+    merit = member.strength.fitness if member.strength.rating is None else member.strength.rating
+    return -math.inf if math.isnan(merit) else merit
+
+
+def _result(strength: Strength, value: float) -> str:
+    return amount(value) if strength.rating is None else number(value, ".2f")
+
+
+def _setting(value: float | None) -> str:
+    """A discount differs from its neighbours only after the nines."""
+    return MISSING if value is None else format(value, ".4g" if 0.9 < value < 1 else ".3g")
