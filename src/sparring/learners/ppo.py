@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from sparring.agents.normaliser import Axes, Moments, Normaliser
@@ -131,9 +130,7 @@ class PPO:
             gradients, metrics = jax.grad(loss, has_aux=True)(
                 networks, state.policy.normaliser, sample, weights, hyper
             )
-            if self.axes:  # as one message, since each costs a meeting of the devices
-                flat, unravel = ravel_pytree(gradients)
-                gradients = unravel(jax.lax.psum(flat, self.axes))
+            gradients = jax.lax.psum(gradients, self.axes)
             stepped = descend(
                 optimiser, networks, optimiser_state, gradients, lr, hyper["max_grad_norm"]
             )

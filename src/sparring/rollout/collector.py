@@ -102,9 +102,14 @@ class Collector:
                 ending = (result.reward, result.alive, result.terminated, cut_short)
                 finals = finals if self.env.spec.truncates else (None, None)
                 records.append(Trajectory(decided, *ending, *finals))
-            fresh = deal(self.env, players, opening, self.memory_size, deal_key)
+
+            def replace_finished() -> Tables:
+                fresh = deal(self.env, players, opening, self.memory_size, deal_key)
+                return where_rows(done, fresh, tables)
+
             outcome = (done, tables.players, tables.returns)
-            return where_rows(done, fresh, tables), (tuple(records), outcome)
+            following = jax.lax.cond(done.any(), replace_finished, lambda: tables)
+            return following, (tuple(records), outcome)
 
         start_key, step_key = jax.random.split(key)
         offered = jnp.zeros(0, int) if lineup is None else lineup.offered
