@@ -39,6 +39,11 @@ Folder = Annotated[str, Argument(metavar="DIR", help="A run's folder.")]
 Seed = Annotated[str | None, Option(metavar="N", help="Decides every random draw.")]
 Steps = Annotated[str | None, Option(metavar="N", help="The budget in steps: 2000000, 2e6 or 2M.")]
 Minutes = Annotated[str | None, Option(metavar="M", help="Or in minutes, without compilation.")]
+Game = Annotated[
+    str | None,
+    Option("--env", metavar="ENV", help="A game or a config; by default the agent's own game."),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -109,3 +114,58 @@ def config(
     from sparring.cli import runs
 
     runs.config(source, settings or [], seed=seed, steps=steps, minutes=minutes)
+
+
+@app.command("eval")
+def evaluate(
+    agents: Annotated[
+        list[str], Argument(metavar="AGENT", help="DIR, DIR@ID, DIR@all or random; one or more.")
+    ],
+    env: Game = None,
+    games: Annotated[str, Option(metavar="N", help="Games in each match.")] = "1000",
+    seed: Annotated[str, Option(metavar="N", help="Decides every random draw.")] = "0",
+    greedy: Annotated[
+        bool, Option("--greedy", help="Play the likeliest moves, not sampled ones.")
+    ] = False,
+    opening: Annotated[str, Option(metavar="N", help="Random moves that open each game.")] = "0",
+    as_json: Json = False,
+) -> None:
+    """Play agents against each other. A lone agent meets `random`."""
+    from sparring.cli import matches
+
+    matches.evaluate(
+        agents, env, games=games, seed=seed, opening=opening, greedy=greedy, as_json=as_json
+    )
+
+
+@app.command()
+def snapshots(folder: Folder, as_json: Json = False) -> None:
+    """List a run's league. Each snapshot is an agent, DIR@ID."""
+    from sparring.cli import listings
+
+    listings.snapshots(folder, as_json)
+
+
+@app.command()
+def play(
+    agent: Annotated[str, Argument(metavar="AGENT", help="DIR, DIR@ID or random.")],
+    seat: Annotated[str, Option(metavar="N", help="Your seat; 0 moves first.")] = "0",
+    env: Game = None,
+    seed: Seed = None,
+    greedy: Annotated[
+        bool | None,
+        Option("--greedy/--sampled", help="How the agent moves; by default as its run rated it."),
+    ] = None,
+) -> None:
+    """Play against an agent in the terminal."""
+    from sparring.cli import matches
+
+    matches.play(agent, env, seat=seat, seed=seed, greedy=greedy)
+
+
+@app.command()
+def envs() -> None:
+    """List the games that can be named."""
+    from sparring.cli import listings
+
+    listings.envs()

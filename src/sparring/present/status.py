@@ -69,7 +69,8 @@ def member_table(
     ranked = sorted(members, key=_merit, reverse=True)
     shown = ranked if len(ranked) < height else ranked[: height - 2]
     labels = [name for name in ("seed", "member") if len({getattr(m, name) for m in members}) > 1]
-    searched = list(members[0].settings)
+    # A narrow screen loses the last columns, so the setting that matters most comes first.
+    searched = sorted(members[0].settings, key=lambda name: name != "lr")
     header = [*labels, "rating" if scored else "return"]
     rows = [[*header, *(name.removesuffix("_weight") for name in searched)]]
     rows += [

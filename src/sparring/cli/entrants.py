@@ -1,0 +1,70 @@
+"""From the AGENTs on a command line to players, and the game that they are to play."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparring.core.errors import UsageError
+from sparring.envs.catalog import canonical_id, make_env
+from sparring.envs.config import EnvConfig
+from sparring.envs.contract import Env
+from sparring.judge.arena import Player
+from sparring.judge.config import EvalConfig
+from sparring.judge.report import Entrant
+from sparring.training.names import RANDOM, read_agents, require_fit, split_name
+from sparring.training.placement import claim_cores
+from sparring.training.reading import Layer, build, file_layer
+from sparring.training.resolve import source_layer
+
+
+class Game(NamedTuple):
+    id: str
+    env: Env
+    max_steps: int
+
+
+def find_game(names: Sequence[str], source: str | None) -> Game:
+    """The game that `source` names, or else the one that all the agents were trained on."""
+    trained = {name: _config_of(name) for name in names if name != RANDOM}
+    if source is None and not trained:
+        raise UsageError(f"{RANDOM} plays any game. Name one, as in --env tic_tac_toe.")
+    layer = next(iter(trained.values())) if source is None else source_layer(source)
+    config = build(EnvConfig, layer.section("env"))
+    if source is None:
+        for name, other in trained.items():
+            own = build(EnvConfig, other.section("env"))
+            if (canonical_id(own.id), own.kwargs) != (canonical_id(config.id), config.kwargs):
+                raise UsageError(
+                    f"{name} was trained on another game, {_title(own)}, than "
+                    f"{next(iter(trained))}, {_title(config)}. If both can play the same game, "
+                    "name it with --env."
+                )
+    claim_cores()
+    return Game(canonical_id(config.id), make_env(config), _evaluation(layer).max_steps)
+
+
+def read_entrants(names: Sequence[str], env: Env, greedy: bool) -> list[Entrant]:
+    entrants = []
+    for name in names:
+        if name == RANDOM:
+            entrants.append(Entrant(name, Player()))
+            continue
+        for each, agent in read_agents(name).items():
+            require_fit(agent, env.spec, each)
+            entrants.append(Entrant(each, Player(agent.blueprint, agent.weights, greedy)))
+    return entrants
+
+
+def was_rated_greedy(name: str) -> bool:
+    return name != RANDOM and _evaluation(_config_of(name)).greedy
+
+
+def _config_of(name: str) -> Layer:
+    return file_layer(split_name(name)[0].config)
+
+
+def _evaluation(layer: Layer) -> EvalConfig:
+    return build(EvalConfig, layer.section("eval"))
+
+
+def _title(config: EnvConfig) -> str:
+    return f"{config.id} with {config.kwargs}" if config.kwargs else config.id

@@ -1,0 +1,74 @@
+"""A round robin among named players, as the document that `sparring eval` prints."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sparring.core.spaces import EnvSpec
+from sparring.judge.arena import RANDOM, Arena, Match, Player
+from sparring.judge.final import pairings
+from sparring.judge.outcome import Outcome
+from sparring.rollout.seating import side_of_seat
+
+
+class Entrant(NamedTuple):
+    name: str
+    player: Player
+
+
+class Fixture(NamedTuple):
+    agent: Entrant
+    others: Entrant | None  # None where the game has one seat
+
+
+def fixtures(spec: EnvSpec, entrants: Sequence[Entrant]) -> list[Fixture]:
+    """Who meets whom. The first is the first entrant's."""
+    if spec.seats == 1:
+        return [Fixture(each, None) for each in entrants]
+    if len(entrants) == 1:
+        return [Fixture(entrants[0], Entrant("random", RANDOM))]
+    if not spec.is_scored:
+        return [Fixture(*pair) for pair in itertools.product(entrants, repeat=2)]
+    pairs = pairings(len(entrants), len(spec.sides) == 2)
+    return [Fixture(entrants[a], entrants[b]) for a, b in pairs]
+
+
+def report(
+    arena: Arena, env: str, entrants: Sequence[Entrant], games: int, seed: int
+) -> dict[str, Any]:
+    """Every fixture gets the same deals, so that luck does not separate them."""
+    spec, planned = arena.spec, fixtures(arena.spec, entrants)
+    outcomes = arena.play(
+        [Match(agent.player, (others or agent).player, games, (seed,)) for agent, others in planned]
+    )
+    return {
+        "env": env,
+        "kind": spec.kind,
+        "par": spec.par,
+        "agents": [each.name for each in entrants],
+        "matches": [
+            {
+                "agent": agent.name,
+                "others": others and others.name,
+                "games": outcome.games,
+                "score": outcome.score,
+                "ci95": list(outcome.score_interval),
+                "mean_return": outcome.mean_return,
+                "return_ci95": list(outcome.return_interval),
+                "by_seat": [
+                    _in_seat(seat, outcome.on_side(side))
+                    for seat, side in enumerate(side_of_seat(spec))
+                ],
+            }
+            for (agent, others), outcome in zip(planned, outcomes, strict=True)
+        ],
+    }
+
+
+def _in_seat(seat: int, outcome: Outcome) -> dict[str, Any]:
+    return {
+        "seat": seat,
+        "games": outcome.games,
+        "score": outcome.score if outcome.games else None,
+        "mean_return": outcome.mean_return if outcome.games else None,
+    }

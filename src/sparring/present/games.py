@@ -1,0 +1,27 @@
+"""The list of games that can be named."""
+
+import textwrap
+from collections.abc import Sequence
+
+from sparring.envs.catalog import LIBRARIES, Entry
+
+
+def game_lines(entries: Sequence[Entry], width: int) -> list[str]:
+    lines = []
+    for library in dict.fromkeys(entry.library for entry in entries):
+        own = [entry for entry in entries if entry.library == library]
+        needs = f"extra: {own[0].extra}" if own[0].extra else "no extra needed"
+        install = f'pip install "{LIBRARIES[library].requirement}"'
+        state = "installed" if own[0].installed else f"not installed; run: {install}"
+        names = textwrap.wrap(
+            "  ".join(entry.name for entry in own),
+            min(max(width, 20), 100) - 2,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        lines += [f"{library} ({needs}), {state}", *(f"  {line}" for line in names), ""]
+    return [
+        *lines,
+        f"Your own game: a function that returns an environment of {' or '.join(LIBRARIES)}",
+        "  file.py:factory  module:factory",
+    ]

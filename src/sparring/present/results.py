@@ -1,0 +1,33 @@
+"""An evaluation as a table."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sparring.present.text import amount, counted, number, table
+
+
+def result_lines(document: dict[str, Any]) -> list[str]:
+    """Scores where games are won and lost, and otherwise returns."""
+    matches, scored = document["matches"], document["kind"] != "cooperative"
+    seats = range(len(matches[0]["by_seat"]))
+    key, interval = ("score", "ci95") if scored else ("mean_return", "return_ci95")
+    show: Callable[[float | None], str] = _score if scored else amount
+    columns = {"agent": [match["agent"] for match in matches]}
+    if len(seats) > 1:
+        columns["against" if scored else "with"] = [match["others"] for match in matches]
+    names = range(len(columns))
+    columns[key.replace("_", " ")] = [show(match[key]) for match in matches]
+    columns["95% interval"] = [" to ".join(map(show, match[interval])) for match in matches]
+    for seat in seats if len(seats) > 1 else ():
+        columns[f"seat {seat}"] = [show(match["by_seat"][seat][key]) for match in matches]
+    if scored:
+        columns["mean return"] = [amount(match["mean_return"]) for match in matches]
+    title = f"{document['env']}, {counted(matches[0]['games'], 'game')} a match"
+    if scored:
+        title += f". A score is the share of first place; par is {document['par']:.3g}"
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    return [f"{title}.", *table(rows, left=names)]
+
+
+def _score(value: float | None) -> str:
+    return number(value, ".3f")
