@@ -1,0 +1,16 @@
+import pytest
+from typer.testing import CliRunner
+
+from sparring.cli.app import app
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in this process, and checks its exit code."""
+
+    def run(*arguments, code=0, typed=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), typed, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
