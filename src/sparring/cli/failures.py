@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import NoReturn
 
-from sparring.core.errors import SparringError, UsageError
-from sparring.present.text import command, write_lines
+from sparring.core.errors import SparringError, UsageError, command
+from sparring.present.text import write_lines
 from sparring.training.interrupts import Interrupted
 
 _BROKEN_PIPE = 141  # what a shell reports for any other command whose reader left

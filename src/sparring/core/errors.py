@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user: the cause, then the mend."""
 
+import os
+import shlex
+
 
 class SparringError(Exception):
     """The command prints these without a traceback, and exits with `exit_code`."""
@@ -19,3 +22,11 @@ class DamagedFileError(UsageError):
 
 class TrainingError(SparringError, RuntimeError):
     """A run could not go on. Its last checkpoint is intact."""
+
+
+def command(verb: str, path: str | os.PathLike[str], *more: str) -> str:
+    """A command that can be pasted into a shell."""
+    name = os.fspath(path)
+    if name.startswith("-") or name == "random":  # which would be read as a flag, or as no run
+        name = f"./{name}"
+    return shlex.join(["sparring", verb, name, *more])

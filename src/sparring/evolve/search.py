@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Float
 from pydantic import ValidationError, field_validator, model_validator
 
 from sparring.core.errors import UsageError
-from sparring.core.settings import Settings
+from sparring.core.settings import Settings, first_fault
 
 
 class Range(Settings):
@@ -70,9 +70,8 @@ def ranges_of(search: Search) -> tuple[tuple[str, Range], ...]:
         try:
             ranges.append((name, Range.model_validate(search[name])))
         except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join([name, *map(str, fault["loc"])])
-            cause = fault["msg"].removeprefix("Value error, ")
+            part, cause = first_fault(error)
+            where = f"{name}.{part}" if part else name
             raise UsageError(
                 f"Cannot search {where}: {cause}. A range is {{low, high, scale}}."
             ) from None

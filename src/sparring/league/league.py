@@ -1,6 +1,5 @@
 """The league for people with their own training loop."""
 
-import difflib
 import multiprocessing
 import operator
 import os
@@ -10,7 +9,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import ValidationError
 
 from sparring.core.errors import UsageError
 from sparring.league import trees
@@ -44,7 +42,7 @@ class League:
         self.folder = Path(folder).absolute()
         self._cache = _whole_number(cache, "cache")
         self._seed = None if seed is None else _whole_number(seed, "seed")
-        self._settings = _checked_settings(settings)
+        self._settings = SamplerSettings.from_keywords(**settings).model_dump(exclude_unset=True)
         if self.folder.is_file():
             raise UsageError(f"{folder} is a file. A league needs a folder.")
         if index_path(self.folder / "league").exists() and not index_path(self.folder).exists():
@@ -190,19 +188,6 @@ class League:
 
 def _chances(roster: Roster) -> np.ndarray:
     return roster.probabilities(newest_share=roster.settings.standalone_share)
-
-
-def _checked_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    known = [*SamplerSettings.model_fields, "cache", "seed"]
-    for name in settings.keys() - known:
-        choices = difflib.get_close_matches(name, known, n=1) or known
-        raise UsageError(f"League has no setting {name!r}. Did you mean {' or '.join(choices)}?")
-    try:
-        return SamplerSettings(**settings).model_dump(exclude_unset=True)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault["msg"].removeprefix("Value error, ")
-        raise UsageError(f"{fault['loc'][0]}={fault['input']!r} is not valid: {cause}.") from None
 
 
 def _whole_number(value: Any, name: str) -> int:

@@ -4,13 +4,15 @@ Each rule is written once over an array namespace `xp`: NumPy for the league on 
 for the pool on the device. So nothing here branches on an array's value or changes its shape.
 """
 
+import difflib
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
-from sparring.core.settings import Settings
+from sparring.core.errors import UsageError
+from sparring.core.settings import Settings, first_fault
 
 Array = Any  # a NumPy or JAX array over slots; JAX's type cannot be named without importing it
 Namespace = Any
@@ -54,6 +56,22 @@ class SamplerSettings(Settings):
     @classmethod
     def _known_eviction(cls, name: str | None) -> str | None:
         return None if name is None else _registered(name, EVICTIONS, "eviction rule")
+
+    @classmethod
+    def from_keywords(cls, **keywords: Any) -> Self:
+        """For `League` and `Pool`, whose callers should see our errors and not Pydantic's."""
+        for name in keywords.keys() - cls.model_fields.keys():
+            nearest = difflib.get_close_matches(name, cls.model_fields, n=1)
+            hint = f"Did you mean {nearest[0]}? " if nearest else ""
+            raise UsageError(
+                f"There is no setting {name!r}. {hint}"
+                f"The sampler's options are {', '.join(cls.model_fields)}."
+            )
+        try:
+            return cls(**keywords)
+        except ValidationError as error:
+            name, cause = first_fault(error)
+            raise UsageError(f"{name}={keywords[name]!r} is not valid: {cause}.") from None
 
     @property
     def eviction_rule(self) -> str:

@@ -7,7 +7,6 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree
-from pydantic import ValidationError
 
 from sparring.core.errors import UsageError
 from sparring.league.samplers import SamplerSettings, Stats
@@ -32,14 +31,7 @@ class Pool(eqx.Module):
         cls, example_weights: PyTree, capacity: int = 32, sampler: str = "plr", **options: Any
     ) -> "Pool":
         """A pool for weights like the example. `options` are the sampler's, as for a League."""
-        try:
-            settings = SamplerSettings(capacity=capacity, sampler=sampler, **options)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            cause = fault["msg"].removeprefix("Value error, ")
-            if fault["type"] == "extra_forbidden":
-                cause = f"the options are {', '.join(SamplerSettings.model_fields)}"
-            raise UsageError(f"Cannot use {fault['loc'][0]}={fault['input']!r}: {cause}.") from None
+        settings = SamplerSettings.from_keywords(capacity=capacity, sampler=sampler, **options)
         stack = Stack.like(example_weights, settings.capacity)
         return cls(stack, Ledger.empty(settings), jnp.array(True))
 

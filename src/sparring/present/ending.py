@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sparring.core.errors import command
 from sparring.judge.ladder import Strength
 from sparring.present.status import describe_strength
-from sparring.present.text import command, counted, duration, table
+from sparring.present.text import counted, duration, table
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
 from sparring.training.folder import RunFolder

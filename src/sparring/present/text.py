@@ -1,8 +1,6 @@
 """Numbers, names and tables as plain text."""
 
 import math
-import os
-import shlex
 from collections.abc import Collection, Iterable, Sequence
 from typing import TextIO
 
@@ -20,14 +18,6 @@ def write_lines(lines: Iterable[str], stream: TextIO) -> None:
     encoding = stream.encoding or "utf-8"
     stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
     stream.flush()
-
-
-def command(verb: str, path: str | os.PathLike[str], *more: str) -> str:
-    """A command that can be pasted into a shell."""
-    name = os.fspath(path)
-    if name.startswith("-") or name == "random":  # which would be read as a flag, or as no run
-        name = f"./{name}"
-    return shlex.join(["sparring", verb, name, *more])
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from sparring.core.settings import Settings
+from sparring.core.settings import Settings, first_fault
 from sparring.envs.config import EnvConfig
 from sparring.evolve.schedule import Point, Schedule
 from sparring.evolve.search import Range
@@ -119,7 +119,7 @@ class RunConfig(Settings):
             try:
                 Schedule(points=self.schedule)
             except ValidationError as error:
-                raise ValueError(f"In schedule, {error.errors()[0]['ctx']['error']}.") from None
+                raise ValueError(f"In schedule, {first_fault(error)[1]}.") from None
         return self
 
     def _check_varying(self, key: str, name: str, value: float) -> None:
@@ -137,7 +137,7 @@ class RunConfig(Settings):
         try:
             type(self.learner).model_validate({**dict(self.learner), name: value})
         except ValidationError as error:
-            raise ValueError(f"{key} cannot reach {value:g}. {error.errors()[0]['msg']}.") from None
+            raise ValueError(f"{key} cannot reach {value:g}. {first_fault(error)[1]}.") from None
 
 
 def config_yaml(config: RunConfig) -> str:

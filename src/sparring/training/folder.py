@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from sparring.core.errors import UsageError
+from sparring.core.errors import UsageError, command
 from sparring.store.documents import read_json, write_json
 
 
@@ -57,7 +57,7 @@ class RunFolder:
             raise UsageError(f"{self.path} is a file. Choose another --out.")
         if (self.is_run or self.seeds()) and not force:
             raise UsageError(
-                f"{self.path} already holds a run. Go on with `sparring resume {self.path}`, "
+                f"{self.path} already holds a run. Go on with `{command('resume', self.path)}`, "
                 "replace it with --force, or choose another --out."
             )
         if not self.marker.is_file() and (taken := [p.name for p in self._parts if p.exists()]):

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from sparring.agents.saved import SavedAgent
-from sparring.core.errors import UsageError
+from sparring.core.errors import UsageError, command
 from sparring.core.spaces import EnvSpec
 from sparring.league.archive import Archive
 from sparring.league.index import index_path, read_index
@@ -33,7 +33,7 @@ def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
 def published_roster(folder: RunFolder) -> Roster:
     """The league as of the run's latest checkpoint."""
     if not index_path(folder.league).exists() and not folder.summary.exists():
-        raise UsageError(f"{folder.path} has no agent yet. Run: sparring resume {folder.path}")
+        raise UsageError(f"{folder.path} has no agent yet. Run: {command('resume', folder.path)}")
     return read_index(folder.league)[0]
 
 
@@ -47,7 +47,7 @@ def champion_of(folder: RunFolder) -> int | None:
 
 
 def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
-    """By name: one agent, or with `DIR@all` every snapshot. Unfinished, `DIR` is its best member."""
+    """By name: one agent, or with `DIR@all` every snapshot."""
     folder, which = split_name(name)
     archive = Archive(folder.league, cache=0)
     if which is None:
@@ -59,7 +59,7 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
         if not which.isdecimal() or len(which) > 18 or int(which) not in ids:
             raise UsageError(
                 f"{folder.path} has no snapshot {which!r}. "
-                f"`sparring snapshots {folder.path}` lists those that it keeps."
+                f"`{command('snapshots', folder.path)}` lists those that it keeps."
             )
         ids = [int(which)]
     return {f"{folder.path}@{each}": SavedAgent.read(archive.path(each)) for each in ids}
