@@ -62,7 +62,7 @@ class Normaliser(eqx.Module):
         for field in self.fields:
             values = obs[field.name]
             if field.categories:
-                values = jax.nn.one_hot(values, field.categories)
+                values = jax.nn.one_hot(values.astype(int), field.categories)
             elif moments := self.moments.get(field.name):
                 values = values.reshape(-1, len(moments.mean))
                 values = jnp.clip((values - moments.mean) / moments.scale, -CLIP, CLIP)

@@ -4,12 +4,12 @@ Any trained agent soon beats a random one, and self-play always scores par. So a
 clearly beats the top anchor is frozen as the next, with a rating that never changes again.
 """
 
+import bisect
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
 from sparring.judge.arena import RANDOM, Arena, Match, Player
@@ -33,7 +33,7 @@ class _Anchor(NamedTuple):
 
 
 def fit_rating(outcomes: Sequence[Outcome], anchors: Sequence[float], sides: int) -> float:
-    """The rating whose expected scores add up to those seen (Bradley-Terry, anchors fixed).
+    """The whole rating whose expected scores add up to those seen (Bradley-Terry, anchors fixed).
 
     One more game, drawn with the last anchor, keeps it finite after a clean sweep.
     """
@@ -44,7 +44,8 @@ def fit_rating(outcomes: Sequence[Outcome], anchors: Sequence[float], sides: int
     def surplus(rating: float) -> float:
         return np.sum(games / (1 + (sides - 1) * np.exp((ratings - rating) / _ELO))) - seen
 
-    return float(brentq(surplus, ratings.min() - 4000, ratings.max() + 4000))
+    candidates = range(int(ratings.min()) - 4000, int(ratings.max()) + 4000)
+    return candidates[bisect.bisect(candidates, 0, key=lambda rating: surplus(rating + 0.5))]
 
 
 class Ladder:

@@ -28,9 +28,25 @@ def from_spaces(spec: EnvSpec) -> list[Layer]:
     if spec.is_scored and grid and not spec.simultaneous:
         presets.append("board")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
+    if spec.is_scored:
+        layers.append(mapping_layer({"learner": _self_play_for(spec)}, "the defaults"))
     if grid and min(grid.shape[:2]) >= 5:
         layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
     return layers
+
+
+def _self_play_for(spec: EnvSpec) -> dict[str, float]:
+    """Self-play needs far more entropy than one seat does, or it stops meeting other moves.
+
+    A game with more moves to choose from tends to be longer, so that each move decides less and
+    credit must travel further.
+    """
+    choices = max(role.action.choices + 100 * len(role.action.bounds) for role in spec.roles)
+    weight_of_a_move = 1 / math.sqrt(min(max(choices, 7), 400))
+    return {
+        "entropy_weight": round(0.9 * weight_of_a_move, 2),
+        "gae_lambda": round(1 - weight_of_a_move, 2),
+    }
 
 
 def _convolution_for(grid: ObservationField) -> dict[str, Any]:

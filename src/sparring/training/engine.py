@@ -14,7 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from sparring.agents.keys import GENERATOR, as_key
 from sparring.agents.rows import over_first_axis, where_rows
-from sparring.agents.weights import Arrays, Blueprint, from_arrays, to_arrays
+from sparring.agents.weights import Arrays, Blueprint, from_arrays, stack, to_arrays
 from sparring.envs.contract import Env
 from sparring.rollout.seating import Lineup
 from sparring.training.config import RunConfig
@@ -86,30 +86,26 @@ class Engine:
         )
 
     def compile(self, threads: Executor) -> list[Any]:
-        """Trace here, and compile in `threads`. Returns the futures to wait for."""
-        hyper = dict.fromkeys(
-            [*self._config.learner.continuous(), "progress"], np.zeros(self._members)
-        )
-        slots = np.zeros((self._members, self._config.league.slots), int)
-        snapshots = {name: array[None] for name, array in self._blueprint.zeros().items()}
-        orders = self._orders(self._keys, hyper, np.zeros(()), self._offered, slots, snapshots)
-        arguments = {
-            "_init": self._init_arguments(self._keys, self._offered, self._given),
-            "_train": (self._shapes, orders, self._put_everywhere(np.zeros((), np.int32))),
-        }
-        if self._config.population.size > 1:
-            arguments["_inherit"] = (
-                self._shapes,
-                self._put_everywhere(self._keys[:, 0].astype(np.int32)),
-            )
+        """Trace here, and compile in `threads`, the slowest first. Returns what to wait for."""
 
         def finish(name: str, lowered: Any) -> None:
             setattr(self, name, lowered.compile())
 
-        return [
-            threads.submit(finish, name, getattr(self, name).lower(*given))
-            for name, given in arguments.items()
+        def submit(name: str, *arguments: Any) -> Any:
+            return threads.submit(finish, name, getattr(self, name).lower(*arguments))
+
+        zeros = np.zeros(self._members, np.int32)
+        hyper = dict.fromkeys([*self._config.learner.continuous(), "progress"], zeros)
+        slots = np.zeros((self._members, self._config.league.slots), int)
+        snapshots = stack([self._blueprint.zeros()])
+        orders = self._orders(self._keys, hyper, zeros[0], self._offered, slots, snapshots)
+        futures = [
+            submit("_train", self._shapes, orders, self._put_everywhere(np.array(zeros[0]))),
+            submit("_init", *self._init_arguments(self._keys, self._offered, self._given)),
         ]
+        if self._config.population.size > 1:
+            futures.append(submit("_inherit", self._shapes, self._put_everywhere(zeros)))
+        return futures
 
     def start(self, keys: np.ndarray, offered: np.ndarray, given: Arrays) -> None:
         """Fresh members; with `given`, they start from those weights."""

@@ -120,7 +120,7 @@ class Keeper:
         write_json(run.folder.summary, "summary", summary)
 
     def _replay(self, champion: dict[str, Any], clock: Clock) -> RunConfig:
-        """The config of a one-member run with the champion's settings and its share of the steps."""
+        """The config of one member with the champion's settings and its share of the steps."""
         config = self._run.config
         with reading(self._run.lineage.path):
             records = [Record(**line) for line in self._run.lineage.read()]

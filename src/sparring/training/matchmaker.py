@@ -8,6 +8,7 @@ import numpy as np
 from sparring.agents.keys import key_data
 from sparring.agents.saved import describe
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
+from sparring.core.errors import DamagedFileError
 from sparring.league.archive import Archive
 from sparring.league.roster import Roster
 from sparring.rollout.collector import Tally
@@ -49,7 +50,7 @@ class Matchmaker:
             self.occupants[member, free] = EMPTY
             staying = [slot for slot in offered if self._in_play[member, slot]]
             filled = free[: len(offered)]
-            if len(filled):
+            if len(filled) and len(self.roster):  # empty only if every file was lost
                 self.occupants[member, filled] = self.roster.draw(member, len(filled), rng, among)
             offered[:] = [*staying, *filled][len(staying) + len(filled) - len(offered) :]
 
@@ -79,6 +80,8 @@ class Matchmaker:
         self.roster.remove(snapshot)
         self.occupants[self.occupants == snapshot] = EMPTY
         self._included = [each for each in self._included if each != snapshot]
+        if self._config.frozen and not self._included:
+            raise DamagedFileError("Every included agent is lost, so there is nobody to play.")
 
     def state(self) -> tuple[Arrays, Any]:
         arrays, meta = self.roster.state()

@@ -37,7 +37,6 @@ class Report(NamedTuple):
     metrics: dict[str, Metrics]  # by role name; means over the round's updates
     tally: Tally
     slots_in_play: Bool[Array, " slots"]
-    finite: Bool[Array, ""]
 
 
 class Member:
@@ -112,11 +111,9 @@ class Member:
         state, (metrics, tally) = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
 
         metrics = jax.tree.map(lambda total: total / updates, metrics)
-        leaves = jax.tree.leaves((metrics, state.learners))
-        finite = jnp.stack([jnp.isfinite(leaf).all() for leaf in leaves]).all()
         held = self.collector.slots_in_play(state.games).astype(int)
         tally, held = jax.lax.psum((tally, held), self.axes)
-        return state, Report(metrics, tally, held > 0, finite)
+        return state, Report(metrics, tally, held > 0)
 
     def inherit(
         self, state: MemberState, parent: dict[str, Any], copies: Bool[Array, ""]

@@ -65,7 +65,7 @@ class Population:
         return self._records(0, 0, everyone, ["start"] * self.size) if self.searched else []
 
     def evolve(self, clock: Clock) -> tuple[np.ndarray, list[Record]]:
-        """Each member's parent for the coming round, and the lines that this adds to the lineage."""
+        """Each member's parent for the coming round, and the new lines of the lineage."""
         parents = everyone = np.arange(self.size)
         due = self.evolves_after(clock.round)
         if not due and not self.diverged.any():

@@ -63,7 +63,7 @@ class Run:
         self, report: Report, policies: Arrays, clock: Clock, speed: float, is_last: bool
     ) -> None:
         """Record results, evaluate, take snapshots and log."""
-        self.population.diverged = ~np.asarray(report.finite)
+        self.population.diverged = ~_finite_by_member((report.metrics, policies))
         if self.population.diverged.all():
             raise TrainingError(
                 f"The loss or the weights became non-finite in round {clock.round} of "
@@ -169,6 +169,11 @@ class Run:
             "settings": self.population.settings(member),
             "opponents": self.matchmaker.record(member, report.tally),
         }
+
+
+def _finite_by_member(tree: Any) -> np.ndarray:
+    rows = (np.isfinite(leaf).reshape(len(leaf), -1) for leaf in jax.tree.leaves(tree))
+    return np.all([each.all(axis=1) for each in rows], axis=0)
 
 
 def _merit(details: dict[str, Any]) -> float:

@@ -1,11 +1,8 @@
-# Games that are won and lost. Self-play needs far more entropy than one seat does, or the
-# players stop visiting whatever they do not already choose.
+# Games that are won and lost. Entropy and lambda follow the number of moves; see defaults.py.
 learner:
   optimiser: muon
-  lr: 3e-3
+  lr: 1.2e-2
   discount: 1.0
-  gae_lambda: 0.8
-  entropy_weight: 0.3
   final_entropy_share: 0.3
   epochs: 1
   minibatches: 4
