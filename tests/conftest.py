@@ -1,0 +1,13 @@
+"""Most of the suite's time is compilation, so programs are compiled cheaply and only once."""
+
+import os
+import tempfile
+
+# Through the environment, so that the commands that tests start get the same.
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.3")
+if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+    _cache = tempfile.TemporaryDirectory(prefix="sparring-tests-")
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache.name

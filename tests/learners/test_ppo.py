@@ -1,0 +1,105 @@
+"""PPO on probe games whose values and best play are known."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from sparring.agents.agent import Agent
+from sparring.agents.records import Decisions, Movers
+from sparring.agents.weights import Blueprint, to_arrays
+from sparring.learners.ppo import Sample, loss
+from sparring.nets.distributions import Action
+from sparring.training.config import RunConfig
+from sparring.training.member import Member, Orders
+from tests import probes
+
+
+class Trained:
+    def __init__(self, game, updates=150, **learner):
+        self.config = RunConfig(
+            env={"id": "probe"},
+            learner={"lr": 0.02, "epochs": 1, "minibatches": 2, **learner},
+            network={"hidden": (16,), "activation": "tanh"},
+            rollout={"envs": 32, "length": 5},
+            league={"sampler": "self"},
+        )
+        self.member = Member(self.config, game)
+        self.start = jax.jit(self.member.init)(jax.random.key(0), jnp.zeros(0, int), None)
+        self.hyper = self.config.learner.continuous() | {"progress": 0.0}
+        orders = Orders(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
+        self.state, self.report = jax.jit(self.member.train)(self.start, orders, updates)
+        blueprint = Blueprint(spec=game.spec, network=self.config.network)
+        self.agent = Agent(blueprint, to_arrays(self.member.policies(self.state)))
+
+    def values(self, obs):
+        rows = (jnp.zeros((len(obs), 0)), {"obs": jnp.asarray(obs)}, jnp.ones((len(obs), 1), bool))
+        return self.member.learners["player"].act(self.state.learners["player"], *rows)[2][:, 0]
+
+
+def test_values_count_down_to_the_end_of_a_game():
+    trained = Trained(probes.ConstantReward(length=3), discount=0.5)
+    np.testing.assert_allclose(trained.values(np.eye(4)[:3]), [1.75, 1.5, 1], atol=0.03)
+
+
+def test_values_look_past_a_time_limit():
+    trained = Trained(probes.ConstantReward(truncate=True, reward=100.0), discount=0.5)
+    np.testing.assert_allclose(trained.values(np.ones((1, 1))), [200], rtol=0.01)
+
+
+def test_three_seats_with_repeated_turns_learn_their_best_moves_and_values():
+    trained = Trained(probes.RepeatedTurns(), discount=1.0, entropy_weight=0.0)
+    steps = np.eye(7)[:6]
+    assert (trained.agent.probs(steps)[0][range(6), [0, 1, 2, 0, 1, 2]] > 0.95).all()
+    np.testing.assert_allclose(trained.values(steps), [0, -1, 1, 1.5, 0.5, 1], atol=0.1)
+
+
+def test_unequal_seats_learn_a_policy_each():
+    agent = Trained(probes.UnequalRoles()).agent
+    for seat, cues in enumerate([2, 3]):
+        assert (agent.probs(np.eye(cues), seat=seat)[0].diagonal() > 0.9).all()
+
+
+def test_a_seat_learns_to_die_for_its_team():
+    scout_at_the_start = np.array([[1, 1, 0, 0, 0, 0, 0]])
+    assert Trained(probes.Sacrifice()).agent.probs(scout_at_the_start)[0][0, 1] > 0.9
+
+
+def test_dict_observations_with_masked_branches_and_a_continuous_action_are_learnt():
+    trained = Trained(probes.MixedActions(), updates=300)
+    cue, target = np.arange(6) // 2, 1.0 + 2 * (np.arange(6)[:, None] % 2)
+    legal = np.arange(5) != (cue[:, None] + 1) % 3
+    action, _ = trained.agent.act({"cue": cue, "target": target}, legal, greedy=True)
+    assert action["discrete"].tolist() == [[each, 1] for each in cue]
+    np.testing.assert_allclose(action["continuous"], target, atol=0.25)
+    assert trained.report.tally.returns / trained.report.tally.games > 1  # never the masked -100
+
+
+@pytest.fixture(scope="module")
+def one_step():
+    return Trained(probes.RepeatedTurns(), updates=1, minibatches=1, lr=8e-4)
+
+
+def test_the_first_minibatch_has_a_probability_ratio_of_one(one_step):
+    metrics = one_step.report.metrics["player"]
+    assert abs(metrics["kl"]) < 1e-7 and metrics["clip_fraction"] == 0
+
+
+def test_actor_and_critic_both_step_with_the_learning_rate_that_is_passed_in(one_step):
+    before, after = (state.learners["player"] for state in (one_step.start, one_step.state))
+    for part in (lambda state: state.policy.actor.head, lambda state: state.critic.head):
+        # Adam's first step has the size of the learning rate.
+        step = np.abs(part(after).weight - part(before).weight).max()
+        np.testing.assert_allclose(step, 8e-4, rtol=1e-2)
+
+
+def test_the_loss_is_the_clipped_objective(one_step):
+    state = jax.tree.map(jnp.zeros_like, one_step.start.learners["player"])  # uniform, and V = 0
+    movers = Movers(jnp.zeros(3, int), {"obs": jnp.zeros((3, 7))}, jnp.ones((3, 3), bool))
+    old = jnp.log(jnp.array([1 / 6, 1 / 6, 1e-38]))  # ratios of 2, 2, and padding's overflow
+    action = Action(jnp.zeros((3, 1), int), jnp.zeros((3, 0)))
+    decisions = Decisions(movers, jnp.zeros((3, 0)), action, old, None, None)
+    sample = Sample(decisions, jnp.array([1.0, -1.0, 9.0]), jnp.array([[2.0], [0.0], [9.0]]))
+    networks, weights = (state.policy.actor, state.critic), jnp.array([0.5, 0.5, 0])
+    total, _ = loss(networks, state.policy.normaliser, sample, weights, one_step.hyper)
+    np.testing.assert_allclose(total, -(1.2 - 2) / 2 + 0.5 * 1 - 0.01 * np.log(3), rtol=1e-5)

@@ -1,0 +1,23 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from sparring.pool.grouped import apply_by_slot
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+@pytest.mark.parametrize(("rows", "capacity"), [(1, 1), (3, 8), (100, 5)])
+def test_each_row_gets_its_own_slots_result_whatever_the_assignment(
+    rows, capacity, backend, monkeypatch
+):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)  # the GPU's path, run on the CPU
+    rng = np.random.default_rng(0)
+    weights, inputs = rng.normal(size=(capacity, 4, 2)), rng.normal(size=(rows, 4))
+    apply = jax.jit(
+        lambda slots: apply_by_slot(lambda w, x: x @ w, *map(jnp.asarray, (weights, slots, inputs)))
+    )
+    skewed = [np.full(rows, -1), np.full(rows, capacity - 1), np.arange(rows) % capacity]
+    for slots in [*skewed, *rng.integers(-1, capacity, size=(20, rows))]:
+        expected = np.einsum("ri,rio->ro", inputs, weights[slots]) * (slots >= 0)[:, None]
+        np.testing.assert_allclose(apply(slots), expected, atol=1e-5)
