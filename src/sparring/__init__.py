@@ -7,12 +7,13 @@ from sparring.core.errors import SparringError, TrainingError, UsageError
 
 if TYPE_CHECKING:
     from sparring.agents.agent import Agent
-    from sparring.api import Run, load, resume, train
+    from sparring.api import Cluster, Run, load, resume, train
 
     __version__: str
 
 __all__ = [
     "Agent",
+    "Cluster",
     "Run",
     "SparringError",
     "TrainingError",

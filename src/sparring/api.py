@@ -12,6 +12,7 @@ from sparring.core.errors import UsageError
 from sparring.present.displays import watching
 from sparring.store.documents import read_json
 from sparring.training import launch
+from sparring.training.cluster import Cluster, take_part
 from sparring.training.config import Seed
 from sparring.training.folder import RunFolder
 from sparring.training.names import read_agent
@@ -40,9 +41,13 @@ class Run(os.PathLike[str]):
 
 
 @overload
-def train(env: Source, *, seeds: None = None, **options: Any) -> Run: ...
+def train(env: Source, *, seeds: None = None, cluster: None = None, **options: Any) -> Run: ...
 @overload
-def train(env: Source, *, seeds: Iterable[int], **options: Any) -> list[Run]: ...
+def train(
+    env: Source, *, seeds: Iterable[int], cluster: None = None, **options: Any
+) -> list[Run]: ...
+@overload
+def train(env: Source, *, cluster: Cluster, **options: Any) -> Run | list[Run] | None: ...
 def train(  # type: ignore[misc]
     env: Source,
     *,
@@ -55,25 +60,28 @@ def train(  # type: ignore[misc]
     init_from: StrPath | None = None,
     force: bool = False,
     progress: bool = True,
-) -> Run | list[Run]:
+    cluster: Cluster | None = None,
+) -> Run | list[Run] | None:
     """Train on a game's name, a YAML config, or a function that makes the game.
 
     `overrides` holds config keys, such as `{"league.sampler": "pfsp"}`. With `seeds`, the result
-    is a list with one run a seed.
+    is a list with one run a seed. In a `cluster`, every process but 0 returns None.
     """
     chosen = [
         mapping_layer({} if overrides is None else overrides),
         _given("sparring.train", steps=steps, minutes=minutes, seed=seed, init_from=init_from),
     ]
+    factory = env if callable(env) else None
+    folder = None if out is None else as_folder(out)
+    listed = None if seeds is None else checked_seeds(seeds, chosen)
+
+    def work() -> list[Path]:
+        return launch.train([source_layer(env), *chosen], factory, folder, listed, force, observer)
+
     with watching(progress) as observer:
-        paths = launch.train(
-            [source_layer(env), *chosen],
-            env if callable(env) else None,
-            None if out is None else as_folder(out),
-            None if seeds is None else checked_seeds(seeds, chosen),
-            force,
-            observer,
-        )
+        paths = take_part(cluster, work, factory, observer)
+    if paths is None:
+        return None
     runs = list(map(_finished, paths))
     return runs[0] if seeds is None else runs
 
@@ -86,10 +94,12 @@ def resume(
     devices: int | str | None = None,
     env: Factory | None = None,
     progress: bool = True,
-) -> Run | list[Run]:
+    cluster: Cluster | None = None,
+) -> Run | list[Run] | None:
     """Finish a run's budget, or add `steps` or `minutes` to it.
 
     A run that was made from a function needs it again, as `env`. A folder of seeds gives a list.
+    In a `cluster`, every process but 0 returns None.
     """
     if env is not None and not callable(env):
         raise UsageError("env must be the function that made the run's game. Or leave it out.")
@@ -97,7 +107,11 @@ def resume(
         "sparring.resume", steps=steps, minutes=minutes, **{"placement.devices": devices}
     )
     with watching(progress) as observer:
-        paths = launch.resume(as_folder(path), changes, env, observer)
+        paths = take_part(
+            cluster, lambda: launch.resume(as_folder(path), changes, env, observer), env, observer
+        )
+    if paths is None:
+        return None
     runs = list(map(_finished, paths))
     return runs[0] if paths == [as_folder(path)] else runs
 

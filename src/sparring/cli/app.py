@@ -44,6 +44,12 @@ Game = Annotated[
     Option("--env", metavar="ENV", help="A game or a config; by default the agent's own game."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Coordinator = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="On several machines: where process 0 listens.")
+]
+Processes = Annotated[str | None, Option(metavar="N", help="How many machines take part.")]
+ProcessId = Annotated[str | None, Option(metavar="I", help="Which this is, from 0; 0 writes.")]
+Slurm = Annotated[bool, Option("--slurm", help="Take those three from srun.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -78,12 +84,17 @@ def train(
         str | None, Option(metavar="AGENT", help="Start from this agent's weights.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the run in --out.")] = False,
+    coordinator: Coordinator = None,
+    processes: Processes = None,
+    process_id: ProcessId = None,
+    slurm: Slurm = False,
 ) -> None:
     """Train an agent. Ctrl-C stops with a checkpoint written."""
     from sparring.cli import runs
 
     flags = {"seed": seed, "steps": steps, "minutes": minutes, "init_from": init_from}
-    runs.train(source, settings or [], out, seeds, force, **flags)
+    cluster = runs.read_cluster(coordinator, processes, process_id, slurm)
+    runs.train(source, settings or [], out, seeds, force, cluster, **flags)
 
 
 @app.command()
@@ -95,11 +106,16 @@ def resume(
     ] = None,
     steps: Annotated[str | None, Option(metavar="N", help="Steps to add to the budget.")] = None,
     minutes: Annotated[str | None, Option(metavar="M", help="Or minutes to add.")] = None,
+    coordinator: Coordinator = None,
+    processes: Processes = None,
+    process_id: ProcessId = None,
+    slurm: Slurm = False,
 ) -> None:
     """Finish a run's budget, or add to it."""
     from sparring.cli import runs
 
-    runs.resume(folder, settings or [], steps=steps, minutes=minutes)
+    cluster = runs.read_cluster(coordinator, processes, process_id, slurm)
+    runs.resume(folder, settings or [], cluster, steps=steps, minutes=minutes)
 
 
 @app.command()

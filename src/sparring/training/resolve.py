@@ -11,9 +11,10 @@ from sparring.envs.catalog import canonical_id, make_env, names_code
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
 from sparring.training import defaults
+from sparring.training.cluster import claim_devices
 from sparring.training.config import LeagueConfig, RunConfig
 from sparring.training.names import RANDOM, published_roster, read_agent, split_name
-from sparring.training.placement import Devices, claim_cores
+from sparring.training.placement import Devices
 from sparring.training.reading import Layer, build, file_layer, mapping_layer, read_value
 
 Factory = Callable[..., Any]
@@ -43,7 +44,7 @@ def source_layer(source: Source) -> Layer:
 def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved:
     """Later layers win. Defaults fill in the rest, from the game and from what was chosen."""
     layers = _with_one_budget(layers)
-    claim_cores(read_value(Devices, "placement.devices", *layers, default="auto"))
+    claim_devices(read_value(Devices, "placement.devices", *layers, default="auto"))
     if not any(layer.has("env.id") for layer in layers):
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))

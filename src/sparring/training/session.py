@@ -12,7 +12,7 @@ from sparring.judge.arena import LANES, Arena
 from sparring.store.atomic import write_atomic
 from sparring.training.budget import Clock, Unit, in_units
 from sparring.training.checkpoints import Checkpoint, Checkpoints
-from sparring.training.cluster import make_engine
+from sparring.training.cluster import followers_signals, make_engine
 from sparring.training.config import RunConfig, config_yaml
 from sparring.training.events import Observer, Opening
 from sparring.training.folder import RunFolder
@@ -151,7 +151,7 @@ class Session:
         checkpoints: Sequence[Checkpoint],
     ) -> Loop:
         started = time.perf_counter()
-        engine = make_engine(self._config, self._env, self._mesh, self._members)
+        engine = make_engine(self._config, self._env, self._mesh, self._members, self._root)
         for checkpoint in checkpoints:
             members = unnest(checkpoint.arrays, "members")
             check_fit(engine.template(self._config.population.size), members, checkpoint.path)
@@ -166,8 +166,8 @@ class Session:
         return Loop(runs, keepers, engine, self._arena, clock, self._observer)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
-        if not loop.train(should_stop=lambda: bool(signals)):
-            raise Interrupted(signals[0], self._root)
+        if not loop.train(should_stop=lambda: bool(signals or followers_signals())):
+            raise Interrupted((signals or followers_signals())[0], self._root)
 
 
 @contextlib.contextmanager
