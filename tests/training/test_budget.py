@@ -32,3 +32,10 @@ def test_adding_to_a_budget_stretches_the_schedules_over_the_new_total(clock, ad
     clock = Clock(**clock)
     clock.extend(*added)
     assert clock.progress == progress
+
+
+def test_steps_added_to_a_finished_time_budget_are_all_that_is_left():
+    clock = Clock(unit="seconds", budget=180, seconds=170, steps=10**7)
+    clock.close()
+    clock.extend("steps", 1000)
+    assert clock.budget == 10**7 + 1000

@@ -69,9 +69,7 @@ def test_a_child_takes_its_parents_weights_and_optimiser(tmp_path):
     np.testing.assert_array_equal(runs.last_state(run)[HEAD], np.stack(first)[parents])
 
 
-def test_evolution_resumes_bit_for_bit_and_never_recompiles(
-    evolved, tmp_path, caplog
-):
+def test_evolution_resumes_bit_for_bit_and_never_recompiles(evolved, tmp_path, caplog):
     with pytest.raises(Interrupted):
         runs.train(GAME, tmp_path, SETTINGS, watcher=ctrl_c_after(2))
 

@@ -63,6 +63,15 @@ def test_no_slot_in_play_is_ever_refilled_and_new_games_always_have_opponents(tm
         assert min(on_offer(matchmaker)) >= 0 and len(set(matchmaker.offered[0])) == 3
 
 
+def test_games_that_are_dealt_afresh_keep_their_opponents(tmp_path):
+    matchmaker = league_of(tmp_path, 50, sampler="fsp", opponents=2)
+    matchmaker.draw(0)
+    dealt = on_offer(matchmaker)
+    matchmaker.restart(np.array([True]))
+    matchmaker.draw(1)
+    assert matchmaker.occupants[0, :2].tolist() == dealt
+
+
 def test_each_member_has_its_own_results_with_par_at_a_half(tmp_path):
     matchmaker = league_of(tmp_path, 1, members=2, sampler="plr", opponents=1)
     matchmaker.draw(0)

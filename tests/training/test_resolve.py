@@ -34,6 +34,12 @@ def test_members_share_a_league_and_the_default_search_covers_the_main_settings(
     assert scales == logs | {"discount": "log1m", "gae_lambda": "log1m"}
 
 
+@pytest.mark.parametrize("budget", ["steps=1M", "minutes=0.5"])
+def test_a_short_run_has_rounds_enough_to_evolve(budget):
+    config = config_of("connect_four", "population.size=8", "population.evolve=cso", budget)
+    assert config.rollout.updates == 1
+
+
 def test_a_search_of_ones_own_replaces_the_default():
     search = "population.search.lr={low: 1e-6, high: 0.1, scale: log}"
     config = config_of("tic_tac_toe", "population.size=2", "population.evolve=pbt", search)

@@ -155,10 +155,18 @@ def test_a_run_resumes_on_another_number_of_devices(stopped):
     assert [progress.round for progress in watcher.rounds] == list(range(6, 13))
 
 
-def test_an_edit_that_changes_the_shapes_is_refused(stopped):
+@pytest.mark.parametrize(
+    ("before", "after", "key"),
+    [
+        ("hidden: [16]", "hidden: [16, 16]", "network.hidden"),
+        ("sampler: plr", "sampler: self", "league.opponents"),
+        (f"steps: {SETTINGS['steps']}", "steps: 1M", "steps"),
+    ],
+)
+def test_an_edit_that_the_checkpoint_cannot_follow_is_refused_by_name(stopped, before, after, key):
     config = stopped / "config.yaml"
-    config.write_text(config.read_text().replace("hidden: [16]", "hidden: [17]"))
-    with pytest.raises(UsageError, match="undo the edit"):
+    config.write_text(config.read_text().replace(before, after))
+    with pytest.raises(UsageError, match=f"{key}.*undo the edit"):
         runs.resume(stopped)
 
 

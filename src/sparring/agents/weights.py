@@ -12,8 +12,7 @@ from sparring.core.errors import DamagedFileError
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
 from sparring.nets.config import NetworkConfig
-
-Arrays = dict[str, np.ndarray]
+from sparring.store.tensors import Arrays
 
 
 def _name(path: Any) -> str:
@@ -34,8 +33,8 @@ def check_fit(template: Any, arrays: Arrays, source: object) -> None:
         found = arrays.get(_name(path))
         if found is None or found.shape != leaf.shape:
             raise DamagedFileError(
-                f"{source} does not fit its settings: {_name(path)} should have shape "
-                f"{leaf.shape}. If the config was edited, undo the edit."
+                f"{source} does not fit its game and network: {_name(path)} should have shape "
+                f"{leaf.shape}. If the game's code or library has changed, go back to the old one."
             )
 
 

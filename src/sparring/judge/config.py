@@ -8,15 +8,20 @@ MAX_STEPS = 10_000
 
 
 class EvalConfig(Settings):
-    against: tuple[str, ...] = Field((), description="agents that every round is measured against")
-    games: int = Field(64, ge=1, le=1_000_000, description="per member and opponent")
-    every: int | None = Field(
-        None, ge=1, description="rounds between evaluations; unset: as often as is cheap"
+    against: tuple[str, ...] = Field(
+        default=(), description="agents that every round is measured against"
     )
-    greedy: bool = Field(False, description="rate the likeliest moves, not sampled ones")
+    games: int = Field(default=64, ge=1, le=1_000_000, description="per member and opponent")
+    every: int | None = Field(
+        default=None, ge=1, description="rounds between evaluations; unset: as often as is cheap"
+    )
+    greedy: bool = Field(default=False, description="rate the likeliest moves, not sampled ones")
     opening_moves: int = Field(
-        0, ge=0, le=10_000, description="random moves that open each game, to vary greedy play"
+        default=0,
+        ge=0,
+        le=10_000,
+        description="random moves that open each game, to vary greedy play",
     )
     max_steps: int = Field(
-        MAX_STEPS, ge=1, le=10**9, description="a longer game is scored as it then stands"
+        default=MAX_STEPS, ge=1, le=10**9, description="a longer game is scored as it then stands"
     )

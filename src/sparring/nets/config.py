@@ -11,16 +11,24 @@ Width = Annotated[int, Field(ge=1, le=10**7)]
 
 class NetworkConfig(Settings):
     kind: Literal["mlp", "cnn"] = Field(
-        "mlp", description="`cnn` adds convolutions over every (rows, columns, channels) array"
+        default="mlp",
+        description="`cnn` adds convolutions over every (rows, columns, channels) array",
     )
     hidden: tuple[Width, ...] = Field(
-        (64, 64), min_length=1, max_length=64, description="widths of the dense layers"
+        default=(64, 64), min_length=1, max_length=64, description="widths of the dense layers"
     )
     channels: tuple[Width, ...] = Field(
-        (64,), min_length=1, max_length=16, description="filters in each convolution of a `cnn`"
+        default=(64,),
+        min_length=1,
+        max_length=16,
+        description="filters in each convolution of a `cnn`",
     )
-    kernel: Width = Field(4, description="side of a filter; cut down to fit the board")
-    stride: Width = Field(1, description="cells between one filter position and the next")
-    activation: Literal["relu", "tanh"] = Field("relu", description="after every hidden layer")
-    shared: bool = Field(False, description="one trunk for actor and critic, or two")
-    memory: Literal["none"] = Field("none", description="this release has no recurrent networks")
+    kernel: Width = Field(default=4, description="side of a filter; cut down to fit the board")
+    stride: Width = Field(default=1, description="cells between one filter position and the next")
+    activation: Literal["relu", "tanh"] = Field(
+        default="relu", description="after every hidden layer"
+    )
+    shared: bool = Field(default=False, description="one trunk for actor and critic, or two")
+    memory: Literal["none"] = Field(
+        default="none", description="this release has no recurrent networks"
+    )

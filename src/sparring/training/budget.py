@@ -27,6 +27,10 @@ class Clock(BaseModel):
         """The share of the budget that is spent, which every schedule follows."""
         return min(getattr(self, self.unit) / self.budget, 1.0)
 
+    def close(self) -> None:
+        """A finished run owes nothing, though it stopped a little short of a time budget."""
+        self.budget = getattr(self, self.unit)
+
     def extend(self, unit: Unit, amount: int | float) -> None:
         """Add to the budget. Schedules then stretch over the new total, as if it had been the plan.
 

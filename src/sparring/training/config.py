@@ -1,7 +1,7 @@
 """The config of a run: every component's section, and those that span components."""
 
 import difflib
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -25,15 +25,15 @@ Minutes = Annotated[float, Field(gt=0, le=1e7, allow_inf_nan=False)]
 
 class LeagueConfig(SamplerSettings):
     self_share: float = Field(
-        0.5, ge=0, le=1, description="share of games against the current weights"
+        default=0.5, ge=0, le=1, description="share of games against the current weights"
     )
-    snapshot_every: int = Field(1, ge=1, description="rounds between snapshots")
+    snapshot_every: int = Field(default=1, ge=1, description="rounds between snapshots")
     opponents: int = Field(
-        4, ge=1, le=256, description="snapshots that each member draws for a round"
+        default=4, ge=1, le=256, description="snapshots that each member draws for a round"
     )
-    cache: int = Field(32, ge=0, description="snapshots held in memory")
-    include: tuple[str, ...] = Field((), description="agents, or `DIR@all`, to start with")
-    frozen: bool = Field(False, description="play only the included agents")
+    cache: int = Field(default=32, ge=0, description="snapshots held in memory")
+    include: tuple[str, ...] = Field(default=(), description="agents, or `DIR@all`, to start with")
+    frozen: bool = Field(default=False, description="play only the included agents")
 
     @property
     def offered(self) -> int:
@@ -58,12 +58,16 @@ class LeagueConfig(SamplerSettings):
 
 
 class PopulationConfig(Settings):
-    size: int = Field(1, ge=1, le=65_536, description="members, who share one league")
-    evolve: Literal["none", "pbt", "cso"] = Field("none", description="how settings are tuned")
-    interval: int = Field(2, ge=1, description="rounds between evolution steps")
-    fraction: float = Field(0.25, ge=0, le=0.5, description="share that `pbt` replaces at a step")
+    size: int = Field(default=1, ge=1, le=65_536, description="members, who share one league")
+    evolve: Literal["none", "pbt", "cso"] = Field(
+        default="none", description="how settings are tuned"
+    )
+    interval: int = Field(default=2, ge=1, description="rounds between evolution steps")
+    fraction: float = Field(
+        default=0.25, ge=0, le=0.5, description="share that `pbt` replaces at a step"
+    )
     search: dict[str, Range] = Field(
-        {}, description="learner settings to tune, each as `{low, high, scale}`"
+        default={}, description="learner settings to tune, each as `{low, high, scale}`"
     )
 
     @model_validator(mode="after")
@@ -75,11 +79,13 @@ class PopulationConfig(Settings):
 
 class RunConfig(Settings):
     env: EnvConfig
-    seed: Seed = Field(0, description="decides every random draw")
-    steps: Steps | None = Field(None, description="the budget, in steps summed over members")
-    minutes: Minutes | None = Field(None, description="or in minutes of training")
+    seed: Seed = Field(default=0, description="decides every random draw")
+    steps: Steps | None = Field(
+        default=None, description="the budget, in steps summed over members"
+    )
+    minutes: Minutes | None = Field(default=None, description="or in minutes of training")
     init_from: str | None = Field(
-        None, description="an agent whose weights every member starts with"
+        default=None, description="an agent whose weights every member starts with"
     )
     learner: PPOConfig = PPOConfig()
     network: NetworkConfig = NetworkConfig()
@@ -89,12 +95,31 @@ class RunConfig(Settings):
     eval: EvalConfig = EvalConfig()
     placement: PlacementConfig = PlacementConfig()
     schedule: tuple[Point, ...] = Field(
-        (), description="learner settings by share of the budget, as in `schedule.yaml`"
+        default=(), description="learner settings by share of the budget, as in `schedule.yaml`"
     )
 
     @property
     def steps_per_update(self) -> int:
         return self.population.size * self.rollout.envs * self.rollout.length
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """What a checkpoint's shapes or contents depend on. The rest may be edited on resuming."""
+        fixed = {
+            "env": {"kwargs", "kind", "teams"},
+            "learner": {"kind", "optimiser"},
+            "network": set(NetworkConfig.model_fields),
+            "rollout": {"envs"},
+            "league": {"include", "frozen"},
+            "population": {"size", "evolve"},
+            "eval": {"against"},
+        }
+        values = self.model_dump(mode="json")
+        return {
+            **{key: values[key] for key in ("seed", "steps", "minutes", "init_from")},
+            **{f"{part}.{key}": values[part][key] for part in fixed for key in sorted(fixed[part])},
+            "the keys of population.search": sorted(self.population.search),
+            "league.opponents (0 under sampler self)": self.league.offered,
+        }
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -12,12 +12,14 @@ from sparring.training.config import RunConfig
 from sparring.training.reading import Layer, file_layer, mapping_layer
 
 DEFAULT_MINUTES = 3
-LEAGUE_SAMPLER = "window"  # where a league is called for: several members, or included agents
+LEAGUE_SAMPLER = "softmax"  # where a league is called for: several members, or included agents
 
 _PRESETS = Path(__file__).parent / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
 _ROUND_STEPS = 2**17
 _ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
+_ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the rounds
+_FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
 
 
 def from_spaces(spec: EnvSpec) -> list[Layer]:
@@ -71,12 +73,17 @@ def from_choices(config: RunConfig, spec: EnvSpec) -> Layer:
     size, rollout = config.population.size, config.rollout
     template = Blueprint(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
+    steps = min(_ROUND_STEPS, _ROUND_WORK // weights)
+    planned = config.steps or math.inf
+    if config.minutes and config.population.evolve != "none":
+        planned = config.minutes * _ROUNDS_A_MINUTE * steps
     # Many members make a round long, and Ctrl-C waits for its end.
-    steps = min(_ROUND_STEPS, _ROUND_WORK // weights) // (2 if size > 2 else 1)
+    steps = min(steps / (2 if size > 2 else 1), planned / size / _FEWEST_ROUNDS)
+    games = 16 if weights > 500_000 else 64
     derived: dict[str, Any] = {
         "rollout.updates": max(round(steps / (rollout.envs * rollout.length)), 1),
         "league.opponents": min(max(config.league.capacity // (2 * size + 1), 1), 4),
-        "eval.games": 16 if weights > 500_000 else 128 if size > 1 and spec.is_scored else 64,
+        "eval.games": max(2 * games, 64) if size > 1 and spec.is_scored else games,
     }
     if config.steps is None and config.minutes is None:
         derived["minutes"] = DEFAULT_MINUTES

@@ -19,7 +19,8 @@ from sparring.envs.contract import Env
 from sparring.rollout.seating import Lineup
 from sparring.training.config import RunConfig
 from sparring.training.member import Member, MemberState, Orders, Report
-from sparring.training.placement import ENVS, MEMBERS, fetch, place, put
+from sparring.training.placement import ENVS, MEMBERS
+from sparring.training.transfer import fetch, place, put
 
 _BY_MEMBER = PartitionSpec(MEMBERS)
 _STATE: Any = MemberState(_BY_MEMBER, PartitionSpec(MEMBERS, ENVS))  # type: ignore[arg-type]

@@ -28,7 +28,7 @@ class Examiner:
 
     def meet(self, rivals: Mapping[str, SavedAgent | None]) -> None:
         self.rivals = {
-            name: Player(rival.blueprint, rival.weights) if rival else Player()
+            name: Player(rival.blueprint, rival.weights, self._config.greedy) if rival else Player()
             for name, rival in rivals.items()
         }
 
@@ -77,7 +77,9 @@ class Examiner:
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.ladder.restore(unnest(arrays, "ladder"), meta["ladder"])
         self.rivals = {
-            name: Player(Blueprint(**blueprint), unnest(arrays, f"rival-{index}"))
+            name: Player(
+                Blueprint(**blueprint), unnest(arrays, f"rival-{index}"), self._config.greedy
+            )
             if blueprint
             else Player()
             for index, (name, blueprint) in enumerate(meta["rivals"].items())

@@ -83,8 +83,12 @@ class RunFolder:
             stack.callback(lock.release)
             yield
 
-    def create(self) -> None:
-        write_json(self.marker, "run", {})
+    def create(self, seeds: list[int]) -> None:
+        write_json(self.marker, "run", {"seeds": seeds})
+
+    def seeds_asked_for(self) -> list[int]:
+        """Those of the command that made this run, its own among them."""
+        return read_json(self.marker, "run").get("seeds", [])
 
     def delete_run(self) -> None:
         """Remove what a run writes, and leave whatever else is in the folder."""

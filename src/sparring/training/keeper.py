@@ -10,7 +10,7 @@ from typing import Any
 
 from sparring.agents.saved import describe
 from sparring.agents.weights import Arrays, nest, select, unnest
-from sparring.core.errors import DamagedFileError
+from sparring.core.errors import DamagedFileError, UsageError
 from sparring.evolve.lineage import Record, schedule_of
 from sparring.league.index import write_index
 from sparring.store.atomic import remove_temporaries, write_atomic
@@ -46,6 +46,7 @@ class Keeper:
             "clock": clock.model_dump(),
             "snapshots": run.matchmaker.roster.ids,
             "champion": run.champion,
+            "fixed": run.config.fixed_settings(),
             "logs": {"metrics": run.metrics.sync(), "lineage": run.lineage.sync()},
             **session,
             **{name: state[1] for name, state in states.items()},
@@ -64,6 +65,14 @@ class Keeper:
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Read the host's state. Nothing on disk changes until `roll_back`."""
+        settings = self._run.config.fixed_settings()
+        for key, trained_with in checkpoint.meta["fixed"].items():
+            if settings[key] != trained_with:
+                raise UsageError(
+                    f"{self._run.folder.config} was edited: {key} is {settings[key]}, but the run "
+                    f"has {trained_with}, and that cannot change; undo the edit. Add to a budget "
+                    "with --steps or --minutes, or start a new run from this one with --init-from."
+                )
         with reading(checkpoint.path):
             for name, part in self._parts.items():
                 part.restore(unnest(checkpoint.arrays, name), checkpoint.meta[name])

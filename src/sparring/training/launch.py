@@ -100,6 +100,10 @@ def _resume(
         session.resume(stores, candidates, extension)
     elif any(folder.summary.exists() or folder.metrics.exists() for folder in folders):
         raise UsageError(f"{folders[0].checkpoints} holds no checkpoint, so the run cannot go on.")
+    elif root != folders[0].path and len(folders) < len(folders[0].seeds_asked_for()):
+        raise UsageError(
+            f"{root} was stopped before all its seeds were set up. Train with --force."
+        )
     else:
         session.begin(Imports.read(resolved[0].config, session.blueprint), extension)
 

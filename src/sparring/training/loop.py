@@ -50,21 +50,21 @@ class Loop:
         self._engine.load(state=_joined(members))
         self._policies = self._engine.policies()
 
-    def train(self, should_stop: Callable[[], bool]) -> bool:
-        """Spend the budget. Returns False if it stopped early; either way all is saved."""
+    def train(self, should_stop: Callable[[], bool]) -> None:
+        """Spend the budget, or stop between two rounds. Either way all is saved."""
         self._last_tick = time.perf_counter()
         self.save(finished=False)
         while updates := min(self._updates_left(), self._config.rollout.updates):
             if should_stop():
                 self.save(finished=False)
-                return False
+                return
             self._play_round(updates)
             if self._last_tick >= self._next_checkpoint and self._updates_left():
                 self.save(finished=False)
         for run, part in self._parts():
             run.crown(select(self._policies, part), self._clock)
+        self._clock.close()
         self.save(finished=True)
-        return True
 
     def save(self, finished: bool) -> None:
         started = self._tick()

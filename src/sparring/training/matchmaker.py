@@ -75,6 +75,11 @@ class Matchmaker:
     def hold(self, slots_in_play: np.ndarray) -> None:
         self._in_play = np.array(slots_in_play)
 
+    def restart(self, members: np.ndarray) -> None:
+        """These members' games are dealt afresh, against the opponents on offer."""
+        for member in np.flatnonzero(members):
+            self._in_play[member] = np.isin(range(self._config.slots), self.offered[member])
+
     def forget(self, snapshot: int) -> None:
         """Drop a snapshot whose file is lost. Games against it finish against random play."""
         self.roster.remove(snapshot)

@@ -69,7 +69,7 @@ def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:
 
 
 def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
-    """Named agents bring their network, need room in the league, and need a league that is played."""
+    """Named agents bring their network, and need room in a league that is played."""
 
     def given(key: str) -> bool:
         return any(layer.has(key) for layer in layers)
@@ -79,7 +79,7 @@ def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
     included = read_value(tuple[str, ...], "league.include", *layers, default=())
     size = read_value(int, "population.size", *layers, default=1)
     if included or (size > 1 and spec.is_scored):
-        derived["league.sampler"] = defaults.LEAGUE_SAMPLER if not included else "fsp"
+        derived["league.sampler"] = defaults.LEAGUE_SAMPLER if spec.is_scored else "fsp"
     # A run's own config.yaml states all of this, and so resumes without the agents that it names.
     if given("network.memory") and given("league.capacity"):
         return mapping_layer(derived, "the defaults")
@@ -89,7 +89,7 @@ def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
         ids = published_roster(folder).ids if which == "all" else []
         agents.append(f"{folder.path}@{ids[0]}" if ids else name)
         count += len(ids) or 1
-    derived["league.capacity"] = LeagueConfig().capacity + count
+    derived["league.capacity"] = max(LeagueConfig().capacity, 8 * size) + count
     if first := start if start not in (None, RANDOM) else next(iter(agents), None):
         derived["network"] = read_agent(first, spec).blueprint.network.model_dump()
     return mapping_layer(derived, "the defaults")

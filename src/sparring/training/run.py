@@ -9,7 +9,8 @@ from sparring.agents.keys import key_data
 from sparring.agents.weights import Arrays, Blueprint, select
 from sparring.core.errors import TrainingError
 from sparring.judge.arena import Arena
-from sparring.judge.final import choose_champion
+from sparring.judge.final import choose_champion, pairings
+from sparring.league.samplers import WINDOW
 from sparring.store.lines import Lines
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
@@ -52,6 +53,7 @@ class Run:
             self.observer.noted(
                 f"Member {member} diverged in round {clock.round}, and is replaced."
             )
+        self.matchmaker.restart(self.population.diverged)
         parents, records = self.population.evolve(clock)
         if records:
             self.lineage.append(record.model_dump() for record in records)
@@ -67,8 +69,9 @@ class Run:
         if self.population.diverged.all():
             raise TrainingError(
                 f"The loss or the weights became non-finite in round {clock.round} of "
-                f"{self.folder.path}. Its last good checkpoint is kept. Check that the game gives "
-                "no NaN or infinite reward or observation, or lower learner.lr in its config.yaml."
+                f"{self.folder.path}. Its last good checkpoint is kept, and other seeds can be "
+                "resumed by their own folders. Check that the game gives no NaN or infinite reward "
+                "or observation, or train with a lower learning rate."
             )
         self.matchmaker.hold(np.asarray(report.slots_in_play))
         evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
@@ -117,8 +120,8 @@ class Run:
     def games_in_final(self) -> int:
         """An upper bound, from which time is set aside."""
         finalists = min(self.population.size, _FINAL_MEMBERS) + 1
-        pairings = finalists * (finalists - 1) // (2 if len(self._arena.spec.sides) == 2 else 1)
-        return self.config.eval.games * (3 * self.population.size + _FINAL_GAMES * pairings)
+        matches = len(pairings(finalists, len(self._arena.spec.sides) == 2))
+        return self.config.eval.games * (3 * self.population.size + _FINAL_GAMES * matches)
 
     def status(self) -> list[MemberStatus]:
         return [
@@ -144,7 +147,8 @@ class Run:
 
     def _take_snapshots(self, policies: Arrays, clock: Clock) -> None:
         if not self.config.league.frozen:
-            for member in self._healthy:
+            # The order turns, or in a large population the newest would always be the same few.
+            for member in np.roll(self._healthy, WINDOW * clock.round).tolist():
                 self.matchmaker.add(select(policies, member), **self._details(member, clock))
 
     def _details(self, member: int, clock: Clock) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sparring.agents.weights import Blueprint, check_fit, unnest
-from sparring.core.errors import TrainingError
+from sparring.core.errors import TrainingError, command
 from sparring.judge.arena import LANES, Arena
 from sparring.store.atomic import write_atomic
 from sparring.training.budget import Clock, Unit, in_units
@@ -47,9 +47,9 @@ class Session:
         )
 
     def write_configs(self) -> None:
-        with _disk_faults(self._root):
+        with _disk_faults(self._root, "Once that is mended, train again with --force."):
             for seed, folder in self._folders.items():
-                folder.create()
+                folder.create(list(self._folders))
                 write_atomic(folder.config, config_yaml(self._config_of(seed)).encode())
 
     def begin(self, imports: Imports, extension: tuple[Unit, float] | None = None) -> None:
@@ -109,7 +109,7 @@ class Session:
     def _restore(
         self, runs: list[Run], keepers: list[Keeper], candidates: list[list[Checkpoint]]
     ) -> tuple[list[Checkpoint], bool]:
-        """The newest checkpoints whose snapshots are whole, or failing that the newest without them."""
+        """The newest checkpoints whose snapshots are whole, or else the newest without them."""
         losses = []
         for checkpoints in candidates:
             losses.append(list(map(Keeper.lost_snapshots, keepers, checkpoints)))
@@ -166,16 +166,16 @@ class Session:
         return Loop(runs, keepers, engine, self._arena, clock, self._observer)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
-        if not loop.train(should_stop=lambda: bool(signals or followers_signals())):
-            raise Interrupted((signals or followers_signals())[0], self._root)
+        loop.train(should_stop=lambda: bool(signals or followers_signals()))
+        if received := signals or followers_signals():  # in the last round too, to end a sweep
+            raise Interrupted(received[0], self._root)
 
 
 @contextlib.contextmanager
-def _disk_faults(folder: Path) -> Iterator[None]:
+def _disk_faults(folder: Path, mend: str | None = None) -> Iterator[None]:
+    resume = f"The last checkpoint is kept. Once that is mended, run: {command('resume', folder)}"
     try:
         yield
     except OSError as error:
-        raise TrainingError(
-            f"Cannot write {error.filename or folder}: {error.strerror or error}. The last "
-            f"checkpoint is kept. Once that is mended, run: sparring resume {folder}"
-        ) from error
+        cause = f"Cannot write {error.filename or folder}: {error.strerror or error}."
+        raise TrainingError(f"{cause} {mend or resume}") from error

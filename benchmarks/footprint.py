@@ -1,0 +1,67 @@
+"""Start-up time, and how memory, compile time and speed go with snapshots and members.
+
+Usage: python -m benchmarks.footprint [start] [snapshots] [members]
+"""
+
+import os
+import subprocess
+import sys
+import time
+
+from benchmarks.common import COMMAND, OUT, SEEDS, report, sparring, speed, summary
+
+
+def watched(name, env, *arguments):
+    """Trains. Gives the run, the seconds until its first progress line, and its peak GB (Linux)."""
+    command = [*COMMAND, "train", env, "--out", OUT / name, "--force", *map(str, arguments)]
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    )
+    times = [time.perf_counter() - started for line in process.stderr if "steps/s" in line]
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{command} failed"
+    return OUT / name, times[0], usage.ru_maxrss * 1024 / 1e9
+
+
+def start():
+    def help_seconds():
+        started = time.perf_counter()
+        sparring("--help")
+        return time.perf_counter() - started
+
+    report("--help, s", [help_seconds() for _ in SEEDS], ".2f")
+    firsts = [watched("start", "connect_four", "--minutes", 0.01, "--seed", s)[1] for s in SEEDS]
+    report("first progress line, s", firsts, ".1f")
+
+
+def snapshots():
+    """Rounds of one short update make the snapshots quickly, and pfsp draws on all of them."""
+    for count, length in ((10, 32), (1000, 8)):
+        settings = (f"league.capacity={count}", "league.sampler=pfsp", "rollout.updates=1")
+        settings += (f"rollout.length={length}", "--steps", 256 * length * (count + 50))
+        runs = [watched("snapshots", "connect_four", *settings, "--seed", seed) for seed in SEEDS]
+        kept = summary(runs[-1][0])["snapshots"]
+        report(f"peak GB with {kept} snapshots", [peak for _, _, peak in runs], ".2f")
+
+
+def members():
+    """Each member takes the same steps, under CSO."""
+    rows = {8: [], 64: []}
+    for seed in SEEDS:
+        for size in rows:
+            settings = (f"population.size={size}", "population.evolve=cso", "--seed", seed)
+            run, _, peak = watched(
+                "members", "gymnax:CartPole-v1", *settings, "--steps", size * 2**17
+            )
+            rows[size].append((1e6 / speed(run), peak, summary(run)["compile_seconds"]))
+    for size, row in rows.items():
+        for what, values in zip(
+            ("µs a step", "peak GB", "compile s"), zip(*row, strict=True), strict=True
+        ):
+            report(f"{size} members, {what}", values, ".2f")
+
+
+PARTS = {part.__name__: part for part in (start, snapshots, members)}
+for name in sys.argv[1:] or PARTS:
+    PARTS[name]()
