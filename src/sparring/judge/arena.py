@@ -128,7 +128,7 @@ class Arena:
 
     def play(self, matches: Sequence[Match]) -> list[Outcome]:
         started = time.perf_counter()
-        groups = collections.defaultdict(list)
+        groups: dict[tuple[Blueprint, Blueprint], list] = collections.defaultdict(list)
         for index, match in enumerate(matches):
             starts = range(0, match.games, self.lanes)
             groups[self._blueprints(match)] += [(index, start) for start in starts]

@@ -45,7 +45,7 @@ def fit_rating(outcomes: Sequence[Outcome], anchors: Sequence[float], sides: int
         return np.sum(games / (1 + (sides - 1) * np.exp((ratings - rating) / _ELO))) - seen
 
     candidates = range(int(ratings.min()) - 4000, int(ratings.max()) + 4000)
-    return candidates[bisect.bisect(candidates, 0, key=lambda rating: surplus(rating + 0.5))]
+    return candidates[bisect.bisect(candidates, 0.0, key=lambda rating: surplus(rating + 0.5))]
 
 
 class Ladder:

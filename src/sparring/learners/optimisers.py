@@ -1,5 +1,6 @@
 """Update directions. The learning rate stays outside, so that evolution can change it."""
 
+import functools
 import math
 from typing import Any, Literal
 
@@ -30,12 +31,11 @@ def orthogonalise(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows co
     with jax.default_matmul_precision("highest"):
         gram = jax.lax.optimization_barrier(matrix.T) @ matrix
         identity = jnp.eye(len(gram))
-        product = None
+        factors = []
         for _ in range(_ITERATIONS):
-            factor = a * identity + b * gram + c * gram @ gram
-            product = factor if product is None else product @ factor
-            gram = factor @ gram @ factor
-        return matrix @ product
+            factors.append(a * identity + b * gram + c * gram @ gram)
+            gram = factors[-1] @ gram @ factors[-1]
+        return matrix @ functools.reduce(jnp.matmul, factors)
 
 
 def _labels(parameters: Any) -> Any:

@@ -98,9 +98,9 @@ class Collector:
             records = []
             for decided, movers in zip(decisions, result.movers, strict=True):
                 final = movers._replace(seat=jnp.where(cut_short[:, None], movers.seat, NOBODY))
-                finals = (final, from_seats(movers.seat, tables.memory))
+                memory = from_seats(movers.seat, tables.memory)
                 ending = (result.reward, result.alive, result.terminated, cut_short)
-                finals = finals if self.env.spec.truncates else (None, None)
+                finals = (final, memory) if self.env.spec.truncates else (None, None)
                 records.append(Trajectory(decided, *ending, *finals))
 
             def replace_finished() -> Tables:

@@ -73,7 +73,7 @@ def from_choices(config: RunConfig, spec: EnvSpec) -> Layer:
     size, rollout = config.population.size, config.rollout
     template = Blueprint(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
-    steps = min(_ROUND_STEPS, _ROUND_WORK // weights)
+    steps: float = min(_ROUND_STEPS, _ROUND_WORK // weights)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":
         planned = config.minutes * _ROUNDS_A_MINUTE * steps

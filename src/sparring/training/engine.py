@@ -3,6 +3,7 @@
 Methods take and give only NumPy arrays and dicts of them, so other machines can mirror a call.
 """
 
+import functools
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
@@ -53,7 +54,7 @@ class Engine:
             return one(keys, offered)
 
         def train(state: MemberState, orders: Orders, updates: Any) -> tuple[MemberState, Report]:
-            return over_first_axis(lambda *own: member.train(*own, updates), platform)(
+            return over_first_axis(functools.partial(member.train, updates=updates), platform)(
                 state, orders
             )
 

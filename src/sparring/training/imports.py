@@ -30,7 +30,7 @@ class Imports(NamedTuple):
         start = (
             stackable("init_from", config.init_from)[config.init_from] if config.init_from else {}
         )
-        included = {}
+        included: dict[str, Arrays] = {}
         for name in config.league.include:
             included |= stackable("league.include", name)
         if len(included) >= config.league.capacity + config.league.frozen:
