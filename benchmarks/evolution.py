@@ -5,31 +5,27 @@ Eight members, equal steps and five seeds. A seed gives every method the same fi
 Usage: python -m benchmarks.evolution [board] [control]
 """
 
-import os
 import sys
 
 from benchmarks.common import match, report, train
 
-FIRST_SEED = int(os.environ.get("FIRST_SEED", 0))
-SEEDS = range(FIRST_SEED, FIRST_SEED + 5)
 SEARCH = ("population.size=8", "population.search.lr={low: 1e-6, high: 0.1, scale: log}")
 
 
-def champions(name, env, *settings):
+def champions(name, env, seeds, *settings):
     """By method, one run a seed."""
-    seeds = ("--seeds", f"{SEEDS[0]}-{SEEDS[-1]}")
+    settings += ("--seeds", f"{seeds[0]}-{seeds[-1]}")
     roots = {
-        method: train(
-            f"{name}-{method}", env, *SEARCH, f"population.evolve={method}", *settings, *seeds
-        )
+        method: train(f"{name}-{method}", env, *SEARCH, f"population.evolve={method}", *settings)
         for method in ("none", "pbt", "cso")
     }
-    return {method: [root / f"seed-{seed}" for seed in SEEDS] for method, root in roots.items()}
+    return {method: [root / f"seed-{seed}" for seed in seeds] for method, root in roots.items()}
 
 
 def board():
-    small = ("network.kind=mlp", "network.hidden=[64,64]", "rollout.updates=1")
-    runs = champions("evolve-board", "connect_four", *small, "--steps", "2M")
+    small = ("network.kind=mlp", "network.hidden=[64,64]", "rollout.envs=64")
+    seeds = range(5, 10)  # 0 to 4 informed the defaults
+    runs = champions("evolve-board", "connect_four", seeds, *small, "--steps", "3M")
     for method in ("pbt", "cso"):
         pairs = zip(runs[method], runs["none"], strict=True)
         scores = [
@@ -39,7 +35,9 @@ def board():
 
 
 def control():
-    runs = champions("evolve-control", "gymnax:Pendulum-v1", "rollout.updates=2", "--steps", "3M")
+    runs = champions(
+        "evolve-control", "gymnax:Pendulum-v1", range(5), "rollout.updates=2", "--steps", "3M"
+    )
     for method, own in runs.items():
         returns = [match(run, "--greedy")["mean_return"] for run in own]
         report(f"Pendulum, {method}, return", returns, ".0f")

@@ -1,21 +1,18 @@
-"""The same defaults on other games for 20 s: against random play, and against their own past."""
+"""The same defaults on other games for 1M steps: against random play, and against their past."""
 
 import json
 
-from benchmarks.common import SEEDS, report, sparring, speed, summary, train
+from benchmarks.common import SEEDS, report, sparring, train
+
+EARLY = 5  # of about 20 snapshots, so at a quarter of the steps
 
 for game in ("othello", "hex", "backgammon"):
     rows = []
     for seed in SEEDS:
-        run = train(f"{game}-{seed}", game, "--minutes", 1 / 3, "--seed", seed)
-        snapshots = json.loads(sparring("snapshots", run, "--json"))["snapshots"]
-        early = min(
-            snapshots, key=lambda each, run=run: abs(each["steps"] - summary(run)["steps"] / 4)
-        )
-        agents = (run, "random", f"{run}@{early['id']}")
-        result = sparring("eval", *agents, "--greedy", "--opening", 2, "--games", 400, "--json")
-        rows.append([*(each["score"] for each in json.loads(result)["matches"][:2]), speed(run)])
-    against_random, against_early, speeds = zip(*rows, strict=True)
+        run = train(f"{game}-{seed}", game, "--steps", "1M", "--seed", seed)
+        agents = (run, "random", f"{run}@{EARLY}")
+        result = sparring("eval", *agents, "--greedy", "--opening", 2, "--games", 200, "--json")
+        rows.append([each["score"] for each in json.loads(result)["matches"][:2]])
+    against_random, against_early = zip(*rows, strict=True)
     report(f"{game}, against random", against_random)
     report(f"{game}, against itself at a quarter of the steps", against_early)
-    report(f"{game}, steps/s", speeds, ",.0f")

@@ -28,7 +28,7 @@ def test_a_printed_config_resolves_to_itself_and_a_later_budget_replaces_its_own
 
 def test_members_share_a_league_and_the_default_search_covers_the_main_settings():
     config = config_of("tic_tac_toe", "population.size=8", "population.evolve=pbt")
-    assert config.league.offered > 0
+    assert config.league.offered > 0 and not config.eval.greedy
     logs = dict.fromkeys(["lr", "actor_weight", "critic_weight", "entropy_weight", "clip"], "log")
     scales = {name: span.scale for name, span in config.population.search.items()}
     assert scales == logs | {"discount": "log1m", "gae_lambda": "log1m"}

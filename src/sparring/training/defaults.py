@@ -87,6 +87,9 @@ def from_choices(config: RunConfig, spec: EnvSpec) -> Layer:
     }
     if config.steps is None and config.minutes is None:
         derived["minutes"] = DEFAULT_MINUTES
+    if size > 1:
+        # Greedy play flatters a member that has barely moved: its faint preferences act as a plan.
+        derived["eval.greedy"] = False
     if config.eval.against:
         derived["eval.every"] = 1
     if config.league.frozen:
