@@ -37,7 +37,7 @@ def start():
 
 def snapshots():
     """Rounds of one short update make the snapshots quickly, and pfsp draws on all of them."""
-    for count, length in ((10, 32), (1000, 8)):
+    for count, length in ((10, 32), (1000, 4)):
         settings = (f"league.capacity={count}", "league.sampler=pfsp", "rollout.updates=1")
         settings += (f"rollout.length={length}", "--steps", 256 * length * (count + 50))
         runs = [watched("snapshots", "connect_four", *settings, "--seed", seed) for seed in SEEDS]
@@ -52,7 +52,7 @@ def members():
         for size in rows:
             settings = (f"population.size={size}", "population.evolve=cso", "--seed", seed)
             run, _, peak = watched(
-                "members", "gymnax:CartPole-v1", *settings, "--steps", size * 2**17
+                "members", "gymnax:CartPole-v1", *settings, "--steps", size * 2**16
             )
             rows[size].append((1e6 / speed(run), peak, summary(run)["compile_seconds"]))
     for size, row in rows.items():

@@ -44,7 +44,7 @@ def evaluate(
     size = f"{counted(len(planned), 'match', 'matches')} of {counted(count, 'game')}"
     if len(planned) * count > _MOST_GAMES:
         raise UsageError(f"{size} pass the limit of {_MOST_GAMES:,} in all. Lower --games.")
-    notes = [f"Playing {size}..."]
+    notes = [f"Playing {size}, with {'greedy' if greedy else 'sampled'} moves..."]
     if not opening_moves and any(b and a.player.greedy and b.player.greedy for a, b in planned):
         notes.append(
             "Warning: greedy agents may repeat the same games, and the interval is then too "

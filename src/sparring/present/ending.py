@@ -18,10 +18,13 @@ def ending_lines(paths: Sequence[Path]) -> list[str]:
     lines = []
     for folder in folders:
         with reading(folder.summary):
-            lines += _made(folder, read_json(folder.summary, "summary"))
+            summary = read_json(folder.summary, "summary")
+            lines += _made(folder, summary)
+            rated = summary["rated"]
+    as_rated = ["--greedy", "--opening", str(rated["opening_moves"])] if rated["greedy"] else []
     first, root = folders[0], paths[0] if len(paths) == 1 else paths[0].parent
     steps = [
-        (command("eval", first.path, *map(str, paths[1:2])), "measure it"),
+        (command("eval", first.path, *map(str, paths[1:2]), *as_rated), "measure it"),
         (command("play", first.path), "see it play"),
         (command("snapshots", first.path), "list its league"),
         (command("resume", root, "--minutes", "3"), "train it further"),
@@ -40,7 +43,8 @@ def _made(folder: RunFolder, summary: dict[str, Any]) -> list[str]:
     lines = [
         f"{folder.path}: {counted(summary['steps'], 'step')} of {summary['env']} in "
         f"{duration(summary['train_seconds'])}, {counted(summary['snapshots'], 'snapshot')} kept",
-        f"  champion: snapshot {summary['champion']}, {describe_strength(strength)}",
+        f"  champion: snapshot {summary['champion']}, {describe_strength(strength)}"
+        + (", playing greedily" if summary["rated"]["greedy"] else ""),
     ]
     if folder.schedule.exists():
         lines.append(f"  its settings over time: {folder.schedule}")

@@ -45,6 +45,8 @@ def league_lines(document: dict[str, Any]) -> list[str]:
     columns[""] = [_remark(each, champion) for each in snapshots]
     if champion is None:
         notes.append("The run is unfinished, so it has no champion yet.")
+    elif any_has("rating"):
+        notes.append("A rating comes from few games. A longer final decides the title.")
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     return table(rows, left=[len(columns) - 1]) + notes
 

@@ -123,6 +123,7 @@ class Keeper:
             "compile_seconds": clock.compile_seconds,
             "champion": run.champion,
             "champion_details": champion,
+            "rated": run.config.eval.model_dump(include={"greedy", "opening_moves"}),
             "snapshots": len(run.matchmaker.roster),
             "versions": {"python": platform.python_version(), **versions},
         }

@@ -45,7 +45,7 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     """Later layers win. Defaults fill in the rest, from the game and from what was chosen."""
     layers = _with_one_budget(layers)
     claim_devices(read_value(Devices, "placement.devices", *layers, default="auto"))
-    if not any(layer.has("env.id") for layer in layers):
+    if not any(layer.has("env") for layer in layers):
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
     env = make_env(env_config, factory)
