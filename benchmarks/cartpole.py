@@ -1,6 +1,6 @@
 """PPO's speed on CartPole beside Rejax and Stable-Baselines3, in alternating runs.
 
-Usage: python -m benchmarks.cartpole REJAX_PYTHON SB3_PYTHON
+Usage: python -m benchmarks.cartpole REJAX_PYTHON SB3_PYTHON [one] [eight]
 """
 
 import subprocess
@@ -32,24 +32,29 @@ def ours(name, seed, steps, *more):
     return train(f"{name}-{seed}", "gymnax:CartPole-v1", *arguments)
 
 
-rejax_python, sb3_python = sys.argv[1:]
-rows = []
-for seed in SEEDS:
-    alone = ours("cartpole", seed, STEPS)
-    rows.append(
-        {
-            "Sparring": speed(alone),
-            "Rejax": peer(rejax_python, "rejax_cartpole.py", STEPS // 2, 1, seed),
-            "Stable-Baselines3": peer(sb3_python, "sb3_cartpole.py", STEPS // 16, seed),
-            "Sparring, 8 under CSO": speed(ours("cartpole-8", seed, 2 * STEPS, *POPULATION)),
-            "Rejax, 8 under vmap": peer(rejax_python, "rejax_cartpole.py", STEPS // 2, 8, seed),
-            "return": match(alone, "--games", 200)["mean_return"],
-        }
-    )
-medians = {name: report(name, [row[name] for row in rows], ",.0f") for name in rows[0]}
-for first, second in [
-    ("Sparring", "Rejax"),
-    ("Sparring", "Stable-Baselines3"),
-    ("Sparring, 8 under CSO", "Rejax, 8 under vmap"),
-]:
-    print(f"{first} / {second}: {medians[first] / medians[second]:.2f}")
+def one(seed):
+    run = ours("cartpole", seed, STEPS)
+    return {
+        "Sparring": speed(run),
+        "Rejax": peer(rejax_python, "rejax_cartpole.py", STEPS // 2, 1, seed),
+        "Stable-Baselines3": peer(sb3_python, "sb3_cartpole.py", STEPS // 16, seed),
+        "return": match(run, "--games", 200)["mean_return"],
+    }
+
+
+def eight(seed):
+    return {
+        "Sparring": speed(ours("cartpole-8", seed, 2 * STEPS, *POPULATION)),
+        "Rejax": peer(rejax_python, "rejax_cartpole.py", STEPS // 2, 8, seed),
+    }
+
+
+rejax_python, sb3_python, *names = sys.argv[1:]
+PARTS = {part.__name__: part for part in (one, eight)}
+for part in names or PARTS:
+    rows = [PARTS[part](seed) for seed in SEEDS]
+    medians = {
+        name: report(f"{part}, {name}", [row[name] for row in rows], ",.0f") for name in rows[0]
+    }
+    for name in sorted(medians.keys() - {"Sparring", "return"}):
+        print(f"{part}, times {name}: {medians['Sparring'] / medians[name]:.2f}")

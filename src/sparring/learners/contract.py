@@ -10,7 +10,7 @@ from sparring.nets.distributions import Distribution
 
 # Every float setting of the learner, and "progress": the share of the budget that is spent.
 Hyper = dict[str, Float[Array, ""]]
-Metrics = dict[str, Float[Array, ""]]
+Metrics = dict[str, Float[Array, ""]]  # this device's share; the loop sums them once a round
 
 
 class Learner(Protocol):

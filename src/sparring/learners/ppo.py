@@ -151,10 +151,9 @@ class PPO:
         )
         # Only now, so that the first minibatch saw what the rollout saw.
         normaliser = state.policy.normaliser.including(rows.decisions.movers.obs, used, self.axes)
-        metrics = jax.lax.psum(totals, self.axes)
-        metrics = {name: total / jnp.maximum(steps, 1) for name, total in metrics.items()}
+        metrics = {name: total / jnp.maximum(steps, 1) for name, total in totals.items()}
         state = PPOState(Policy(normaliser, actor), critic, returns, optimiser_state)
-        return state, {**metrics, "lr": lr}
+        return state, {**metrics, "lr": lr / jax.lax.psum(1, self.axes)}
 
     def _samples(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import equinox as eqx
@@ -21,6 +22,20 @@ class Action(NamedTuple):
 
     discrete: Int[Array, "*batch branches"]
     continuous: Float[Array, "*batch size"]
+
+
+class Noise(NamedTuple):
+    gumbel: tuple[Float[Array, "*batch _choices"], ...]  # one a branch
+    normal: Float[Array, "*batch size"]
+
+
+def draw_noise(
+    branches: Sequence[int], size: int, batch: tuple[int, ...], key: PRNGKeyArray
+) -> Noise:
+    normal_key, *keys = jax.random.split(key, 1 + len(branches))
+    shapes = ((*batch, choices) for choices in branches)
+    gumbel = tuple(map(jax.random.gumbel, keys, shapes))
+    return Noise(gumbel, jax.random.normal(normal_key, (*batch, size)))
 
 
 class Distribution(eqx.Module):
@@ -54,16 +69,19 @@ class Distribution(eqx.Module):
 
     def sample(self, key: PRNGKeyArray, temperature: float | Array = 1.0) -> Action:
         """Draw actions. Temperature 0 gives the likeliest."""
-        keys = jax.random.split(key, len(self.log_probs) + 1)
+        branches = [branch.shape[-1] for branch in self.log_probs]
+        noise = draw_noise(branches, self.mean.shape[-1], self.mean.shape[:-1], key)
+        return self.choose(noise, temperature)
+
+    def choose(self, noise: Noise, temperature: float | Array = 1.0) -> Action:
+        """`sample`, with its randomness drawn beforehand."""
         choices = [
-            jnp.argmax(branch + temperature * jax.random.gumbel(branch_key, branch.shape), -1)
-            for branch, branch_key in zip(self.log_probs, keys[1:], strict=True)
+            jnp.argmax(branch + temperature * gumbel, -1)
+            for branch, gumbel in zip(self.log_probs, noise.gumbel, strict=True)
         ]
         none = jnp.zeros((*self.mean.shape[:-1], 0), jnp.int32)
-        noise = jax.random.normal(keys[0], self.mean.shape) * jnp.sqrt(temperature)
-        return Action(
-            jnp.stack(choices, -1) if choices else none, self.mean + jnp.exp(self.log_std) * noise
-        )
+        offset = jnp.exp(self.log_std) * jnp.sqrt(temperature) * noise.normal
+        return Action(jnp.stack(choices, -1) if choices else none, self.mean + offset)
 
     def log_prob(self, action: Action) -> Float[Array, "*batch"]:
         deviations = (action.continuous - self.mean) * jnp.exp(-self.log_std)

@@ -13,7 +13,7 @@ from sparring.agents.records import NOBODY, Decisions, Observation, Trajectory
 from sparring.agents.rows import from_seats, where_rows
 from sparring.core.spaces import Role
 from sparring.envs.contract import Env
-from sparring.nets.distributions import Action, Distribution
+from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
 from sparring.pool.grouped import apply_by_slot
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
 from sparring.rollout.config import RolloutConfig
@@ -84,14 +84,24 @@ class Collector:
         opening = jax.random.randint(length_key, shape, 1, self.config.opening_moves + 1)
         return players, opening * jax.random.bernoulli(share_key, self.config.opening_share, shape)
 
+    def _draw_noise(self, envs: int, key: PRNGKeyArray) -> dict[str, Noise]:
+        """For a whole rollout at once: on a CPU, a draw costs much the same whatever its size."""
+        spec, noise = self.env.spec, {}
+        for role, role_key in zip(spec.roles, jax.random.split(key, len(spec.roles)), strict=True):
+            batch = (self.config.length, envs * spec.movers(role))
+            size = len(role.action.bounds)
+            noise[role.name] = draw_noise(role.action.branches, size, batch, role_key)
+        return noise
+
     def _play(
         self, tables: Tables, act: Act, lineup: Lineup | None, key: PRNGKeyArray
     ) -> tuple[tuple[Trajectory, ...], Tables, Tally]:
-        def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Memory, Action, Decisions]:
-            return self._decide(act, lineup, role, turn, key)
-
         def step(tables: Tables, given: tuple) -> tuple[Tables, tuple]:
-            (move_key, deal_key), (players, opening) = given
+            (move_key, deal_key), (players, opening), noise = given
+
+            def choose(role: Role, turn: Turn, _: PRNGKeyArray) -> tuple[Memory, Action, Decisions]:
+                return self._decide(act, lineup, role, turn, noise[role.name])
+
             tables, result, decisions = move(self.env, tables, choose, move_key)
             done = result.terminated | result.truncated
             cut_short = result.truncated & ~result.terminated
@@ -111,15 +121,16 @@ class Collector:
             following = jax.lax.cond(done.any(), replace_finished, lambda: tables)
             return following, (tuple(records), outcome)
 
-        start_key, step_key = jax.random.split(key)
+        start_key, step_key, noise_key = jax.random.split(key, 3)
         offered = jnp.zeros(0, int) if lineup is None else lineup.offered
         starts = self._draw_starts(offered, (self.config.length, len(tables.players)), start_key)
         keys = jax.random.split(step_key, (self.config.length, 2))
-        tables, (trajectories, outcomes) = jax.lax.scan(step, tables, (keys, starts))
+        noise = self._draw_noise(len(tables.players), noise_key)
+        tables, (trajectories, outcomes) = jax.lax.scan(step, tables, (keys, starts, noise))
         return trajectories, tables, self._tally(*outcomes)
 
     def _decide(
-        self, act: Act, lineup: Lineup | None, role: Role, turn: Turn, key: PRNGKeyArray
+        self, act: Act, lineup: Lineup | None, role: Role, turn: Turn, noise: Noise
     ) -> tuple[Memory, Action, Decisions]:
         seat, obs, legal = turn.movers
         memory, distribution, notes = act(role, turn.memory, obs, legal)
@@ -136,7 +147,7 @@ class Collector:
         if self.config.opening_moves:
             aimless = Distribution.uniform(role.action, legal)
             distribution = where_rows(turn.at_random, aimless, distribution)
-        action = distribution.sample(key)
+        action = distribution.choose(noise)
         trainable = is_own & (seat != NOBODY) & ~turn.at_random
         log_prob = distribution.log_prob(action)
         decisions = Decisions(turn.movers, turn.memory, action, log_prob, notes, trainable)

@@ -112,7 +112,7 @@ class Member:
 
         metrics = jax.tree.map(lambda total: total / updates, metrics)
         held = self.collector.slots_in_play(state.games).astype(int)
-        tally, held = jax.lax.psum((tally, held), self.axes)
+        metrics, tally, held = jax.lax.psum((metrics, tally, held), self.axes)
         return state, Report(metrics, tally, held > 0)
 
     def inherit(

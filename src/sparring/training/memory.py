@@ -30,8 +30,9 @@ def needs(config: RunConfig, env: Env, members: int, at_once: int) -> dict[str, 
     trained = weights * (1 if network.shared else 2)
     units = sum(policy.actor.trunk.units for policy in policies.values())
     movers = max(map(env.spec.movers, env.spec.roles))
+    choices = max(role.action.choices for role in env.spec.roles)
     rows = rollout.envs * (rollout.length + env.spec.seats)
-    record = _bytes(step) * (2 if env.spec.truncates else 1) + 64 * movers
+    record = _bytes(step) * (2 if env.spec.truncates else 1) + (64 + 2 * choices) * movers
     learning = 16 * units * movers * max(rows / config.learner.minibatches, rollout.envs)
     opponents = members * league.slots
     return {
