@@ -104,7 +104,10 @@ def test_one_member_replays_the_champions_schedule(evolved, tmp_path):
 
 
 def test_a_member_that_diverges_is_replaced_and_the_run_goes_on(tmp_path):
-    wild = {"population.evolve": "none", "population.search.lr": {"low": 1e-20, "high": 1e38}}
+    wild = {
+        "population.evolve": "none",
+        "population.search.lr": {"low": 1e-20, "high": 1e38, "scale": "log"},
+    }
     run = runs.train(GAME, tmp_path, SETTINGS | wild, watcher=(watcher := runs.Watcher()))
     assert "diverged" in watcher.notes[0]
     assert "diverged" in {line["reason"] for line in runs.lines(run / "lineage.jsonl")}

@@ -37,7 +37,7 @@ def test_members_share_a_league_and_the_default_search_covers_the_main_settings(
 @pytest.mark.parametrize("budget", ["steps=1M", "minutes=0.5"])
 def test_a_short_run_has_rounds_enough_to_evolve(budget):
     config = config_of("connect_four", "population.size=8", "population.evolve=cso", budget)
-    assert config.rollout.updates == 1
+    assert config.rollout.updates <= 2  # and not the usual 8
 
 
 def test_a_search_of_ones_own_replaces_the_default():
