@@ -11,7 +11,8 @@ from sparring.agents.policy import Legal, Memory, Policy
 from sparring.agents.records import Observation
 from sparring.agents.weights import Arrays, Blueprint, from_arrays
 from sparring.core.errors import UsageError
-from sparring.core.spaces import ActionSpace, Role, name_fields
+from sparring.core.forms import library_actions
+from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
 from sparring.nets.distributions import Action, within_bounds
 
 
@@ -48,7 +49,7 @@ class Agent:
         role = self._role(seat)
         if not role.action.branches:
             raise UsageError("This agent's actions are continuous. Use act() in place of probs().")
-        return self._run(_probs, role, obs, legal, memory)
+        return self._run(_probs, role, seat, obs, legal, memory)
 
     def act(
         self,
@@ -69,9 +70,9 @@ class Agent:
         role = self._role(seat)
         key = key_data("act", int(self._rng.integers(2**63) if seed is None else seed))
         action, memory = self._run(
-            _act, role, obs, legal, memory, key, np.float32(0 if greedy else temperature)
+            _act, role, seat, obs, legal, memory, key, np.float32(0 if greedy else temperature)
         )
-        return _in_library_form(role.action, action), memory
+        return library_actions(role.action, *action), memory
 
     def _role(self, seat: int | None) -> Role:
         roles = [role for role in self._roles if seat is None or seat in role.seats]
@@ -81,10 +82,19 @@ class Agent:
         cause = "The seats of this game differ" if roles else f"This agent has no seat {seat}"
         raise UsageError(f"{cause}: {seating}. Pass one as seat=, or load with role=.")
 
-    def _run(self, function: Any, role: Role, obs: Any, legal: Any, memory: Any, *more: Any) -> Any:
+    def _run(
+        self, function: Any, role: Role, seat: Any, obs: Any, legal: Any, memory: Any, *more: Any
+    ) -> Any:
         policy = self._policies[role.name]
         obs = _checked_observation(role, obs)
         count = len(next(iter(obs.values())))
+        if role.sees_seat:
+            if seat is None:
+                raise UsageError(
+                    "This game's observation does not show whose turn it is. "
+                    f"Pass seat=, one of {list(role.seats)}."
+                )
+            obs[SEAT] = np.full(count, role.seats.index(seat), np.float32)
         legal = _checked_mask(role.action, legal, count)
         shape = (count, policy.memory_size)
         memory = np.zeros(shape, np.float32) if memory is None else np.asarray(memory, np.float32)
@@ -103,11 +113,11 @@ class Agent:
 
 def _checked_observation(role: Role, obs: Any) -> Arrays:
     given = {name: np.asarray(array) for name, array in name_fields(obs).items()}
-    expected = [field.name for field in role.observation]
+    expected = [field.name for field in role.given]
     if sorted(given) != sorted(expected):
         raise UsageError(f"The observation must hold {expected}, but holds {list(given)}.")
     batch = given[expected[0]].shape[:1]
-    for field in role.observation:
+    for field in role.given:
         array = given[field.name]
         if not batch or array.shape != batch + field.shape:
             shape = ", ".join(map(str, ("batch", *field.shape)))
@@ -129,13 +139,3 @@ def _checked_mask(space: ActionSpace, legal: Any, count: int) -> np.ndarray:
         if not branch.any(axis=1).all():
             raise UsageError(f"Row {branch.any(axis=1).argmin()} of legal allows no action.")
     return mask
-
-
-def _in_library_form(space: ActionSpace, action: Action) -> Any:
-    discrete = action.discrete[:, 0] if len(space.branches) == 1 else action.discrete
-    continuous = action.continuous
-    if space.box_shape is not None:
-        continuous = continuous.reshape(len(continuous), *space.box_shape)
-    if space.branches and space.bounds:
-        return {"discrete": discrete, "continuous": continuous}
-    return discrete if space.branches else continuous

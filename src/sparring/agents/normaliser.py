@@ -51,7 +51,7 @@ class Normaliser(eqx.Module):
     @classmethod
     def empty(cls, fields: tuple[ObservationField, ...]) -> "Normaliser":
         moments = {
-            field.name: Moments.empty(field.shape[-1] if field.is_grid else field.width)
+            field.name: Moments.empty(field.grid[-1] if field.is_grid else field.width)
             for field in fields
             if field.dtype != "bool" and field.categories is None
         }
@@ -60,9 +60,9 @@ class Normaliser(eqx.Module):
     def __call__(self, obs: Observation) -> Inputs:
         inputs = {}
         for field in self.fields:
-            values = obs[field.name]
+            values = _channels_last(field, obs[field.name])
             if field.categories:
-                values = jax.nn.one_hot(values.astype(int), field.categories)
+                values = jax.nn.one_hot(values.astype(int) - field.start, field.categories)
             elif moments := self.moments.get(field.name):
                 values = values.reshape(-1, len(moments.mean))
                 values = jnp.clip((values - moments.mean) / moments.scale, -CLIP, CLIP)
@@ -73,7 +73,13 @@ class Normaliser(eqx.Module):
         self, obs: Observation, used: Bool[Array, " rows"], axes: Axes = ()
     ) -> "Normaliser":
         updated = {}
-        for name, moments in self.moments.items():
-            rows = obs[name].reshape(-1, len(moments.mean)).astype(jnp.float32)
-            updated[name] = moments.including(rows, jnp.repeat(used, len(rows) // len(used)), axes)
+        for field in self.fields:
+            if moments := self.moments.get(field.name):
+                rows = _channels_last(field, obs[field.name]).reshape(-1, len(moments.mean))
+                each = jnp.repeat(used, len(rows) // len(used))
+                updated[field.name] = moments.including(rows.astype(jnp.float32), each, axes)
         return Normaliser(updated, self.fields)
+
+
+def _channels_last(field: ObservationField, values: Array) -> Array:
+    return jnp.moveaxis(values, -3, -1) if field.channels_first else values

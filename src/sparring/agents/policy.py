@@ -11,9 +11,11 @@ from sparring.core.spaces import ActionSpace, Role
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
+from sparring.nets.memory import CELLS, Cell
 from sparring.nets.trunk import Inputs, Trunk
 
 Memory = Float[Array, "rows memory"]
+Features = Float[Array, "rows features"]
 Legal = Bool[Array, "rows choices"]
 
 
@@ -21,25 +23,42 @@ class Actor(eqx.Module):
     """The part of a policy that gradients train."""
 
     trunk: Trunk
+    cell: Cell | None
     head: Dense
-    log_std: Float[Array, " size"]
+    log_std: Float[Array, " size"] | None  # None where squashed: the head gives it
     space: ActionSpace = eqx.field(static=True)
 
     def __init__(self, role: Role, network: NetworkConfig, key: PRNGKeyArray) -> None:
         trunk_key, head_key = jax.random.split(key)
         size = len(role.action.bounds)
         self.trunk = Trunk(role.observation, network, trunk_key)
+        width, squashed = network.hidden[-1], network.squashed and size > 0
+        cell_key = jax.random.fold_in(key, 2)
+        self.cell = None if network.memory == "none" else CELLS[network.memory](width, cell_key)
         # A small gain starts the policy close to uniform.
-        self.head = Dense(network.hidden[-1], role.action.choices + size, head_key, gain=0.01)
-        self.log_std = jnp.zeros(size)
+        self.head = Dense(width, role.action.choices + size * (1 + squashed), head_key, gain=0.01)
+        self.log_std = None if squashed else jnp.zeros(size)
         self.space = role.action
+
+    @property
+    def memory_size(self) -> int:
+        return self.cell.size if self.cell else 0
+
+    def recall(self, memory: Memory, features: Features) -> tuple[Memory, Features]:
+        """One step of memory. The vector may be wider than this actor's; the rest is kept."""
+        if self.cell is None:
+            return memory, features
+        own, recalled = self.cell(memory[:, : self.cell.size], features)
+        return jnp.concatenate([own, memory[:, self.cell.size :]], -1), features + recalled
+
+    def decide(self, features: Features, legal: Legal) -> Distribution:
+        return Distribution.masked(self.space, self.head(features), self.log_std, legal)
 
     def __call__(
         self, memory: Memory, inputs: Inputs, legal: Legal
-    ) -> tuple[Memory, Distribution, Float[Array, "rows features"]]:
-        features = self.trunk(inputs)
-        distribution = Distribution.masked(self.space, self.head(features), self.log_std, legal)
-        return memory, distribution, features
+    ) -> tuple[Memory, Distribution, Features]:
+        memory, features = self.recall(memory, self.trunk(inputs))
+        return memory, self.decide(features, legal), features
 
 
 class Policy(eqx.Module):
@@ -53,7 +72,7 @@ class Policy(eqx.Module):
     @property
     def memory_size(self) -> int:
         """The length of the one flat vector that a seat carries between its moves."""
-        return 0
+        return self.actor.memory_size
 
     def __call__(
         self, memory: Memory, obs: Observation, legal: Legal

@@ -24,6 +24,12 @@ class TrainingError(SparringError, RuntimeError):
     """A run could not go on. Its last checkpoint is intact."""
 
 
+class GameError(TrainingError):
+    """The user's game or bot raised, hung, or broke its contract."""
+
+    exit_code = 2
+
+
 def command(verb: str, path: str | os.PathLike[str], *more: str) -> str:
     """A command that can be pasted into a shell."""
     name = os.fspath(path)

@@ -8,6 +8,9 @@ from sparring.core.settings import Settings
 
 Kind = Literal["competitive", "cooperative", "mixed"]
 
+# The name of a field that Sparring adds where a game's observation does not show whose it is.
+SEAT = "seat"
+
 
 class ObservationField(Settings):
     """One array of an observation, named as `name_fields` names it."""
@@ -16,6 +19,9 @@ class ObservationField(Settings):
     shape: tuple[int, ...]
     dtype: str = "float32"
     categories: int | None = None  # set where the values are labels 0..n-1, not amounts
+    start: int = 0  # the lowest label, where the library does not count from 0
+    channels_first: bool = False  # the grid is (channels, rows, columns)
+    path: tuple[int | str, ...] | None = None  # the keys that lead to it, if `name` is ambiguous
 
     @property
     def width(self) -> int:
@@ -24,8 +30,25 @@ class ObservationField(Settings):
 
     @property
     def is_grid(self) -> bool:
-        """Whether the field is a board or an image: (rows, columns, channels)."""
+        """Whether the field is a board or an image."""
         return len(self.shape) == 3 and self.categories is None
+
+    @property
+    def grid(self) -> tuple[int, ...]:
+        """A grid's shape as networks take it: (rows, columns, channels)."""
+        return (*self.shape[1:], self.shape[0]) if self.channels_first else self.shape
+
+
+class ActionForm(Settings):
+    """How a library lays out an action. Leaves use up the branches and the vector in order."""
+
+    kind: Literal["labels", "box", "dict", "tuple"]
+    shape: tuple[int, ...] = ()
+    dtype: str = "int64"
+    starts: tuple[int, ...] = ()  # labels: each entry's lowest, if any is not 0
+    limits: tuple[tuple[float | None, float | None], ...] = ()  # box: if any is one-sided
+    keys: tuple[int | str, ...] = ()  # dict
+    parts: tuple["ActionForm", ...] = ()  # dict and tuple
 
 
 class ActionSpace(Settings):
@@ -34,6 +57,7 @@ class ActionSpace(Settings):
     branches: tuple[int, ...] = ()
     bounds: tuple[tuple[float, float] | None, ...] = ()  # one a continuous entry; None: unbounded
     box_shape: tuple[int, ...] | None = None  # the library's shape for the vector, if not flat
+    form: ActionForm | None = None  # None: a number, an array, or {"discrete", "continuous"}
 
     @property
     def choices(self) -> int:
@@ -48,6 +72,16 @@ class Role(Settings):
     seats: tuple[int, ...]
     observation: tuple[ObservationField, ...]
     action: ActionSpace
+
+    @property
+    def given(self) -> tuple[ObservationField, ...]:
+        """The fields that come from the game's library."""
+        return tuple(field for field in self.observation if field.name != SEAT)
+
+    @property
+    def sees_seat(self) -> bool:
+        """Whether the policy is also told the mover's place in `seats`."""
+        return len(self.given) < len(self.observation)
 
 
 class EnvSpec(Settings):
@@ -85,6 +119,9 @@ class EnvSpec(Settings):
         if score <= self.par:
             return 0.5 * score / self.par
         return 0.5 + 0.5 * (score - self.par) / (1 - self.par)
+
+    def role_of(self, seat: int) -> Role:
+        return next(role for role in self.roles if seat in role.seats)
 
     def movers(self, role: Role) -> int:
         """The most seats of `role` that move in one step."""

@@ -1,5 +1,7 @@
 """The `env` section of the config."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field, JsonValue
 
 from sparring.core.errors import UsageError
@@ -12,7 +14,7 @@ class EnvConfig(Settings):
 
     id: str = Field(
         coerce_numbers_to_str=True,  # YAML reads the game 2048 as a number
-        description="A pgx id, pgx:ID, gymnax:ID, module:factory or file.py:factory",
+        description="A pgx id, LIBRARY:ID, module:factory or file.py:factory",
     )
     kwargs: dict[str, JsonValue] = Field(
         default={}, description="Arguments for the game's class, parameters or factory"
@@ -22,6 +24,12 @@ class EnvConfig(Settings):
     )
     teams: tuple[tuple[int, ...], ...] | None = Field(
         default=None, description="Lists of seats that play together; inferred if unset"
+    )
+    workers: Literal["auto"] | Annotated[int, Field(ge=0, le=256)] = Field(
+        default="auto", description="Processes that step a Python game; 0 keeps it in this one"
+    )
+    timeout: float = Field(
+        default=30.0, gt=0, le=1e6, description="Seconds that a Python game or bot has for a step"
     )
 
     def __hash__(self) -> int:

@@ -12,7 +12,7 @@ Width = Annotated[int, Field(ge=1, le=10**7)]
 class NetworkConfig(Settings):
     kind: Literal["mlp", "cnn"] = Field(
         default="mlp",
-        description="`cnn` adds convolutions over every (rows, columns, channels) array",
+        description="`cnn` adds convolutions over every array with three axes",
     )
     hidden: tuple[Width, ...] = Field(
         default=(64, 64), min_length=1, max_length=64, description="widths of the dense layers"
@@ -29,6 +29,13 @@ class NetworkConfig(Settings):
         default="relu", description="after every hidden layer"
     )
     shared: bool = Field(default=False, description="one trunk for actor and critic, or two")
-    memory: Literal["none"] = Field(
-        default="none", description="this release has no recurrent networks"
+    keep_grid: bool = Field(
+        default=True, description="a `cnn`'s dense layers also get the grid itself"
+    )
+    memory: Literal["none", "gru", "lstm", "s5"] = Field(
+        default="none", description="a recurrent layer after the dense ones, as wide as the last"
+    )
+    squashed: bool = Field(
+        default=False,
+        description="continuous actions pass through tanh, and their spread follows what is seen",
     )

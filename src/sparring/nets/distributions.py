@@ -15,6 +15,7 @@ from sparring.core.spaces import ActionSpace
 
 _LOG_SQRT_TAU = 0.5 * math.log(math.tau)
 _NEVER = -1e30  # the logit of an illegal action: finite, so that 0 * log 0 is 0
+LOG_STD_RANGE = (-10.0, 2.0)  # of a squashed Gaussian
 
 
 class Action(NamedTuple):
@@ -44,21 +45,31 @@ class Distribution(eqx.Module):
     log_probs: tuple[Float[Array, "*batch _choices"], ...]  # one a branch
     mean: Float[Array, "*batch size"]
     log_std: Float[Array, "*batch size"]
+    # Where true, a draw passes through tanh. It is data, as rows may come from different players.
+    squashed: Bool[Array, "*batch size"]
 
     @classmethod
     def masked(
         cls,
         space: ActionSpace,
         outputs: Float[Array, "*batch outputs"],
-        log_std: Float[Array, " size"],
+        log_std: Float[Array, " size"] | None,
         legal: Bool[Array, "*batch choices"],
     ) -> "Distribution":
-        """From a network's outputs: the logits of every branch, then the means."""
+        """From a network's outputs: the logits of every branch, then the means.
+
+        Without `log_std`, the Gaussian is squashed, and its log spreads are the last outputs.
+        """
         logits = jnp.where(legal, outputs[..., : space.choices], _NEVER)
         edges = itertools.pairwise(itertools.accumulate(space.branches, initial=0))
         log_probs = tuple(jax.nn.log_softmax(logits[..., start:stop]) for start, stop in edges)
         mean = outputs[..., space.choices :]
-        return cls(log_probs, mean, jnp.broadcast_to(log_std, mean.shape))
+        squashed = log_std is None
+        if log_std is None:
+            mean, log_std = jnp.split(mean, 2, axis=-1)
+            log_std = jnp.clip(log_std, *LOG_STD_RANGE)
+        is_bounded = np.array([bound is not None for bound in space.bounds], bool)
+        return cls(log_probs, *jnp.broadcast_arrays(mean, log_std, squashed & is_bounded))
 
     @classmethod
     def uniform(cls, space: ActionSpace, legal: Bool[Array, "*batch choices"]) -> "Distribution":
@@ -81,9 +92,11 @@ class Distribution(eqx.Module):
         ]
         none = jnp.zeros((*self.mean.shape[:-1], 0), jnp.int32)
         offset = jnp.exp(self.log_std) * jnp.sqrt(temperature) * noise.normal
-        return Action(jnp.stack(choices, -1) if choices else none, self.mean + offset)
+        continuous = jnp.where(self.squashed, jnp.tanh(self.mean + offset), self.mean + offset)
+        return Action(jnp.stack(choices, -1) if choices else none, continuous)
 
     def log_prob(self, action: Action) -> Float[Array, "*batch"]:
+        """Of an action that was not squashed, like `entropy`."""
         deviations = (action.continuous - self.mean) * jnp.exp(-self.log_std)
         total = jnp.sum(-0.5 * deviations**2 - self.log_std - _LOG_SQRT_TAU, -1)
         for index, branch in enumerate(self.log_probs):

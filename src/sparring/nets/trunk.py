@@ -23,22 +23,23 @@ class Trunk(eqx.Module):
     convolutions: dict[str, list[Convolution]]
     layers: list[Dense]
     activation: str = eqx.field(static=True)
+    keep_grid: bool = eqx.field(static=True)
 
     def __init__(
         self, fields: tuple[ObservationField, ...], config: NetworkConfig, key: PRNGKeyArray
     ) -> None:
         keys = (jax.random.fold_in(key, index) for index in itertools.count())
         width = sum(field.width for field in fields)
-        self.activation = config.activation
+        self.activation, self.keep_grid = config.activation, config.keep_grid
         self.convolutions = {}
         for field in fields:
             if config.kind == "cnn" and field.is_grid:
-                grid, stack = field.shape, []
+                grid, stack = field.grid, []
                 for size in config.channels:
                     stack.append(Convolution(grid, size, config.kernel, config.stride, next(keys)))
                     grid = stack[-1].output_grid
                 self.convolutions[field.name] = stack
-                width += math.prod(grid)
+                width += math.prod(grid) - (0 if config.keep_grid else field.width)
         _, gain = _ACTIVATIONS[config.activation]
         sizes = itertools.pairwise((width, *config.hidden))
         self.layers = [Dense(inputs, outputs, next(keys), gain) for inputs, outputs in sizes]
@@ -55,7 +56,8 @@ class Trunk(eqx.Module):
 
     def __call__(self, inputs: Inputs) -> Float[Array, "rows features"]:
         activate, _ = _ACTIVATIONS[self.activation]
-        parts = [inputs[name] for name in sorted(inputs)]
+        direct = (name for name in inputs if self.keep_grid or name not in self.convolutions)
+        parts = [inputs[name] for name in sorted(direct)]
         for name in sorted(self.convolutions):
             grid = inputs[name]
             for convolution in self.convolutions[name]:

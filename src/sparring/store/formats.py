@@ -14,6 +14,12 @@ VERSIONS: dict[str, int] = {
     "metrics": 1,
     "lineage": 1,
     "snapshots": 1,
+    "batch": 1,
+    "buffer": 1,
+    "chunk": 1,
+    "payoffs": 1,
+    "levels": 1,
+    "onnx": 1,
 }
 
 

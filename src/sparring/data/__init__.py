@@ -1,0 +1,1 @@
+"""Batches, replay and their files, in NumPy. Importing this imports no JAX."""

@@ -1,0 +1,64 @@
+"""What an adapter makes of a game that is written in plain Python."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sparring.core.spaces import EnvSpec
+from sparring.envs.config import EnvConfig
+
+
+class View(NamedTuple):
+    """What one seat has before it, in the library's own form."""
+
+    seat: int
+    obs: Any  # an array or a number, or dicts and tuples of them
+    legal: Any = None  # one entry a choice, branches side by side; None allows all
+
+
+class Moment(NamedTuple):
+    """Where a game stands.
+
+    `views` has the seats that must move: at least one, and more only if the spec says
+    `simultaneous`. When time runs out it has those who would have moved, and otherwise at the end
+    it may be empty.
+    """
+
+    views: Sequence[View]
+    reward: Any = None  # of this step: [seats], or [seats, signals]; None is 0 for all
+    terminated: bool = False
+    truncated: bool = False
+    alive: Sequence[bool] | None = None  # None: every seat
+
+
+class HostEnv(ABC):
+    """One game, which never resets by itself. A step is one move, with any chance after it."""
+
+    spec: EnvSpec  # as far as the library declares it
+
+    @abstractmethod
+    def reset(self, seed: int | None) -> Moment:
+        """Start a game. The first call has a seed; without one, go on with the same generator."""
+
+    @abstractmethod
+    def step(self, actions: Mapping[int, Any]) -> Moment:
+        """Play an action, in the library's own form, for each seat that was to move."""
+
+    def render(self, seat: int) -> str | None:
+        """What a person in `seat` may see, as text; None if the game has no such picture."""
+        return None
+
+    def action_name(self, seat: int, action: int) -> str:
+        """What a person types to make choice number `action`, counted from 0."""
+        return str(action)
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever the game holds."""
+
+
+class Hosted(NamedTuple):
+    """A Python game as the trainer holds it: its settled spec, and how to make one more."""
+
+    spec: EnvSpec
+    config: EnvConfig
+    factory: Callable[..., Any] | None = None
