@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from sparring.core.settings import Settings
+from sparring.core.spaces import EnvSpec
 from sparring.learners.optimisers import OptimiserName
 
 
@@ -36,3 +37,6 @@ class PPOConfig(Settings):
 
     def continuous(self) -> dict[str, float]:
         return {name: value for name, value in self if isinstance(value, float)}
+
+    def check_game(self, spec: EnvSpec, game: str) -> None:
+        """Refuse a game that these settings cannot train on."""

@@ -1,16 +1,31 @@
 """What the loop needs from a learner. One instance trains one role."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from sparring.agents.normaliser import Axes
 from sparring.agents.policy import Legal, Memory, Policy
 from sparring.agents.records import Observation, Trajectory
+from sparring.core.spaces import EnvSpec, Role
+from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 
 # Every float setting of the learner, and "progress": the share of the budget that is spent.
 Hyper = dict[str, Float[Array, ""]]
 Metrics = dict[str, Float[Array, ""]]  # this device's share; the loop sums them once a round
+
+
+class Setup(NamedTuple):
+    """All that a learner is built from."""
+
+    config: Any  # its own section of the config
+    network: NetworkConfig
+    spec: EnvSpec
+    role: Role
+    envs: int  # on one device
+    rollout_length: int
+    axes: Axes = ()
 
 
 class Learner(Protocol):

@@ -14,7 +14,7 @@ from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Traj
 from sparring.agents.rows import merge_axes, split_axis
 from sparring.core.spaces import Role
 from sparring.learners.config import PPOConfig
-from sparring.learners.contract import Hyper, Metrics
+from sparring.learners.contract import Hyper, Metrics, Setup
 from sparring.learners.minibatches import fold_minibatches
 from sparring.learners.optimisers import descend, make_optimiser
 from sparring.learners.returns import Values, advantages
@@ -192,3 +192,8 @@ class PPO:
             return jax.lax.cond(jnp.any(step[0].seat != NOBODY), values, lambda _: zeros, step)
 
         return jax.lax.map(values_if_truncated, (trajectory.final, trajectory.final_memory))
+
+
+def make(setup: Setup) -> PPO:
+    signals = len(setup.spec.signals)
+    return PPO(setup.config, setup.network, setup.role, signals, setup.rollout_length, setup.axes)

@@ -10,51 +10,17 @@ from sparring.envs.config import EnvConfig
 from sparring.evolve.schedule import Point, Schedule
 from sparring.evolve.search import Range
 from sparring.judge.config import EvalConfig
-from sparring.league.samplers import SamplerSettings
 from sparring.learners.config import PPOConfig
 from sparring.nets.config import NetworkConfig
 from sparring.rollout.config import RolloutConfig
 from sparring.store.formats import VERSIONS
+from sparring.training.league_config import LeagueConfig
 from sparring.training.placement import PlacementConfig
 from sparring.training.reading import to_yaml
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Steps = Annotated[int, Field(ge=1, le=10**18)]
 Minutes = Annotated[float, Field(gt=0, le=1e7, allow_inf_nan=False)]
-
-
-class LeagueConfig(SamplerSettings):
-    self_share: float = Field(
-        default=0.5, ge=0, le=1, description="share of games against the current weights"
-    )
-    snapshot_every: int = Field(default=1, ge=1, description="rounds between snapshots")
-    opponents: int = Field(
-        default=4, ge=1, le=256, description="snapshots that each member draws for a round"
-    )
-    cache: int = Field(default=32, ge=0, description="snapshots held in memory")
-    include: tuple[str, ...] = Field(default=(), description="agents, or `DIR@all`, to start with")
-    frozen: bool = Field(default=False, description="play only the included agents")
-
-    @property
-    def offered(self) -> int:
-        """How many snapshots new games draw from."""
-        return 0 if self.sampler == "self" or self.self_share == 1 else self.opponents
-
-    @property
-    def slots(self) -> int:
-        """Room on the device for those, and for as many whose games are still finishing."""
-        return 2 * self.offered
-
-    @model_validator(mode="after")
-    def _check_included(self) -> Self:
-        if self.frozen and not self.include:
-            raise ValueError("a frozen league needs opponents; name them in league.include")
-        if self.include and not self.offered:
-            raise ValueError(
-                "the included agents would never be played; choose a league.sampler other than "
-                "self, and a league.self_share below 1"
-            )
-        return self
 
 
 class PopulationConfig(Settings):
@@ -86,6 +52,9 @@ class RunConfig(Settings):
     minutes: Minutes | None = Field(default=None, description="or in minutes of training")
     init_from: str | None = Field(
         default=None, description="an agent whose weights every member starts with"
+    )
+    preset: str | None = Field(
+        default=None, description="a recipe whose settings go over the defaults"
     )
     learner: PPOConfig = PPOConfig()
     network: NetworkConfig = NetworkConfig()

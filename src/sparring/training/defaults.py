@@ -17,22 +17,29 @@ LEAGUE_SAMPLER = "softmax"  # where a league is called for: several members, or 
 _PRESETS = Path(__file__).parent / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
 _ROUND_STEPS = 2**17
+_HOSTED_ROUND_STEPS = 2**15
 _ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
 _ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the rounds
 _FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
 
 
-def from_spaces(spec: EnvSpec) -> list[Layer]:
+def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
     """The presets that fit the game, and a network for its observations."""
     fields = [field for role in spec.roles for field in role.observation]
     grid = max((field for field in fields if field.is_grid), key=lambda f: f.width, default=None)
     presets = ["contest" if spec.is_scored else "returns"]
     if spec.is_scored and grid and not spec.simultaneous:
         presets.append("board")
+    if not spec.is_scored and spec.seats > 1:
+        presets.append("cooperation")
+    if "shaping" in spec.signals:
+        presets.append("shaping")
+    if hosted:
+        presets.append("python-contest" if spec.is_scored else "python-returns")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
         layers.append(mapping_layer({"learner": _self_play_for(spec)}, "the defaults"))
-    if grid and min(grid.shape[:2]) >= 5:
+    if grid and min(grid.grid[:2]) >= 5:
         layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
     return layers
 
@@ -52,28 +59,29 @@ def _self_play_for(spec: EnvSpec) -> dict[str, float]:
 
 
 def _convolution_for(grid: ObservationField) -> dict[str, Any]:
-    side = math.isqrt(grid.shape[0] * grid.shape[1])
+    side = math.isqrt(grid.grid[0] * grid.grid[1])
     kernel = 4 if side <= 32 else 8
     stride = 1 if side <= 12 else math.ceil((side - kernel) / 8)
-    positions = math.prod((max(size - kernel, 0) // stride + 1) for size in grid.shape[:2])
+    positions = math.prod((max(size - kernel, 0) // stride + 1) for size in grid.grid[:2])
     channels = min(max(_CONVOLUTION_OUTPUTS // positions // 8 * 8, 16), 64)
     return {
         "kind": "cnn",
         "kernel": kernel,
         "stride": stride,
         "channels": [channels],
+        "keep_grid": side <= 32,
         "hidden": [128],
         "activation": "relu",
         "shared": True,
     }
 
 
-def from_choices(config: RunConfig, spec: EnvSpec) -> Layer:
+def from_choices(config: RunConfig, spec: EnvSpec, hosted: bool = False) -> Layer:
     """Defaults that follow from other settings."""
     size, rollout = config.population.size, config.rollout
     template = Blueprint(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
-    steps: float = min(_ROUND_STEPS, _ROUND_WORK // weights)
+    steps: float = min(_HOSTED_ROUND_STEPS if hosted else _ROUND_STEPS, _ROUND_WORK // weights)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":
         planned = config.minutes * _ROUNDS_A_MINUTE * steps

@@ -11,8 +11,8 @@ from sparring.agents.policy import Policies, Policy
 from sparring.agents.rows import where_rows
 from sparring.agents.weights import Blueprint
 from sparring.envs.contract import Env
-from sparring.learners.contract import Hyper, Learner, Metrics
-from sparring.learners.ppo import PPO
+from sparring.learners.contract import Hyper, Learner, Metrics, Setup
+from sparring.learners.registry import LEARNERS
 from sparring.rollout.collector import Act, Collector, Games, Tally
 from sparring.rollout.seating import Lineup
 from sparring.training.config import RunConfig
@@ -45,21 +45,17 @@ class Member:
     def __init__(self, config: RunConfig, env: Env, shards: int = 1) -> None:
         self.roles, self.network = env.spec.roles, config.network
         self.axes = (ENVS,) if shards > 1 else ()
+        envs, length = config.rollout.envs // shards, config.rollout.length
         self.learners: dict[str, Learner] = {
-            role.name: PPO(
-                config.learner,
-                self.network,
-                role,
-                len(env.spec.signals),
-                config.rollout.length,
-                self.axes,
+            role.name: LEARNERS[config.learner.kind](
+                Setup(config.learner, self.network, env.spec, role, envs, length, self.axes)
             )
             for role in self.roles
         }
         policies = Blueprint(spec=env.spec, network=self.network).template.values()
         self.collector = Collector(
             env,
-            config.rollout.model_copy(update={"envs": config.rollout.envs // shards}),
+            config.rollout.model_copy(update={"envs": envs}),
             max(policy.memory_size for policy in policies),
             config.league.slots,
             config.league.self_share,

@@ -16,16 +16,26 @@ from sparring.training.folder import RunFolder
 RANDOM = "random"
 
 
+def names_bot(name: str | os.PathLike[str]) -> bool:
+    """`module:name` or `file.py:name`, unless there is such a folder."""
+    source, colon, function = os.fspath(name).rpartition(":")
+    is_code = source.endswith(".py") or all(map(str.isidentifier, source.split(".")))
+    return bool(colon) and is_code and function.isidentifier() and not Path(name).exists()
+
+
+def names_run(name: str) -> bool:
+    return name != RANDOM and not names_bot(name)
+
+
 def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
     """`DIR` or `DIR@WHICH`. A folder's own name may hold an @."""
     name = os.fspath(name)
     folder, at, which = name.rpartition("@")
     if not at or Path(name).expanduser().is_dir() or os.sep in which:
         folder, which = name, ""
-    path = Path(folder).expanduser()
-    if ":" in path.name and not path.exists():
-        raise UsageError(f"There is no run at {name}, and this release cannot play scripted bots.")
-    run = RunFolder(path)
+    if names_bot(name):
+        raise UsageError(f"{name} names a scripted bot, and a trained agent is needed here.")
+    run = RunFolder(Path(folder).expanduser())
     run.require_run()
     return run, which or None
 

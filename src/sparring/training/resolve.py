@@ -7,25 +7,27 @@ from typing import Any, NamedTuple
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.envs.catalog import canonical_id, make_env, names_code
+from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from sparring.envs.contract import Env
+from sparring.envs.host.contract import Hosted
+from sparring.rollout.dealer import Game
 from sparring.training import defaults
 from sparring.training.cluster import claim_devices
-from sparring.training.config import LeagueConfig, RunConfig
-from sparring.training.names import RANDOM, published_roster, read_agent, split_name
+from sparring.training.config import RunConfig
+from sparring.training.league_config import LeagueConfig
+from sparring.training.names import RANDOM, names_run, published_roster, read_agent, split_name
 from sparring.training.placement import Devices
+from sparring.training.portable import portable
 from sparring.training.reading import Layer, build, file_layer, mapping_layer, read_value
+from sparring.training.recipes import recipe_layers
 
 Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
 
-_BY_RESULTS = ("pfsp", "plr", "softmax")
-
 
 class Resolved(NamedTuple):
     config: RunConfig
-    env: Env
+    env: Game
 
 
 def source_layer(source: Source) -> Layer:
@@ -50,12 +52,14 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
     env = make_env(env_config, factory)
 
-    base = [*defaults.from_spaces(env.spec), _from_named_agents(layers, env.spec)]
+    hosted = isinstance(env, Hosted)
+    layers = [*recipe_layers(layers), *layers]
+    base = [*defaults.from_spaces(env.spec, hosted), _from_named_agents(layers, env.spec)]
     chosen = build(RunConfig, *base, *layers)
-    config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec), *layers)
-    _check_league(config, env.spec)
-    env_config = env_config.model_copy(update={"id": _portable(env_config.id)})
-    return Resolved(config.model_copy(update={"env": env_config}), env)
+    config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, hosted), *layers)
+    config.league.check_game(env.spec, config.env.id)
+    config.learner.check_game(env.spec, config.env.id)
+    return Resolved(portable(config), env)
 
 
 def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:
@@ -84,7 +88,7 @@ def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
     if given("network.memory") and given("league.capacity"):
         return mapping_layer(derived, "the defaults")
     agents, count = [], 0
-    for name in filter(lambda name: name != RANDOM, included):
+    for name in filter(names_run, included):
         folder, which = split_name(name)
         ids = published_roster(folder).ids if which == "all" else []
         agents.append(f"{folder.path}@{ids[0]}" if ids else name)
@@ -93,25 +97,3 @@ def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
     if first := start if start not in (None, RANDOM) else next(iter(agents), None):
         derived["network"] = read_agent(first, spec).blueprint.network.model_dump()
     return mapping_layer(derived, "the defaults")
-
-
-def _check_league(config: RunConfig, spec: EnvSpec) -> None:
-    sampler = config.league.sampler
-    if spec.seats == 1 and sampler != "self":
-        raise UsageError(
-            f"{config.env.id} has one seat, so there is nobody for a league to draw. "
-            "Leave league.sampler as self, and league.include empty."
-        )
-    if not spec.is_scored and sampler in _BY_RESULTS:
-        raise UsageError(
-            f"league.sampler={sampler} goes by wins and losses, and {config.env.id} is "
-            "cooperative. Use self, fsp, uniform or window."
-        )
-
-
-def _portable(env_id: str) -> str:
-    """A factory's file by its whole path, so that the run resumes from any folder."""
-    file, _, name = env_id.rpartition(":")
-    if names_code(env_id) and file.endswith(".py"):
-        return f"{Path(file).expanduser().resolve()}:{name}"
-    return canonical_id(env_id)

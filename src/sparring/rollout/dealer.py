@@ -1,0 +1,6 @@
+"""Batches of games."""
+
+from sparring.envs.contract import Env
+from sparring.envs.host.contract import Hosted
+
+Game = Env | Hosted

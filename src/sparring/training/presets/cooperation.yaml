@@ -1,0 +1,2 @@
+# On top of returns.yaml, where several seats cooperate.
+learner: {}

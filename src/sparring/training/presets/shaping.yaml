@@ -1,0 +1,2 @@
+# Games that offer a shaped reward of their own.
+learner: {}

@@ -1,0 +1,20 @@
+"""Presets that a user asks for by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sparring.core.errors import UsageError
+from sparring.training.reading import Layer, file_layer, read_value
+
+_RECIPES = Path(__file__).parent / "presets" / "recipes"
+
+
+def recipe_layers(layers: Sequence[Layer]) -> list[Layer]:
+    """The settings of the `preset` that these layers name, if any."""
+    name = read_value(str | None, "preset", *layers)
+    if name is None:
+        return []
+    known = {path.stem: path for path in sorted(_RECIPES.glob("*.yaml"))}
+    if name.lower() not in known:
+        raise UsageError(f"There is no preset {name!r}. Choose from {', '.join(known)}.")
+    return [file_layer(known[name.lower()])]
