@@ -69,7 +69,7 @@ def library_observation(fields: tuple[ObservationField, ...], arrays: Mapping[st
         }
         return tuple(parts.values()) if list(parts) == list(range(len(parts))) else parts
 
-    return build([(_path(field), arrays[field.name]) for field in fields])
+    return build([(path_of(field), arrays[field.name]) for field in fields])
 
 
 def rows_of(batch: Any) -> list[Any]:
@@ -85,7 +85,8 @@ def rows_of(batch: Any) -> list[Any]:
     )
 
 
-def _path(field: ObservationField) -> tuple[int | str, ...]:
+def path_of(field: ObservationField) -> tuple[int | str, ...]:
+    """The keys that lead to the field in the library's observation."""
     if field.path is not None:
         return field.path
     return tuple(int(key) if key.isdecimal() else key for key in field.name.split(".")[1:])

@@ -139,3 +139,11 @@ def name_fields(observation: Any, name: str = "obs") -> dict[str, Any]:
         for key, entry in observation.items()
         for field, array in name_fields(entry, f"{name}.{key}").items()
     }
+
+
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    """No library says. Of a grid's three sizes, rows and columns are the more alike."""
+    if len(shape) != 3 or 0 in shape:
+        return False
+    first, middle, last = map(math.log, shape)
+    return abs(middle - last) < abs(middle - first)

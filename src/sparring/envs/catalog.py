@@ -4,17 +4,23 @@ import copy
 import difflib
 import importlib
 import importlib.util
+import re
+import sys
 import traceback
+import weakref
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from sparring.core.errors import SparringError, UsageError
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.config import EnvConfig
-from sparring.envs.factories import import_callable
+from sparring.envs.factories import import_named
+from sparring.envs.host.contract import Hosted, HostEnv
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env
+
+Factory = Callable[..., Any]
 
 
 class Adapter(Protocol):
@@ -23,19 +29,21 @@ class Adapter(Protocol):
     NAMES: tuple[str, ...]
     DOWNLOADS: Mapping[str, str]  # names that are refused, and what each would fetch
 
-    def make(self, name: str, kwargs: Mapping[str, Any]) -> "Env | None": ...
+    def make(self, name: str, kwargs: Mapping[str, Any]) -> "Env | HostEnv | None": ...
 
-    def wrap(self, made: Any) -> "Env | None": ...
+    def wrap(self, made: Any) -> "Env | HostEnv | None": ...
 
 
 class Library(NamedTuple):
     module: str
+    package: str  # the name that the library is imported by
     requirement: str
     extra: str | None = None
+    has_more: bool = False  # its adapter's NAMES are only a sample
 
     @property
     def adapter(self) -> Adapter:
-        return cast(Adapter, importlib.import_module(self.module))
+        return cast(Adapter, importlib.import_module(f"sparring.envs.{self.module}"))
 
 
 class Entry(NamedTuple):
@@ -47,13 +55,15 @@ class Entry(NamedTuple):
     installed: bool
 
 
-# Each prefix is also the name that its library is imported by.
 LIBRARIES = {
-    "pgx": Library("sparring.envs.pgx_adapter", "pgx>=2.6"),
-    "gymnax": Library("sparring.envs.gymnax_adapter", "gymnax>=1.1", extra="gymnax"),
+    "pgx": Library("pgx_adapter", "pgx", "pgx>=2.6"),
+    "gymnax": Library("gymnax_adapter", "gymnax", "gymnax>=1.1", "gymnax"),
+    "gymnasium": Library("host.gymnasium_adapter", "gymnasium", "gymnasium>=1.1", None, True),
+    # MORE
 }
 _BARE = "pgx"  # the library of a name with no prefix
-_UNSUPPORTED = ("gymnasium", "pettingzoo", "openspiel", "jaxmarl")
+_PACKAGES = {library.package for library in LIBRARIES.values()} | {"sparring"}
+_IN_USE: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def canonical_id(name: str) -> str:
@@ -64,32 +74,48 @@ def canonical_id(name: str) -> str:
 
 def names_code(id: str) -> bool:
     """Whether making this environment would run a module or file of the user's."""
-    return _split(id)[0] is None
+    prefix, game = _split(id)
+    return prefix is None or (prefix == "gymnasium" and ":" in game)  # which imports MODULE:ID
 
 
 def catalog() -> list[Entry]:
-    """Every game that can be named, whether or not its library is installed."""
+    """The games that are listed, whether or not their libraries are installed."""
     return [
-        Entry(canonical_id(f"{prefix}:{name}"), prefix, library.extra, _is_installed(prefix))
+        Entry(canonical_id(f"{prefix}:{name}"), prefix, library.extra, installed)
         for prefix, library in LIBRARIES.items()
+        for installed in [_is_installed(prefix)]
         for name in library.adapter.NAMES
     ]
 
 
-def make_env(config: EnvConfig, factory: Callable[..., Any] | None = None) -> "Env":
+def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted":
     """The environment that `config` names, or that `factory` makes from its kwargs."""
+    env = make_unsettled(config, factory)
+    if isinstance(env, HostEnv):
+        return Hosted(config.amend(env.spec), config, factory)  # SURVEY
+    env = copy.copy(env)  # a factory may hand out one instance many times
+    env.spec = config.amend(env.spec)
+    return env
+
+
+def open_game(config: EnvConfig, factory: Factory | None = None) -> HostEnv:
+    """One more copy of a Python game. Its settled spec is `Hosted.spec`, and not its own."""
+    game = make_unsettled(config, factory)
+    if not isinstance(game, HostEnv):
+        raise UsageError(f"{config.id} made a JAX game. Return the same kind of game every time.")
+    return game
+
+
+def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | HostEnv":
+    """The game as its adapter gives it, with no survey and no overrides."""
     try:
-        if factory is None and not names_code(config.id):
-            env = _from_library(config)
-        else:
-            env = _from_factory(config, factory or _find_factory(config.id))
+        if factory is None and _split(config.id)[0]:
+            return _from_library(config)
+        return _from_factory(config, _find_factory(config.id) if factory is None else factory)
     except SparringError:
         raise
     except Exception as error:
         raise _blame(config, error) from error
-    env = copy.copy(env)  # a factory may hand out one instance many times
-    env.spec = config.amend(env.spec)
-    return env
 
 
 def _split(name: str) -> tuple[str | None, str]:
@@ -97,20 +123,19 @@ def _split(name: str) -> tuple[str | None, str]:
     prefix, colon, game = name.partition(":")
     if not colon:
         return _BARE, name
-    known = prefix.lower() in (*LIBRARIES, *_UNSUPPORTED)
-    return (prefix.lower(), game) if known else (None, name)
+    if (prefix := prefix.lower()) == "pettingzoo":
+        game = re.sub(r"_v(?=\d+$)", "-v", game)
+    return (prefix, game) if prefix in LIBRARIES else (None, name)
 
 
 def _is_installed(prefix: str) -> bool:
-    return importlib.util.find_spec(prefix) is not None
+    package = LIBRARIES[prefix].package
+    return sys.modules.get(package) is not None or importlib.util.find_spec(package) is not None
 
 
-def _from_library(config: EnvConfig) -> "Env":
+def _from_library(config: EnvConfig) -> "Env | HostEnv":
     prefix, name = _split(config.id)
-    if prefix not in LIBRARIES:
-        raise UsageError(
-            f"{prefix}: environments are not supported by this release. {_suggest(name)}"
-        )
+    assert prefix
     library = LIBRARIES[prefix]
     if name in library.adapter.DOWNLOADS:
         raise UsageError(
@@ -125,25 +150,59 @@ def _from_library(config: EnvConfig) -> "Env":
     return env
 
 
-def _find_factory(id: str) -> Callable[..., Any]:
+def _find_factory(id: str) -> Any:
     if not id.rpartition(":")[2].isidentifier():  # a misspelt prefix, more likely than code
         raise _unknown(id)
-    return import_callable(id)
+    return import_named(id, lambda found: callable(found) or _is_game(found))
 
 
-def _from_factory(config: EnvConfig, factory: Callable[..., Any]) -> "Env":
-    from sparring.envs.contract import Env
+def _is_game(found: Any) -> bool:
+    return isinstance(found, tuple) or any(
+        base.__module__.partition(".")[0] in _PACKAGES for base in type(found).__mro__
+    )
 
-    made = factory(**checked(config.id, config.kwargs, parameters_of(factory)))
-    if isinstance(made, Env):
+
+def _from_factory(config: EnvConfig, factory: Any) -> "Env | HostEnv":
+    if callable(factory):
+        made = factory(**checked(config.id, config.kwargs, parameters_of(factory)))
+    elif config.kwargs:
+        raise UsageError(
+            f"{config.id} is a ready game, so env.kwargs cannot reach it. "
+            "Name a function or class that makes the game."
+        )
+    else:
+        made = factory
+    env = _adapted(config, made)
+    if isinstance(env, HostEnv) and hasattr(made, "reset"):  # it holds the state of one game
+        core = getattr(made, "unwrapped", made)
+        if made is factory or id(core) in _IN_USE:
+            return _adapted(config, _copied(config, made))
+        _IN_USE[id(core)] = core
+    return env
+
+
+def _adapted(config: EnvConfig, made: Any) -> "Env | HostEnv":
+    contract = sys.modules.get("sparring.envs.contract")
+    if isinstance(made, HostEnv) or (contract and isinstance(made, contract.Env)):
         return made
-    for library in LIBRARIES.values():
-        if env := library.adapter.wrap(made):
+    # A library that is not loaded did not make it. Python's come first, and so load no JAX.
+    for library in reversed(LIBRARIES.values()):
+        if library.package in sys.modules and (env := library.adapter.wrap(made)):
             return env
     raise UsageError(
-        f"{config.id} returned {type(made).__name__}. "
-        f"A factory must return an environment of {' or '.join(LIBRARIES)}."
+        f"{config.id} returned {type(made).__name__}. A factory must return an environment of "
+        f"{', '.join(LIBRARIES)}, or a sparring.envs.Env. Subclass one of theirs."
     )
+
+
+def _copied(config: EnvConfig, game: Any) -> Any:
+    try:
+        return copy.deepcopy(game)
+    except Exception as error:
+        raise UsageError(
+            f"{config.id} gives the same game every time, and it cannot be copied ({error}). "
+            "Name a function that makes a new game at each call."
+        ) from None
 
 
 def _unknown(id: str) -> UsageError:
@@ -154,7 +213,9 @@ def _unknown(id: str) -> UsageError:
 
 def _suggest(name: str) -> str:
     """The nearest names in any library, and where to find the rest."""
-    names = {entry.name.rpartition(":")[2].lower(): entry.name for entry in catalog()}
+    names: dict[str, list[str]] = {}
+    for entry in catalog():
+        names.setdefault(re.split("[:/]", entry.name)[-1].lower(), []).append(entry.name)
     name = name.rpartition("/")[2].lower()
     nearest = (
         [name]
@@ -162,12 +223,18 @@ def _suggest(name: str) -> str:
         else [known for known in names if name and known.startswith(name)]
         or difflib.get_close_matches(name, names, cutoff=0.7)
     )
-    hint = f"Did you mean {' or '.join(names[key] for key in nearest[:3])}? " if nearest else ""
+    found = [full for key in nearest for full in names[key]]
+    hint = f"Did you mean {' or '.join(found[:3])}? " if found else ""
     return f"{hint}`sparring envs` lists what can be named."
 
 
 def _blame(config: EnvConfig, error: Exception) -> UsageError:
     """The command shows no traceback, so say where the game's own code failed."""
+    for prefix, library in LIBRARIES.items():
+        if isinstance(error, ModuleNotFoundError) and error.name == library.package:
+            return UsageError(
+                f'{config.id} needs {prefix}. Run: pip install "{library.requirement}"'
+            )
     given = ", ".join(f"env.kwargs.{name}={value!r}" for name, value in config.kwargs.items())
     frame = traceback.extract_tb(error.__traceback__)[-1]
     cause = ": ".join([type(error).__name__, *str(error).splitlines()[:1]])

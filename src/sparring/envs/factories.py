@@ -1,4 +1,4 @@
-"""Finding the function that `module:name` or `file.py:name` refers to."""
+"""Finding what `module:name` or `file.py:name` refers to."""
 
 import hashlib
 import importlib
@@ -11,13 +11,20 @@ from typing import Any
 
 from sparring.core.errors import UsageError
 
+_FILES: dict[Path, tuple[tuple[int, int], ModuleType]] = {}  # each with the version that was run
+
 
 def import_callable(reference: str) -> Callable[..., Any]:
     """Run the module or file, and return the function or class that it defines."""
+    return import_named(reference, callable)
+
+
+def import_named(reference: str, fits: Callable[[Any], bool]) -> Any:
+    """Run the module or file, and return what it defines under the name, if that `fits`."""
     source, _, name = reference.rpartition(":")
     module = _import_file(source) if source.endswith(".py") else _import_module(source)
     found = getattr(module, name, None)
-    if not callable(found):
+    if not fits(found):
         raise UsageError(f"{source} has no function or class named {name}.")
     return found
 
@@ -34,9 +41,14 @@ def _import_module(name: str) -> ModuleType:
 
 
 def _import_file(source: str) -> ModuleType:
+    """A file runs once in a process, and again only after it has been edited."""
     path = Path(source).expanduser().resolve()
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
+    status = path.stat()
+    version = (status.st_mtime_ns, status.st_size)
+    if path in _FILES and _FILES[path][0] == version:
+        return _FILES[path][1]
     # Named by its whole path, so that a file called random.py shadows nothing.
     name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     spec = importlib.util.spec_from_file_location(name, path)
@@ -45,4 +57,5 @@ def _import_file(source: str) -> ModuleType:
     if str(path.parent) not in sys.path:  # so that it can import its neighbours, as a script can
         sys.path.append(str(path.parent))
     spec.loader.exec_module(module)
+    _FILES[path] = (version, module)
     return module

@@ -1,0 +1,203 @@
+"""Gymnasium's spaces, which PettingZoo shares, as ours; and the masks that come with them."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.core.errors import GameError, UsageError
+from sparring.core.forms import form_of, path_of
+from sparring.core.spaces import ActionForm, ActionSpace, ObservationField, has_channels_first
+from sparring.envs.host.contract import View
+
+MASK = "action_mask"
+INNER = "observation"
+
+_UNBOUNDED = 1e30  # spaces often write the largest float for "no bound"
+_MOST_LABELS = 2**16  # inputs from one field; past this, labels are read as amounts
+_MOST_WHOLE_CHOICES = 1024  # past this, an entry of an integer Box is not a choice to be listed
+_NARROWED = {"float64": "float32", "float16": "float32", "int64": "int32", "uint64": "uint32"}
+_SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
+
+
+class SeatSpaces:
+    """One seat's spaces, and how to part what it sees from what it may do."""
+
+    def __init__(self, observation: Any, action: Any, *, unwrap: bool = False) -> None:
+        """With `unwrap`, a dict's lone "observation" entry is taken even without a mask."""
+        if isinstance(observation, spaces.Dict):
+            parts = {key: part for key, part in observation.items() if key != MASK}
+            self._is_inner = list(parts) == [INNER] and (unwrap or MASK in observation.spaces)
+            observation = parts[INNER] if self._is_inner else spaces.Dict(list(parts.items()))
+        else:  # PettingZoo's tutorials declare only the inner space
+            self._is_inner = True
+        self.observation_space, self.action_space = observation, action
+        self.observation, self.action = observation_fields(observation), action_space(action)
+        self._is_dict = isinstance(observation, spaces.Dict)
+        self._has_tuples = any(isinstance(part, spaces.Tuple) for part in _within(observation))
+        self._takes_any_mask = isinstance(action, spaces.Discrete)
+
+    def view(self, seat: int, obs: Any, info: Any, ask: Callable[[], Any] | None = None) -> View:
+        """The mask is looked for in `obs`, then in `info`, and is then asked for."""
+        mask = None
+        if isinstance(obs, dict):
+            mask = obs.get(MASK)
+            if self._is_inner:
+                if INNER in obs and (MASK in obs or len(obs) == 1 or not self._is_dict):
+                    obs = obs[INNER]
+            elif MASK in obs:
+                obs = {key: part for key, part in obs.items() if key != MASK}
+        if mask is None:
+            if info and MASK in info:
+                mask = info[MASK]
+            elif ask:
+                mask = ask()
+        if self._has_tuples:
+            obs = _with_tuples(self.observation_space, obs)
+        if mask is not None and not self._takes_any_mask:
+            mask = _flat_mask(self.action_space, mask) if self.action.branches else None
+        return View(seat, obs, mask)
+
+
+def observation_fields(space: Any) -> tuple[ObservationField, ...]:
+    fields = []
+    for path, leaf in leaves(space):
+        field = _field(".".join(map(str, ("obs", *path))), leaf)
+        fields.append(field if path_of(field) == path else field.model_copy(update={"path": path}))
+    names = [field.name for field in fields]
+    if not names:
+        raise UsageError("The observation space is empty. Give the agent something to see.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UsageError(f"Two entries of the observation are both {twice[0]}. Rename one key.")
+    return tuple(fields)
+
+
+def action_space(space: Any) -> ActionSpace:
+    branches: list[int] = []
+    bounds: list[tuple[float, float] | None] = []
+
+    def lay_out(part: Any) -> ActionForm:
+        if isinstance(part, spaces.Dict):
+            parts = tuple(map(lay_out, part.values()))
+            return ActionForm(kind="dict", keys=tuple(part.keys()), parts=parts)
+        if isinstance(part, spaces.Tuple):
+            return ActionForm(kind="tuple", parts=tuple(map(lay_out, part)))
+        if isinstance(part, spaces.Box) and part.dtype.kind == "f":
+            edges = [(_edge(low), _edge(high)) for low, high in np.broadcast(part.low, part.high)]
+            bounds.extend(
+                None if low is None or high is None else (low, high) for low, high in edges
+            )
+            limits = tuple(edges) if any(pair.count(None) == 1 for pair in edges) else ()
+            return ActionForm(kind="box", shape=part.shape, dtype=part.dtype.name, limits=limits)
+        starts, counts = _labels(part, "action")
+        if isinstance(part, spaces.Box) and max(counts, default=0) > _MOST_WHOLE_CHOICES:
+            raise UsageError(
+                f"The action space {part} has an entry with more than {_MOST_WHOLE_CHOICES:,} "
+                "whole values. Narrow it, or declare a Box of floats and round them in step()."
+            )
+        branches.extend(counts)
+        shifted = tuple(starts) if any(starts) else ()
+        return ActionForm(kind="labels", shape=part.shape, dtype=part.dtype.name, starts=shifted)
+
+    form = lay_out(space)
+    if not branches and not bounds:
+        raise UsageError(f"The action space {space} is empty. Give the agent something to do.")
+    shape = form.shape if form.kind == "box" and len(form.shape) != 1 else None
+    plain = ActionSpace(branches=tuple(branches), bounds=tuple(bounds), box_shape=shape)
+    # Without a form where none is needed, an agent fits the same game in any library.
+    usual = form.model_copy(update={"dtype": "int32"}) if form.dtype == "int64" else form
+    return plain if usual == form_of(plain) else plain.model_copy(update={"form": form})
+
+
+def leaves(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    """The spaces that hold arrays, each with the keys that lead to it."""
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        yield path, space
+        return
+    for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+        yield from leaves(part, (*path, key))
+
+
+def _within(space: Any) -> Iterator[Any]:
+    yield space
+    if isinstance(space, spaces.Dict):
+        for part in space.values():
+            yield from _within(part)
+
+
+def _field(name: str, space: Any) -> ObservationField:
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        is_binary = isinstance(space, spaces.MultiBinary) or (
+            space.dtype.kind != "f" and (space.low >= 0).all() and (space.high <= 1).all()
+        )
+        return ObservationField(
+            name=name,
+            shape=space.shape,
+            dtype="bool" if is_binary else _NARROWED.get(space.dtype.name, space.dtype.name),
+            channels_first=has_channels_first(space.shape),
+        )
+    starts, counts = _labels(space, "observation")
+    start = min(starts)
+    categories = max(map(sum, zip(starts, counts, strict=True))) - start
+    if categories * len(counts) > _MOST_LABELS:
+        return ObservationField(name=name, shape=space.shape, dtype="float32")
+    return ObservationField(
+        name=name, shape=space.shape, dtype="int32", categories=categories, start=start
+    )
+
+
+def _labels(space: Any, what: str) -> tuple[list[int], list[int]]:
+    """Each entry's lowest value, and how many it has."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.start)], [int(space.n)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start.ravel().tolist(), space.nvec.ravel().tolist()
+    if isinstance(space, spaces.MultiBinary):
+        return [0] * math.prod(space.shape), [2] * math.prod(space.shape)
+    if isinstance(space, spaces.Box):
+        edges = [(int(low), int(high)) for low, high in np.broadcast(space.low, space.high)]
+        return [low for low, _ in edges], [high - low + 1 for low, high in edges]
+    kind = type(space).__name__ if space is not None else "missing"
+    raise UsageError(
+        f"The {what} space is or holds {kind}, which Sparring cannot take. "
+        f"Declare it with gymnasium.spaces as {_SUPPORTED}."
+    )
+
+
+def _edge(value: Any) -> float | None:
+    return float(value) if abs(float(value)) < _UNBOUNDED else None
+
+
+def _with_tuples(space: Any, obs: Any) -> Any:
+    """Gymnasium lets a list or an array stand for a tuple."""
+    if isinstance(space, spaces.Tuple) and np.iterable(obs) and len(obs) == len(space):
+        return tuple(map(_with_tuples, space, obs))
+    if isinstance(space, spaces.Dict) and isinstance(obs, Mapping):
+        return {key: _with_tuples(space.spaces.get(key), part) for key, part in obs.items()}
+    return obs
+
+
+def _flat_mask(space: Any, mask: Any) -> np.ndarray:
+    """Branches side by side, from that form or from the one that `space.sample` takes."""
+    if mask is None:
+        return np.ones(action_space(space).choices, bool)
+    if isinstance(space, spaces.Dict) and isinstance(mask, Mapping):
+        if unknown := [key for key in mask if key not in space.spaces]:
+            raise GameError(
+                f"The action mask has the key {unknown[0]!r}, and the action space does not. "
+                f"Use its keys: {', '.join(map(repr, space))}."
+            )
+        return np.concatenate([_flat_mask(part, mask.get(key)) for key, part in space.items()])
+    if isinstance(mask, tuple | list) and any(
+        part is None or isinstance(part, tuple | list | np.ndarray) for part in mask
+    ):
+        if isinstance(space, spaces.Dict | spaces.Tuple) and len(mask) == len(space):
+            parts = space.values() if isinstance(space, spaces.Dict) else space
+            return np.concatenate(list(map(_flat_mask, parts, mask)))
+        return np.concatenate([_flat_mask(None, part) for part in mask if part is not None])
+    flat = np.ravel(mask)
+    if isinstance(space, spaces.MultiBinary) and flat.size == math.prod(space.shape):
+        return np.stack([flat != 1, flat != 0], axis=1).ravel()  # 0 and 1 force; 2 allows both
+    return flat

@@ -1,0 +1,111 @@
+"""Gymnasium's one-seat environments."""
+
+import dataclasses
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec, Role
+from sparring.envs.arguments import checked, parameters_of
+from sparring.envs.host.contract import HostEnv, Moment
+from sparring.envs.host.gym_spaces import SeatSpaces
+from sparring.envs.host.library import LibraryGame, label, text_picture, wrong_results
+
+NAMES = (
+    "Acrobot-v1",
+    "Blackjack-v1",
+    "CartPole-v1",
+    "FrozenLake-v1",
+    "MountainCar-v0",
+    "MountainCarContinuous-v0",
+    "Pendulum-v1",
+)
+DOWNLOADS: Mapping[str, str] = {}
+
+
+def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
+    """The environment of this name, or None if Gymnasium has none."""
+    arguments = dict(kwargs)
+    limit = arguments.pop("max_episode_steps", None)
+    entry: Any = name
+    try:
+        if known := gymnasium.registry.get(name):
+            entry = dataclasses.replace(known, order_enforce=False)
+            arguments = _checked(known, arguments)
+        env = gymnasium.make(entry, limit, disable_env_checker=True, **arguments)
+    except gymnasium.error.DependencyNotInstalled as error:
+        raise UsageError(f"gymnasium:{name} cannot be made. {error}") from None
+    except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
+        if nearest := difflib.get_close_matches(name, gymnasium.registry, n=1, cutoff=0.8):
+            raise UsageError(
+                f"There is no environment 'gymnasium:{name}'. Did you mean gymnasium:{nearest[0]}?"
+            ) from None
+        return None
+    return GymnasiumGame(env)
+
+
+def wrap(made: Any) -> HostEnv | None:
+    """What a factory made, or None if it is not Gymnasium's."""
+    if isinstance(made, gymnasium.vector.VectorEnv):
+        raise UsageError(
+            f"The game is a vector environment ({type(made).__name__}). Return one environment, "
+            "as gymnasium.make does: Sparring makes the copies (rollout.envs)."
+        )
+    return GymnasiumGame(made) if isinstance(made, gymnasium.Env) else None
+
+
+class GymnasiumGame(LibraryGame):
+    library = "Gymnasium"
+    names = ("player",)
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        own = SeatSpaces(
+            getattr(env, "observation_space", None), getattr(env, "action_space", None)
+        )
+        self.spaces, self._view = (own,), own.view
+        has_masks = env.has_wrapper_attr("action_masks")
+        self._ask = env.get_wrapper_attr("action_masks") if has_masks else None
+        role = Role(seats=(0,), observation=own.observation, action=own.action)
+        self.spec = EnvSpec(roles=(role,), kind="cooperative")
+
+    def reset(self, seed: int | None) -> Moment:
+        results = self.env.reset(seed=seed)
+        if not (isinstance(results, tuple) and len(results) == 2 and isinstance(results[1], dict)):
+            raise wrong_results("reset", results, "observation, info")
+        return Moment((self._view(0, *results, self._ask),))
+
+    def step(self, actions: Mapping[int, Any]) -> Moment:
+        results = self.env.step(actions[0])
+        try:
+            obs, reward, terminated, truncated, info = results
+        except (TypeError, ValueError):
+            wanted = "observation, reward, terminated, truncated, info"
+            raise wrong_results("step", results, wanted) from None
+        if terminated:  # even on its last allowed step, there is no future to bootstrap from
+            return Moment((), (reward,), True)
+        return Moment((self._view(0, obs, info, self._ask),), (reward,), False, bool(truncated))
+
+    def observe(self, seat: int) -> None:
+        return None
+
+    def render(self, seat: int) -> str | None:
+        return text_picture(self.env)
+
+    def action_name(self, seat: int, action: int) -> str:
+        return label(self.spaces[0], action)
+
+    def close(self) -> None:
+        self.env.close()
+
+
+def _checked(entry: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    if not kwargs:
+        return kwargs
+    creator = entry.entry_point
+    if isinstance(creator, str):
+        creator = gymnasium.envs.registration.load_env_creator(creator)
+    return checked(f"gymnasium:{entry.id}", entry.kwargs | kwargs, parameters_of(creator))

@@ -1,0 +1,44 @@
+"""What the adapters of Python libraries share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import GameError
+from sparring.envs.host.contract import HostEnv
+from sparring.envs.host.gym_spaces import SeatSpaces
+
+
+class LibraryGame(HostEnv):
+    """A game whose spec is only partly declared. `kind` is set in it only if it is known."""
+
+    library: str
+    names: Sequence[str]  # one a seat
+    spaces: Sequence[SeatSpaces] = ()  # one a seat, where the library has Gymnasium's
+
+    @abstractmethod
+    def observe(self, seat: int) -> Any:
+        """What `seat` sees now, even out of turn; None if the game does not say."""
+
+
+def wrong_results(call: str, results: Any, wanted: str) -> GameError:
+    """For a `reset` or `step` that follows another API, most often the old Gym's."""
+    is_tuple = isinstance(results, tuple)
+    found = f"{len(results)} values" if is_tuple else f"one {type(results).__name__}"
+    return GameError(f"{call}() returned {found}. Return ({wanted}).")
+
+
+def text_picture(env: Any) -> str | None:
+    """The game's own text, if it was made to give some. Other modes would open a window."""
+    if getattr(env, "render_mode", None) != "ansi":
+        return None
+    picture = env.render()
+    return picture if isinstance(picture, str) else None
+
+
+def label(spaces: SeatSpaces, action: int) -> str:
+    """Choice number `action` in the library's numbering."""
+    start = getattr(spaces.action_space, "start", 0)
+    return str(action + start if np.ndim(start) == 0 else action)
