@@ -9,6 +9,7 @@ from sparring.judge.final import choose_champion
 from sparring.judge.ladder import Ladder, fit_rating
 from sparring.judge.outcome import Outcome
 from sparring.nets.config import NetworkConfig
+from sparring.rollout.venue import Venue
 from tests.probes import ConstantReward, QuickWinSlowLoss, RepeatedTurns, Scripted
 
 BLUEPRINT = Blueprint(spec=RepeatedTurns.spec, network=NetworkConfig(hidden=(7,)))
@@ -26,7 +27,7 @@ def expert(skill):
 
 @pytest.fixture(scope="module")
 def arena():
-    return Arena(RepeatedTurns(), jax.devices())
+    return Arena(Venue(RepeatedTurns()), jax.devices())
 
 
 def outcome_of(scores):
@@ -34,20 +35,20 @@ def outcome_of(scores):
 
 
 def test_exactly_the_games_asked_for_are_played_and_short_ones_count_no_more():
-    arena = Arena(QuickWinSlowLoss(), jax.devices())
+    arena = Arena(Venue(QuickWinSlowLoss()), jax.devices())
     (outcome,) = arena.play([Match(RANDOM, RANDOM, 1001, (0,))])
     assert [outcome.on_side(side).games for side in (0, 1)] == [501, 500]
     assert outcome.on_side(0).score == pytest.approx(0.5, abs=0.06)
 
 
 def test_the_whole_return_decides_not_the_last_reward():
-    arena = Arena(Scripted([(0, [5, 0]), (1, [-1, 1])]), jax.devices())
+    arena = Arena(Venue(Scripted([(0, [5, 0]), (1, [-1, 1])])), jax.devices())
     (outcome,) = arena.play([Match(RANDOM, RANDOM, 2, (0,))])
     assert (outcome.scores.tolist(), outcome.returns.tolist()) == ([1, 0], [4, 1])
 
 
 def test_an_endless_game_is_scored_at_the_step_limit():
-    arena = Arena(ConstantReward(length=10**9, truncate=True), jax.devices(), max_steps=30)
+    arena = Arena(Venue(ConstantReward(length=10**9, truncate=True)), jax.devices(), max_steps=30)
     assert arena.play([Match(RANDOM, RANDOM, 3, (0,))])[0].returns.tolist() == [30] * 3
 
 
@@ -62,7 +63,7 @@ def test_best_play_earns_its_known_return_and_greedy_play_is_best_play(arena):
 def test_copies_score_the_same_on_any_number_of_devices(arena):
     match = Match(expert(1), expert(2), 200, (0,))
     one, copy = arena.play([match, match])
-    (alone,) = Arena(RepeatedTurns(), jax.devices()[:1]).play([match])
+    (alone,) = Arena(Venue(RepeatedTurns()), jax.devices()[:1]).play([match])
     assert one.scores.tolist() == copy.scores.tolist() == alone.scores.tolist()
 
 

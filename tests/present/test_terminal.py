@@ -8,12 +8,13 @@ from sparring.envs.config import EnvConfig
 from sparring.judge.arena import RANDOM
 from sparring.present.game import LiveGame
 from sparring.present.terminal import play_in_terminal
+from sparring.rollout.venue import Venue
 from tests.probes import ConstantReward, MixedActions, Scripted, UnequalRoles
 
 
 def play(env, typed, seat=0, max_steps=100):
     screen = io.StringIO()
-    play_in_terminal(LiveGame(env, RANDOM, seat, 0, max_steps), io.StringIO(typed), screen)
+    play_in_terminal(LiveGame(Venue(env), RANDOM, seat, 0, max_steps), io.StringIO(typed), screen)
     return screen.getvalue()
 
 

@@ -8,6 +8,7 @@ from sparring.nets.distributions import Distribution
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.seating import CURRENT, Lineup
+from sparring.rollout.venue import Venue
 from tests.probes import ConstantReward, RepeatedTurns, Scripted
 
 NO_SLOTS = jnp.zeros(0, int)
@@ -41,7 +42,7 @@ def collect(collector, games, lineup=None):
 
 def test_each_seat_is_played_by_its_own_opponent_and_only_the_members_moves_train():
     game = RepeatedTurns()
-    collector = Collector(game, RolloutConfig(envs=40, length=6), slots=2, self_share=0.3)
+    collector = Collector(Venue(game), RolloutConfig(envs=40, length=6), slots=2, self_share=0.3)
     games = collector.start(always_first, jnp.arange(2), jax.random.key(0))
     _, trajectory, tally = collect(collector, games, Lineup(always(game, [1, 2]), jnp.arange(2)))
     players = np.asarray(games.tables.players)
@@ -54,7 +55,7 @@ def test_each_seat_is_played_by_its_own_opponent_and_only_the_members_moves_trai
 
 def test_a_game_that_outlasts_a_round_keeps_its_opponent_who_gets_the_result():
     game = Scripted([(0, [0, 0]), (1, [0, 0]), (0, [0, 0]), (1, [1, -1])])
-    collector = Collector(game, RolloutConfig(envs=16, length=2), slots=2, self_share=0.0)
+    collector = Collector(Venue(game), RolloutConfig(envs=16, length=2), slots=2, self_share=0.0)
     start = collector.start(always_first, jnp.array([0]), jax.random.key(0))
     games, _, _ = collect(collector, start, Lineup(always(game, [1, 0]), jnp.array([0])))
     assert collector.slots_in_play(games).tolist() == [True, False]
@@ -65,7 +66,7 @@ def test_a_game_that_outlasts_a_round_keeps_its_opponent_who_gets_the_result():
 
 
 def test_a_seats_memory_moves_only_when_it_acts_and_is_reset_with_the_game():
-    collector = Collector(RepeatedTurns(), RolloutConfig(envs=1, length=8), memory_size=1)
+    collector = Collector(Venue(RepeatedTurns()), RolloutConfig(envs=1, length=8), memory_size=1)
     _, trajectory, _ = collect(
         collector, collector.start(always_first, NO_SLOTS, jax.random.key(0))
     )
@@ -74,7 +75,7 @@ def test_a_seats_memory_moves_only_when_it_acts_and_is_reset_with_the_game():
 
 def test_opening_moves_are_random_and_never_trained_on():
     config = RolloutConfig(envs=400, length=4, opening_moves=2, opening_share=0.5)
-    collector = Collector(ConstantReward(length=4), config)
+    collector = Collector(Venue(ConstantReward(length=4)), config)
     _, trajectory, _ = collect(
         collector, collector.start(always_first, NO_SLOTS, jax.random.key(0))
     )

@@ -3,14 +3,24 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
+
 from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import canonical_id, make_env
 from sparring.envs.config import EnvConfig
-from sparring.envs.contract import Env
 from sparring.judge.arena import Player
 from sparring.judge.config import EvalConfig
 from sparring.judge.report import Entrant
-from sparring.training.names import RANDOM, read_agents, require_fit, split_name
+from sparring.rollout.venue import Venue
+from sparring.training.names import (
+    RANDOM,
+    names_bot,
+    names_run,
+    read_agents,
+    require_fit,
+    split_name,
+)
 from sparring.training.placement import claim_cores
 from sparring.training.reading import Layer, build, file_layer
 from sparring.training.resolve import source_layer
@@ -18,15 +28,17 @@ from sparring.training.resolve import source_layer
 
 class Game(NamedTuple):
     id: str
-    env: Env
+    venue: Venue
     max_steps: int
 
 
 def find_game(names: Sequence[str], source: str | None) -> Game:
     """The game that `source` names, or else the one that all the agents were trained on."""
-    trained = {name: _config_of(name) for name in names if name != RANDOM}
+    trained = {name: _config_of(name) for name in names if names_run(name)}
     if source is None and not trained:
-        raise UsageError(f"{RANDOM} plays any game. Name one, as in --env tic_tac_toe.")
+        raise UsageError(
+            f"{names[0]} does not say which game to play. Name one, as in --env tic_tac_toe."
+        )
     layer = next(iter(trained.values())) if source is None else source_layer(source)
     config = build(EnvConfig, layer.section("env"))
     if source is None:
@@ -39,23 +51,27 @@ def find_game(names: Sequence[str], source: str | None) -> Game:
                     "name it with --env."
                 )
     claim_cores()
-    return Game(canonical_id(config.id), make_env(config), _evaluation(layer).max_steps)
+    bots = list(filter(names_bot, names))
+    venue = Venue(make_env(config), config, bots, jax.local_device_count())
+    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps)
 
 
-def read_entrants(names: Sequence[str], env: Env, greedy: bool) -> list[Entrant]:
+def read_entrants(names: Sequence[str], spec: EnvSpec, greedy: bool) -> list[Entrant]:
     entrants = []
     for name in names:
-        if name == RANDOM:
-            entrants.append(Entrant(name, Player()))
+        if not names_run(name):
+            entrants.append(Entrant(name, Player(bot=None if name == RANDOM else name)))
             continue
         for each, agent in read_agents(name).items():
-            require_fit(agent, env.spec, each)
-            entrants.append(Entrant(each, Player(agent.blueprint, agent.weights, greedy)))
+            require_fit(agent, spec, each)
+            entrants.append(
+                Entrant(each, Player(agent.blueprint, agent.weights, float(not greedy)))
+            )
     return entrants
 
 
 def was_rated_greedy(name: str) -> bool:
-    return name != RANDOM and _evaluation(_config_of(name)).greedy
+    return names_run(name) and _evaluation(_config_of(name)).greedy
 
 
 def _config_of(name: str) -> Layer:

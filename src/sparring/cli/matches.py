@@ -39,8 +39,8 @@ def evaluate(
     count, chosen_seed = read_flag(Games, "games", games), read_flag(Seed, "seed", seed)
     opening_moves = read_flag(OpeningMoves, "opening", opening)
     game = find_game(names, source)
-    entrants = read_entrants(names, game.env, greedy)
-    planned = fixtures(game.env.spec, entrants)
+    entrants = read_entrants(names, game.venue.spec, greedy)
+    planned = fixtures(game.venue.spec, entrants)
     size = f"{counted(len(planned), 'match', 'matches')} of {counted(count, 'game')}"
     if len(planned) * count > _MOST_GAMES:
         raise UsageError(f"{size} pass the limit of {_MOST_GAMES:,} in all. Lower --games.")
@@ -52,13 +52,14 @@ def evaluate(
         )
     write_lines(notes, sys.stderr)
     arena = Arena(
-        game.env,
+        game.venue,
         jax.local_devices(),
         lanes=min(LANES, count),
         opening_moves=opening_moves,
         max_steps=game.max_steps,
     )
-    document = report(arena, game.id, entrants, count, chosen_seed)
+    with game.venue:
+        document = report(arena, game.id, entrants, count, chosen_seed)
     if as_json:
         print_json("eval", document)
     else:
@@ -71,15 +72,18 @@ def play(
     chosen_seat = read_flag(Seat, "seat", seat)
     chosen_seed = secrets.randbits(63) if seed is None else read_flag(Seed, "seed", seed)
     game = find_game([name], source)
-    seats = game.env.spec.seats
+    seats = game.venue.spec.seats
     if chosen_seat >= seats:
         choice = "Leave it out" if seats == 1 else f"Choose from 0 to {seats - 1}"
         raise UsageError(
             f"--seat {chosen_seat} is refused: {game.id} has {counted(seats, 'seat')}. {choice}."
         )
-    agents = read_entrants([name], game.env, was_rated_greedy(name) if greedy is None else greedy)
+    agents = read_entrants(
+        [name], game.venue.spec, was_rated_greedy(name) if greedy is None else greedy
+    )
     if len(agents) != 1:
         raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
     person = chosen_seat if seats > 1 else None
-    live = LiveGame(game.env, agents[0].player, person, chosen_seed, game.max_steps)
-    play_in_terminal(live, sys.stdin, sys.stdout)
+    with game.venue:
+        live = LiveGame(game.venue, agents[0].player, person, chosen_seed, game.max_steps)
+        play_in_terminal(live, sys.stdin, sys.stdout)

@@ -25,3 +25,7 @@ class EvalConfig(Settings):
     max_steps: int = Field(
         default=MAX_STEPS, ge=1, le=10**9, description="a longer game is scored as it then stands"
     )
+
+    @property
+    def temperature(self) -> float:
+        return float(not self.greedy)

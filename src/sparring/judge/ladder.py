@@ -56,7 +56,7 @@ class Ladder:
         self._rungs: list[_Anchor] = []
 
     def player(self, weights: Arrays) -> Player:
-        return Player(self._blueprint, weights, self._config.greedy)
+        return Player(self._blueprint, weights, self._config.temperature)
 
     def measure(self, members: Sequence[Arrays], seed: tuple[int, ...]) -> list[Strength]:
         """Every member plays the same opponents with the same chance. May add a rung."""

@@ -130,3 +130,12 @@ def within_bounds(space: ActionSpace, action: Action) -> Action:
     low, high = np.array([bound or (-1, 1) for bound in space.bounds], np.float32).T
     scaled = jnp.clip((high + low) / 2 + action.continuous * (high - low) / 2, low, high)
     return action._replace(continuous=jnp.where(bounded, scaled, action.continuous))
+
+
+def from_bounds(space: ActionSpace, action: Action) -> Action:
+    """Undo `within_bounds`, for an action that is within them."""
+    if not space.bounds:
+        return action
+    low, high = np.array([bound or (-1, 1) for bound in space.bounds], np.float32).T
+    half = np.where(high > low, (high - low) / 2, 1)
+    return action._replace(continuous=(action.continuous - (high + low) / 2) / half)

@@ -1,4 +1,4 @@
-"""One member's rollouts in a JAX environment."""
+"""One member's rollouts."""
 
 import dataclasses
 from collections.abc import Callable
@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from sparring.agents.policy import Legal, Memory
 from sparring.agents.records import NOBODY, Decisions, Observation, Trajectory
 from sparring.agents.rows import from_seats, where_rows
 from sparring.core.spaces import Role
-from sparring.envs.contract import Env
 from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
 from sparring.pool.grouped import apply_by_slot
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
 from sparring.rollout.config import RolloutConfig
+from sparring.rollout.dealer import Dealer
 from sparring.rollout.seating import CURRENT, Lineup, draw_players, scores
-from sparring.rollout.tables import Tables, Turn, deal, move
+from sparring.rollout.tables import Tables, Turn, move, seated
+from sparring.rollout.venue import NO_BOT, Venue
 
 # The member's own play in one role: new memory, distribution, and the learner's notes.
 Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, Any]]
@@ -42,20 +43,25 @@ class Tally(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Collector:
-    env: Env
+    venue: Venue
     config: RolloutConfig
     memory_size: int = 0
     slots: int = 0
     self_share: float = 1.0
+    bank: ArrayLike = 0
 
-    def start(self, act: Act, offered: Int[Array, " opponents"], key: PRNGKeyArray) -> Games:
+    def start(
+        self, act: Act, offered: Int[Array, " opponents"], key: PRNGKeyArray, used: ArrayLike = True
+    ) -> Games:
+        """Unless the new games are `used`, a worker's old ones are left to go on."""
         seat_key, deal_key = jax.random.split(key)
         players, opening = self._draw_starts(offered, (self.config.envs,), seat_key)
-        tables = deal(self.env, players, opening, self.memory_size, deal_key)
+        dealt = self._dealer.start(jnp.full(self.config.envs, used), deal_key)
+        tables = seated(dealt, players, opening, self.memory_size)
 
         def carried_after_rollout() -> tuple[OpenDecisions, ...]:
             trajectories, _, _ = self._play(tables, act, None, key)
-            return tuple(map(left_open, self.env.spec.roles, trajectories))
+            return tuple(map(left_open, self.venue.spec.roles, trajectories))
 
         shapes = jax.eval_shape(carried_after_rollout)
         # Zeros are decisions that nothing trains on.
@@ -68,17 +74,21 @@ class Collector:
         """Play `length` steps of every game. Gives one trajectory a role."""
         trajectories, tables, tally = self._play(games.tables, act, lineup, key)
         trajectories = tuple(map(prepend, games.carried, trajectories))
-        carried = tuple(map(left_open, self.env.spec.roles, trajectories))
+        carried = tuple(map(left_open, self.venue.spec.roles, trajectories))
         return Games(tables, carried), trajectories, tally
 
     def slots_in_play(self, games: Games) -> Bool[Array, " slots"]:
         return jnp.any(games.tables.players[..., None] == jnp.arange(self.slots), axis=(0, 1))
 
+    @property
+    def _dealer(self) -> Dealer:
+        return self.venue.dealer(self.bank, endless=True)
+
     def _draw_starts(
         self, offered: Array, shape: tuple[int, ...], key: PRNGKeyArray
     ) -> tuple[Array, Array]:
         player_key, share_key, length_key = jax.random.split(key, 3)
-        players = draw_players(self.env.spec, offered, self.self_share, shape, player_key)
+        players = draw_players(self.venue.spec, offered, self.self_share, shape, player_key)
         if not self.config.opening_moves:
             return players, jnp.zeros(shape, int)
         opening = jax.random.randint(length_key, shape, 1, self.config.opening_moves + 1)
@@ -86,7 +96,7 @@ class Collector:
 
     def _draw_noise(self, envs: int, key: PRNGKeyArray) -> dict[str, Noise]:
         """For a whole rollout at once: on a CPU, a draw costs much the same whatever its size."""
-        spec, noise = self.env.spec, {}
+        spec, noise = self.venue.spec, {}
         for role, role_key in zip(spec.roles, jax.random.split(key, len(spec.roles)), strict=True):
             batch = (self.config.length, envs * spec.movers(role))
             size = len(role.action.bounds)
@@ -99,10 +109,12 @@ class Collector:
         def step(tables: Tables, given: tuple) -> tuple[Tables, tuple]:
             (move_key, deal_key), (players, opening), noise = given
 
-            def choose(role: Role, turn: Turn, _: PRNGKeyArray) -> tuple[Memory, Action, Decisions]:
-                return self._decide(act, lineup, role, turn, noise[role.name])
+            def choose(
+                role: Role, turn: Turn, key: PRNGKeyArray
+            ) -> tuple[Memory, Action, Decisions]:
+                return self._decide(act, lineup, role, turn, noise[role.name], key)
 
-            tables, result, decisions = move(self.env, tables, choose, move_key)
+            tables, result, decisions = move(self._dealer, tables, choose, move_key)
             done = result.terminated | result.truncated
             cut_short = result.truncated & ~result.terminated
             records = []
@@ -110,12 +122,12 @@ class Collector:
                 final = movers._replace(seat=jnp.where(cut_short[:, None], movers.seat, NOBODY))
                 memory = from_seats(movers.seat, tables.memory)
                 ending = (result.reward, result.alive, result.terminated, cut_short)
-                finals = (final, memory) if self.env.spec.truncates else (None, None)
+                finals = (final, memory) if self.venue.spec.truncates else (None, None)
                 records.append(Trajectory(decided, *ending, *finals))
 
             def replace_finished() -> Tables:
-                fresh = deal(self.env, players, opening, self.memory_size, deal_key)
-                return where_rows(done, fresh, tables)
+                dealt = self._dealer.follow(tables.state, len(done), deal_key)
+                return where_rows(done, seated(dealt, players, opening, self.memory_size), tables)
 
             outcome = (done, tables.players, tables.returns)
             following = jax.lax.cond(done.any(), replace_finished, lambda: tables)
@@ -130,7 +142,13 @@ class Collector:
         return trajectories, tables, self._tally(*outcomes)
 
     def _decide(
-        self, act: Act, lineup: Lineup | None, role: Role, turn: Turn, noise: Noise
+        self,
+        act: Act,
+        lineup: Lineup | None,
+        role: Role,
+        turn: Turn,
+        noise: Noise,
+        key: PRNGKeyArray,
     ) -> tuple[Memory, Action, Decisions]:
         seat, obs, legal = turn.movers
         memory, distribution, notes = act(role, turn.memory, obs, legal)
@@ -148,6 +166,11 @@ class Collector:
             aimless = Distribution.uniform(role.action, legal)
             distribution = where_rows(turn.at_random, aimless, distribution)
         action = distribution.choose(noise)
+        if lineup is not None and lineup.bots is not None:
+            bots = jnp.where(is_own, NO_BOT, lineup.bots[turn.player])
+            memory, action = self.venue.with_bots(
+                self.bank, role, turn, bots, (memory, action), key
+            )
         trainable = is_own & (seat != NOBODY) & ~turn.at_random
         log_prob = distribution.log_prob(action)
         decisions = Decisions(turn.movers, turn.memory, action, log_prob, notes, trainable)
@@ -156,7 +179,7 @@ class Collector:
     def _tally(self, done: Array, players: Array, returns: Array) -> Tally:
         own = players == CURRENT
         own_return = returns.mean(-1, where=own)
-        own_score = scores(self.env.spec, returns).mean(-1, where=own)
+        own_score = scores(self.venue.spec, returns).mean(-1, where=own)
         met = done[..., None] & jnp.any(players[..., None] == jnp.arange(self.slots), axis=-2)
         return Tally(
             done.sum(dtype=float),

@@ -1,6 +1,113 @@
-"""Batches of games."""
+"""A batch of games as a compiled program sees it, whether they run in JAX or in Python."""
 
-from sparring.envs.contract import Env
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
+
+from sparring.agents.records import Movers
+from sparring.agents.rows import where_rows
+from sparring.core.spaces import EnvSpec
+from sparring.envs.contract import Env, TimeStep
 from sparring.envs.host.contract import Hosted
+from sparring.envs.host.sheet import START, blank_steps, moves_layout
+from sparring.envs.host.wire import Kind
+from sparring.nets.distributions import Action
+from sparring.rollout.callbacks import call_host
 
 Game = Env | Hosted
+# (kind, bank, rows, what to give after a fault) -> records
+Ask = Callable[[int, int, np.ndarray, np.ndarray], np.ndarray]
+
+
+class Dealer(Protocol):
+    """States and time steps have the games on their first axis."""
+
+    @property
+    def spec(self) -> EnvSpec: ...
+
+    def start(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        """New games. Those that are not `used` may be left out."""
+
+    def step(
+        self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
+    ) -> tuple[Any, TimeStep]: ...
+
+    def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        """The games that take the place of those that the last step ended."""
+
+
+class JaxDealer(NamedTuple):
+    env: Env
+
+    @property
+    def spec(self) -> EnvSpec:
+        return self.env.spec
+
+    def start(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        return self.follow(None, len(used), key)
+
+    def step(
+        self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
+    ) -> tuple[Any, TimeStep]:
+        keys = jax.random.split(key, len(actions[0].discrete))
+        return jax.vmap(self.env.step)(state, actions, keys)
+
+    def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        return jax.vmap(self.env.reset)(jax.random.split(key, envs))
+
+
+class HostDealer(NamedTuple):
+    """The games live in workers. The state is only who moves next, in a new game if one ended."""
+
+    spec: EnvSpec
+    ask: Ask
+    bank: ArrayLike
+    endless: bool
+
+    def start(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        def request(seeds: np.ndarray, used: np.ndarray) -> np.ndarray:
+            rows = np.zeros(len(seeds), START)
+            rows["seed"], rows["used"], rows["endless"] = seeds, used, self.endless
+            return rows
+
+        seeds = jax.random.bits(key, used.shape) >> 1  # some libraries take only an int32
+        return self._call(Kind.START, len(used), request, seeds, used)
+
+    def step(
+        self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
+    ) -> tuple[Any, TimeStep]:
+        envs, layout = len(actions[0].discrete), moves_layout(self.spec)
+
+        def request(*actions: Action) -> np.ndarray:
+            rows = np.empty(envs, layout)
+            for name, action in zip(layout.names or (), actions, strict=True):
+                rows[name]["discrete"], rows[name]["continuous"] = action
+            return rows
+
+        return self._call(Kind.STEP, envs, request, *actions)
+
+    def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        blank = blank_steps(self.spec, envs)
+        return state, TimeStep(state, *(jnp.asarray(blank[name]) for name in TimeStep._fields[1:]))
+
+    def _call(
+        self, kind: Kind, envs: int, request: Callable[..., np.ndarray], *arguments: Any
+    ) -> tuple[Any, TimeStep]:
+        over = blank_steps(self.spec, envs)
+        over["terminated"] = True  # so that after a fault, every loop comes to its end
+
+        def exchange(bank: np.ndarray, *arguments: Any) -> np.ndarray:
+            return self.ask(kind, int(bank), request(*arguments), over)
+
+        records = call_host(exchange, over, self.bank, *arguments)
+        following = movers = self._movers(records["movers"])
+        if self.spec.truncates:
+            movers = where_rows(records["truncated"], self._movers(records["final"]), movers)
+        return following, TimeStep(movers, *(records[name] for name in TimeStep._fields[1:]))
+
+    def _movers(self, by_role: dict[str, Any]) -> tuple[Movers, ...]:
+        return tuple(Movers(**by_role[role.name]) for role in self.spec.roles)

@@ -18,6 +18,7 @@ class Lineup(NamedTuple):
 
     policies: Policies  # stacked by slot
     offered: Int[Array, " opponents"]  # the slots that new games draw from; the rest are draining
+    bots: Int[Array, " slots"] | None = None  # the venue's number for each; None if it has none
 
 
 def side_of_seat(spec: EnvSpec) -> Int[np.ndarray, " seats"]:

@@ -11,8 +11,9 @@ from sparring.agents.policy import Memory
 from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import from_seats, merge_axes, split_axis, to_seats
 from sparring.core.spaces import Role
-from sparring.envs.contract import Env, TimeStep
+from sparring.envs.contract import TimeStep
 from sparring.nets.distributions import Action, within_bounds
+from sparring.rollout.dealer import Dealer
 
 
 class Tables(NamedTuple):
@@ -37,26 +38,25 @@ class Turn(NamedTuple):
 Choose = Callable[[Role, Turn, PRNGKeyArray], tuple[Memory, Action, Any]]
 
 
-def deal(
-    env: Env,
+def seated(
+    dealt: tuple[Any, TimeStep],
     players: Int[Array, "envs seats"],
     opening: Int[Array, " envs"],
     memory_size: int,
-    key: PRNGKeyArray,
 ) -> Tables:
-    """New games."""
-    state, start = jax.vmap(env.reset)(jax.random.split(key, len(players)))
+    """New games, from what a dealer gave."""
+    state, start = dealt
     memory = jnp.zeros((*players.shape, memory_size))
     return Tables(state, start.movers, players, memory, start.reward[..., 0], opening)
 
 
 def move(
-    env: Env, tables: Tables, choose: Choose, key: PRNGKeyArray
+    dealer: Dealer, tables: Tables, choose: Choose, key: PRNGKeyArray
 ) -> tuple[Tables, TimeStep, tuple[Any, ...]]:
     """Step every game once. Also returns what `choose` reported, by role."""
-    step_key, *role_keys = jax.random.split(key, 1 + len(env.spec.roles))
+    step_key, *role_keys = jax.random.split(key, 1 + len(dealer.spec.roles))
     memory, actions, reports = tables.memory, [], []
-    for role, movers, role_key in zip(env.spec.roles, tables.movers, role_keys, strict=True):
+    for role, movers, role_key in zip(dealer.spec.roles, tables.movers, role_keys, strict=True):
         before, player = from_seats(movers.seat, (tables.memory, tables.players))
         at_random = (tables.opening[:, None] > 0) & (movers.seat != NOBODY)
         turn = merge_axes(Turn(movers, before, player, at_random))
@@ -64,8 +64,7 @@ def move(
         memory = to_seats(movers.seat, after, memory)
         actions.append(within_bounds(role.action, action))
         reports.append(report)
-    keys = jax.random.split(step_key, len(tables.players))
-    state, step = jax.vmap(env.step)(tables.state, tuple(actions), keys)
+    state, step = dealer.step(tables.state, tuple(actions), step_key)
     returns = tables.returns + step.reward[..., 0]
     opening = jnp.maximum(tables.opening - 1, 0)
     tables = Tables(state, step.movers, tables.players, memory, returns, opening)

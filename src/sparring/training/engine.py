@@ -16,10 +16,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from sparring.agents.keys import GENERATOR, as_key
 from sparring.agents.rows import over_first_axis, where_rows
 from sparring.agents.weights import Arrays, Blueprint, from_arrays, stack, to_arrays
-from sparring.envs.contract import Env
+from sparring.rollout.dealer import Game
 from sparring.rollout.seating import Lineup
+from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
 from sparring.training.member import Member, MemberState, Orders, Report
+from sparring.training.names import names_bot
 from sparring.training.placement import ENVS, MEMBERS
 from sparring.training.transfer import fetch, place, put
 
@@ -36,33 +38,43 @@ def _without_keys(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
 
+def open_venue(config: RunConfig, game: Game, mesh: Mesh) -> Venue:
+    bots = [*config.league.bots, *filter(names_bot, config.eval.against)]
+    return Venue(game, config.env, bots, len(mesh.local_devices))
+
+
 class Engine:
-    def __init__(self, config: RunConfig, env: Env, mesh: Mesh, members: int) -> None:
-        self._config, self._mesh, self._members = config, mesh, members
-        self._blueprint = Blueprint(spec=env.spec, network=config.network)
-        self._member = member = Member(config, env, mesh.shape[ENVS])
+    def __init__(self, config: RunConfig, venue: Venue, mesh: Mesh, members: int) -> None:
+        self._config, self._venue, self._mesh, self._members = config, venue, mesh, members
+        self._blueprint = Blueprint(spec=venue.spec, network=config.network)
+        self._member = member = Member(config, venue, mesh.shape[ENVS])
         self._by_member = NamedSharding(mesh, _BY_MEMBER)
         self._everywhere = NamedSharding(mesh, PartitionSpec())
         self._shardings = jax.tree.map(lambda spec: NamedSharding(mesh, spec), _STATE)
         self._state: Any = None
-        platform = mesh.devices.flat[0].platform
+        # Calls out to Python go one member at a time.
+        calls_out = venue.is_hosted or config.league.bots
+        platform = "cpu" if calls_out else mesh.devices.flat[0].platform
 
-        def init(keys: Any, offered: Any, given: Any) -> MemberState:
-            one = over_first_axis(
-                lambda key, slots: member.init(as_key(key), slots, given), platform
-            )
-            return one(keys, offered)
+        def banks() -> jax.Array:
+            device = jax.lax.axis_index((MEMBERS, ENVS)) % venue.devices
+            return device + venue.devices * (1 + jnp.arange(members // mesh.shape[MEMBERS]))
+
+        def init(keys: Any, offered: Any, used: Any, given: Any) -> MemberState:
+            def one(key: Any, slots: Any, bank: Any, used: Any) -> MemberState:
+                return member.init(as_key(key), slots, given, bank, used)
+
+            return over_first_axis(one, platform)(keys, offered, banks(), used)
 
         def train(state: MemberState, orders: Orders, updates: Any) -> tuple[MemberState, Report]:
-            return over_first_axis(functools.partial(member.train, updates=updates), platform)(
-                state, orders
-            )
+            one = functools.partial(member.train, updates=updates)
+            return over_first_axis(one, platform)(state, orders, banks())
 
         def inherit(state: MemberState, parents: Any) -> MemberState:
             learners = jax.tree.map(lambda leaf: leaf[parents], state.learners)
             return jax.vmap(member.inherit)(state, learners, parents != jnp.arange(members))
 
-        self._init = self._sharded(init, (_BY_MEMBER, _BY_MEMBER, PartitionSpec()), _STATE)
+        self._init = self._sharded(init, (*[_BY_MEMBER] * 3, PartitionSpec()), _STATE)
         self._train = self._sharded(
             train, (_STATE, _BY_MEMBER, PartitionSpec()), (_STATE, _BY_MEMBER), donate_argnums=0
         )
@@ -100,7 +112,7 @@ class Engine:
         hyper = dict.fromkeys([*self._config.learner.continuous(), "progress"], zeros)
         slots = np.zeros((self._members, self._config.league.slots), int)
         snapshots = stack([self._blueprint.zeros()])
-        orders = self._orders(self._keys, hyper, zeros[0], self._offered, slots, snapshots)
+        orders = self._orders(self._keys, hyper, zeros[0], self._offered, slots, slots, snapshots)
         futures = [
             submit("_train", self._shapes, orders, self._put_everywhere(np.array(zeros[0]))),
             submit("_init", *self._init_arguments(self._keys, self._offered, self._given)),
@@ -112,6 +124,7 @@ class Engine:
     def start(self, keys: np.ndarray, offered: np.ndarray, given: Arrays) -> None:
         """Fresh members; with `given`, they start from those weights."""
         self._state = self._init(*self._init_arguments(keys, offered, given))
+        self._wait()
 
     def load(self, state: Arrays) -> None:
         def restore(shape: Any, array: np.ndarray) -> jax.Array:
@@ -127,31 +140,38 @@ class Engine:
         progress_per_update: np.ndarray,
         offered: np.ndarray,
         slots: np.ndarray,
+        bots: np.ndarray,
         snapshots: Arrays,
         updates: np.ndarray,
     ) -> Report:
-        """One round. `slots` says which of the stacked `snapshots` sits in each member's slots."""
-        orders = self._orders(keys, hyper, progress_per_update, offered, slots, snapshots)
+        """One round. For each member's slots, `slots` picks from `snapshots`, and `bots` a bot."""
+        orders = self._orders(keys, hyper, progress_per_update, offered, slots, bots, snapshots)
         self._state, report = self._train(
             self._state, orders, self._put_everywhere(updates.astype(np.int32))
         )
+        self._wait()
         return fetch(report, self._mesh)
 
     def inherit(self, parents: np.ndarray) -> None:
         self._state = self._inherit(self._state, self._put_everywhere(parents.astype(np.int32)))
 
     def restart_games(self, members: np.ndarray, keys: np.ndarray, offered: np.ndarray) -> None:
-        """New games where `members` is true: a diverged policy may have left NaN in the old."""
-        fresh = self._init(*self._init_arguments(keys, offered, self._given)).games
+        """New games where `members` is true."""
+        fresh = self._init(*self._init_arguments(keys, offered, self._given, members)).games
         choose = jax.jit(where_rows, out_shardings=self._shardings.games)
         games = choose(put(members, self._by_member), fresh, self._state.games)
         self._state = self._state._replace(games=games)
+        self._wait()
 
     def policies(self) -> Arrays:
         return to_arrays(fetch(self._member.policies(self._state), self._mesh))
 
     def state(self) -> Arrays:
         return to_arrays(fetch(_without_keys(self._state), self._mesh))
+
+    def _wait(self) -> None:
+        jax.block_until_ready(self._state)
+        self._venue.raise_fault()
 
     def _sharded(
         self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any
@@ -166,11 +186,12 @@ class Engine:
     def _put_everywhere(self, tree: Any) -> Any:
         return put(tree, self._everywhere)
 
-    def _init_arguments(self, keys: np.ndarray, offered: np.ndarray, given: Arrays) -> tuple:
+    def _init_arguments(
+        self, keys: np.ndarray, offered: np.ndarray, given: Arrays, used: np.ndarray | bool = True
+    ) -> tuple:
         policies = from_arrays(self._blueprint.template, given) if given else None
-        return *put((keys, offered.astype(np.int32)), self._by_member), self._put_everywhere(
-            policies
-        )
+        by_member = (keys, offered.astype(np.int32), np.full(self._members, used))
+        return *put(by_member, self._by_member), self._put_everywhere(policies)
 
     def _orders(
         self,
@@ -179,6 +200,7 @@ class Engine:
         progress_per_update: np.ndarray,
         offered: np.ndarray,
         slots: np.ndarray,
+        bots: np.ndarray,
         snapshots: Arrays,
     ) -> Orders:
         def seated(stacked: np.ndarray) -> jax.Array:
@@ -188,7 +210,11 @@ class Engine:
         lineup = None
         if slots.size:
             policies = jax.tree.map(seated, from_arrays(self._blueprint.template, snapshots))
-            lineup = Lineup(policies, put(offered.astype(np.int32), self._by_member))
+            seats = (
+                offered.astype(np.int32),
+                bots.astype(np.int32) if self._config.league.bots else None,
+            )
+            lineup = Lineup(policies, *put(seats, self._by_member))
         numbers = (hyper, np.full(self._members, progress_per_update))
         numbers = jax.tree.map(lambda values: values.astype(np.float32), numbers)
         return Orders(*put((keys, *numbers), self._by_member), lineup)  # type: ignore[call-arg]

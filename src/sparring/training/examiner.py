@@ -9,6 +9,7 @@ from sparring.judge.arena import Arena, Match, Player
 from sparring.judge.ladder import Ladder, Strength
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
+from sparring.training.names import RANDOM
 
 # Unless told otherwise, evaluation takes at most this many steps for each one of training.
 _AFFORDABLE = 0.1
@@ -18,9 +19,8 @@ class Examiner:
     def __init__(self, config: RunConfig, blueprint: Blueprint, arena: Arena) -> None:
         self._config, self._seed, self._arena = config.eval, config.seed, arena
         self.ladder = Ladder(arena, blueprint, config.eval)
-        self.rivals: dict[
-            str, Player
-        ] = {}  # `eval.against`, copied so that resuming needs no other run
+        # `eval.against`, copied so that resuming needs no other run.
+        self.rivals: dict[str, Player] = {}
         self.strengths: dict[int, Strength] = {}  # by member, from the latest evaluation
         self.against: dict[int, dict[str, float]] = {}
         self.measured_round = -1
@@ -28,7 +28,7 @@ class Examiner:
 
     def meet(self, rivals: Mapping[str, SavedAgent | None]) -> None:
         self.rivals = {
-            name: Player(rival.blueprint, rival.weights, self._config.greedy) if rival else Player()
+            name: self._rival(name, *rival[:2]) if rival else self._rival(name, None, None)
             for name, rival in rivals.items()
         }
 
@@ -77,13 +77,16 @@ class Examiner:
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.ladder.restore(unnest(arrays, "ladder"), meta["ladder"])
         self.rivals = {
-            name: Player(
-                Blueprint(**blueprint), unnest(arrays, f"rival-{index}"), self._config.greedy
+            name: self._rival(
+                name, blueprint and Blueprint(**blueprint), unnest(arrays, f"rival-{at}")
             )
-            if blueprint
-            else Player()
-            for index, (name, blueprint) in enumerate(meta["rivals"].items())
+            for at, (name, blueprint) in enumerate(meta["rivals"].items())
         }
         self.strengths = {member: Strength(*strength) for member, strength, _ in meta["members"]}
         self.against = {member: against for member, _, against in meta["members"]}
         self.measured_round, self._affordable_from = meta["measured_round"], meta["affordable_from"]
+
+    def _rival(self, name: str, blueprint: Blueprint | None, weights: Arrays | None) -> Player:
+        if blueprint:
+            return Player(blueprint, weights, self._config.temperature)
+        return Player(bot=None if name == RANDOM else name)

@@ -6,18 +6,18 @@ from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, Blueprint
 from sparring.core.errors import UsageError
 from sparring.training.config import RunConfig
-from sparring.training.names import RANDOM, read_agent, read_agents, require_fit
+from sparring.training.names import RANDOM, names_run, read_agent, read_agents, require_fit
 
 
 class Imports(NamedTuple):
     start: Arrays  # empty: fresh weights
     included: dict[str, Arrays]
-    rivals: dict[str, SavedAgent | None]  # None plays at random
+    rivals: dict[str, SavedAgent | None]  # None: random play, or a bot
 
     @classmethod
     def read(cls, config: RunConfig, blueprint: Blueprint) -> "Imports":
         def stackable(key: str, name: str) -> dict[str, Arrays]:
-            if name == RANDOM:
+            if key != "init_from" and not names_run(name):  # a bot's weights only hold its place
                 return {name: blueprint.zeros()}
             agents = {name: read_agent(name)} if key == "init_from" else read_agents(name)
             for each, agent in agents.items():
@@ -39,7 +39,7 @@ class Imports(NamedTuple):
                 f"league.capacity is {config.league.capacity}. Raise it above {len(included)}."
             )
         rivals = {
-            name: None if name == RANDOM else read_agent(name, blueprint.spec)
+            name: read_agent(name, blueprint.spec) if names_run(name) else None
             for name in config.eval.against
         }
         return cls(start, included, rivals)

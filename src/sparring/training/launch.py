@@ -11,7 +11,7 @@ from sparring.training.config import Minutes, Steps
 from sparring.training.events import Observer
 from sparring.training.folder import RunFolder, unused_folder
 from sparring.training.imports import Imports
-from sparring.training.names import RANDOM, split_name
+from sparring.training.names import names_run, split_name
 from sparring.training.reading import Layer, file_layer, read_value
 from sparring.training.resolve import Factory, Resolved, resolve
 from sparring.training.session import Session
@@ -119,7 +119,7 @@ def _require_sources_spared(resolved: Resolved, replaced: list[RunFolder]) -> No
     config = resolved.config
     doomed = {folder.path.resolve() for folder in replaced}
     for name in (config.init_from, *config.league.include, *config.eval.against):
-        if name and name != RANDOM and split_name(name)[0].path.resolve() in doomed:
+        if name and names_run(name) and split_name(name)[0].path.resolve() in doomed:
             raise UsageError(
                 f"This run reads {name}, which --force would delete. Choose another --out."
             )

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.league.samplers import SamplerSettings
+from sparring.training.names import names_bot
 
 _BY_RESULTS = ("pfsp", "plr", "softmax")
 
@@ -20,13 +21,19 @@ class LeagueConfig(SamplerSettings):
         default=4, ge=1, le=256, description="snapshots that each member draws for a round"
     )
     cache: int = Field(default=32, ge=0, description="snapshots held in memory")
-    include: tuple[str, ...] = Field(default=(), description="agents, or `DIR@all`, to start with")
+    include: tuple[str, ...] = Field(
+        default=(), description="agents, bots or `DIR@all` to start with"
+    )
     frozen: bool = Field(default=False, description="play only the included agents")
 
     @property
     def offered(self) -> int:
         """How many snapshots new games draw from."""
         return 0 if self.sampler == "self" or self.self_share == 1 else self.opponents
+
+    @property
+    def bots(self) -> list[str]:
+        return list(filter(names_bot, self.include))
 
     @property
     def slots(self) -> int:

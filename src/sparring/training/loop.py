@@ -48,6 +48,10 @@ class Loop:
 
     def load(self, members: list[Arrays]) -> None:
         self._engine.load(state=_joined(members))
+        if self._arena.venue.is_hosted:  # a Python game cannot be saved
+            for run in self._runs:
+                run.matchmaker.restart(np.ones(run.population.size, bool))
+            self._restart_games(np.ones(len(self._offered()), bool))
         self._policies = self._engine.policies()
 
     def train(self, should_stop: Callable[[], bool]) -> None:
@@ -115,21 +119,30 @@ class Loop:
         parents = np.concatenate([run.evolve(self._clock) + at.start for run, at in self._parts()])
         if (parents != np.arange(len(parents))).any():
             self._engine.inherit(parents=parents)
-        if diverged.any():
-            keys = self._keys("restart")
-            self._engine.restart_games(members=diverged, keys=keys, offered=self._offered())
+        if diverged.any():  # such a policy may have left NaN in its games
+            self._restart_games(diverged)
+
+    def _restart_games(self, members: np.ndarray) -> None:
+        keys = self._keys("restart")
+        self._engine.restart_games(members=members, keys=keys, offered=self._offered())
 
     def _draw_opponents(self) -> dict[str, Any]:
         """Each snapshot that anyone plays is read and sent once."""
         weights: list[Arrays] = []
-        slots = []
+        slots, bots = [], []
         for run in self._runs:
             run.matchmaker.draw(self._clock.round)
             ids, positions = np.unique(run.matchmaker.occupants, return_inverse=True)
             slots.append(len(weights) + positions.reshape(run.matchmaker.occupants.shape))
             weights += map(run.matchmaker.weights, ids.tolist())
-        snapshots = stack(weights) if weights else {}
-        return {"offered": self._offered(), "slots": np.concatenate(slots), "snapshots": snapshots}
+            bots += map(self._arena.venue.bot_number, map(run.matchmaker.source, ids.tolist()))
+        seated = np.concatenate(slots)
+        return {
+            "offered": self._offered(),
+            "slots": seated,
+            "bots": np.array(bots, int)[seated],
+            "snapshots": stack(weights) if weights else {},
+        }
 
     def _updates_left(self) -> int:
         seconds_per_game = self._arena.seconds / max(self._arena.games, 1)

@@ -57,6 +57,10 @@ class Matchmaker:
     def weights(self, snapshot: int) -> Arrays:
         return self._blueprint.zeros() if snapshot == EMPTY else self.archive.read(snapshot)
 
+    def source(self, snapshot: int) -> str | None:
+        """The name under which it was included, if it was."""
+        return self.roster.meta(snapshot).get("source") if snapshot in self._included else None
+
     def record(self, member: int, tally: Tally) -> dict[int, dict[str, float]]:
         """Enter a member's round. Returns its games and mean score by snapshot."""
         results = {}

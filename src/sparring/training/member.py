@@ -1,5 +1,6 @@
 """One member's training as pure functions: what the engine compiles and spreads over devices."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import jax
@@ -10,11 +11,11 @@ from sparring.agents.keys import as_key
 from sparring.agents.policy import Policies, Policy
 from sparring.agents.rows import where_rows
 from sparring.agents.weights import Blueprint
-from sparring.envs.contract import Env
 from sparring.learners.contract import Hyper, Learner, Metrics, Setup
 from sparring.learners.registry import LEARNERS
 from sparring.rollout.collector import Act, Collector, Games, Tally
 from sparring.rollout.seating import Lineup
+from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
 from sparring.training.placement import ENVS
 
@@ -42,40 +43,44 @@ class Report(NamedTuple):
 class Member:
     """Each of `shards` devices runs these on its share of the member's environments."""
 
-    def __init__(self, config: RunConfig, env: Env, shards: int = 1) -> None:
-        self.roles, self.network = env.spec.roles, config.network
+    def __init__(self, config: RunConfig, venue: Venue, shards: int = 1) -> None:
+        self.roles, self.network = venue.spec.roles, config.network
         self.axes = (ENVS,) if shards > 1 else ()
         envs, length = config.rollout.envs // shards, config.rollout.length
         self.learners: dict[str, Learner] = {
             role.name: LEARNERS[config.learner.kind](
-                Setup(config.learner, self.network, env.spec, role, envs, length, self.axes)
+                Setup(config.learner, self.network, venue.spec, role, envs, length, self.axes)
             )
             for role in self.roles
         }
-        policies = Blueprint(spec=env.spec, network=self.network).template.values()
+        policies = Blueprint(spec=venue.spec, network=self.network).template.values()
         self.collector = Collector(
-            env,
+            venue,
             config.rollout.model_copy(update={"envs": envs}),
-            max(policy.memory_size for policy in policies),
+            max(*(policy.memory_size for policy in policies), int(bool(config.league.bots))),
             config.league.slots,
             config.league.self_share,
         )
 
-    def init(self, key: PRNGKeyArray, offered: Array, given: Policies | None) -> MemberState:
+    def init(
+        self, key: PRNGKeyArray, offered: Array, given: Policies | None, bank: Array, used: Array
+    ) -> MemberState:
         states = {}
         game_key, *role_keys = jax.random.split(key, 1 + len(self.roles))
         for role, role_key in zip(self.roles, role_keys, strict=True):
             policy_key, learner_key = jax.random.split(role_key)
             policy = given[role.name] if given else Policy.fresh(role, self.network, policy_key)
             states[role.name] = self.learners[role.name].init(policy, learner_key)
-        games = self.collector.start(self._act(states), offered, self._for_this_device(game_key))
+        games = self._at(bank).start(
+            self._act(states), offered, self._for_this_device(game_key), used
+        )
         return MemberState(states, games)
 
     def policies(self, state: MemberState) -> Policies:
         return {name: self.learners[name].policy(state.learners[name]) for name in self.learners}
 
     def train(
-        self, state: MemberState, orders: Orders, updates: Int[Array, ""]
+        self, state: MemberState, orders: Orders, bank: Array, updates: Int[Array, ""]
     ) -> tuple[MemberState, Report]:
         """Collect and update, `updates` times."""
         key = self._for_this_device(as_key(orders.key))
@@ -87,7 +92,7 @@ class Member:
             )
             progress = orders.hyper["progress"] + index * orders.progress_per_update
             hyper = {**orders.hyper, "progress": jnp.minimum(progress, 1)}
-            games, trajectories, tally = self.collector.collect(
+            games, trajectories, tally = self._at(bank).collect(
                 state.games, self._act(state.learners), orders.lineup, play_key
             )
             states, metrics = {}, {}
@@ -121,6 +126,9 @@ class Member:
         }
         games = state.games._replace(carried=tuple(one.dropped() for one in state.games.carried))
         return where_rows(copies, MemberState(child, games), state)
+
+    def _at(self, bank: Array) -> Collector:
+        return dataclasses.replace(self.collector, bank=bank)
 
     def _for_this_device(self, key: PRNGKeyArray) -> PRNGKeyArray:
         return jax.random.fold_in(key, jax.lax.axis_index(self.axes)) if self.axes else key

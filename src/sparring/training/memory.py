@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import psutil
 from jax.sharding import Mesh
 
 from sparring.agents.weights import Blueprint
 from sparring.core.errors import UsageError
-from sparring.envs.contract import Env
+from sparring.rollout.dealer import Game
+from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
 from sparring.training.placement import MEMBERS
 
@@ -21,11 +23,12 @@ def _bytes(shapes: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
 
 
-def needs(config: RunConfig, env: Env, members: int, at_once: int) -> dict[str, float]:
+def needs(config: RunConfig, env: Game, members: int, at_once: int) -> dict[str, float]:
     """Rough bytes, by the settings that decide them. `at_once` members compute at the same time."""
     network, rollout, league = config.network, config.rollout, config.league
     policies = Blueprint(spec=env.spec, network=network).template
-    game, step = jax.eval_shape(lambda: env.reset(jax.random.key(0)))
+    dealer = Venue(env).dealer()
+    game, step = jax.eval_shape(lambda: dealer.start(jnp.ones(1, bool), jax.random.key(0)))
     weights = _bytes(policies)
     trained = weights * (1 if network.shared else 2)
     units = sum(policy.actor.trunk.units for policy in policies.values())
@@ -62,7 +65,7 @@ def available(mesh: Mesh) -> float:
     return free * jax.process_count()
 
 
-def require_memory(config: RunConfig, env: Env, mesh: Mesh, members: int) -> None:
+def require_memory(config: RunConfig, env: Game, mesh: Mesh, members: int) -> None:
     at_once = mesh.shape[MEMBERS] if mesh.local_devices[0].platform == "cpu" else members
     parts, free = needs(config, env, members, at_once), available(mesh)
     if (total := sum(parts.values())) > free:

@@ -64,7 +64,8 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
         champion = champion_of(folder)
         path = folder.latest if champion is None else archive.path(champion)
         return {os.fspath(name): SavedAgent.read(path)}
-    ids = published_roster(folder).ids
+    roster = published_roster(folder)
+    ids = roster.ids
     if which != "all":
         if not which.isdecimal() or len(which) > 18 or int(which) not in ids:
             raise UsageError(
@@ -72,6 +73,10 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
                 f"`{command('snapshots', folder.path)}` lists those that it keeps."
             )
         ids = [int(which)]
+    sources = {each: roster.meta(each).get("source") or "" for each in ids}
+    ids = [each for each in ids if not names_bot(sources[each])]
+    if not ids:
+        raise UsageError(f"{name} is a scripted bot. Name it as {', '.join(sources.values())}.")
     return {f"{folder.path}@{each}": SavedAgent.read(archive.path(each)) for each in ids}
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from jax.sharding import Mesh
 from pydantic import Field
 
+from sparring.core.cores import core_count
 from sparring.core.errors import UsageError
 from sparring.core.settings import Settings
 
@@ -31,10 +32,9 @@ def claim_cores(devices: Devices = "auto") -> None:
     chosen = jax.config.values["jax_num_cpu_devices"] > 0
     if chosen or "device_count" in os.environ.get("XLA_FLAGS", ""):
         return  # already chosen, by an earlier run or by the user
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with contextlib.suppress(RuntimeError):  # JAX has started: `make_mesh` uses what there is
         jax.config.update(
-            "jax_num_cpu_devices", max(cores or 1, 1 if devices == "auto" else devices)
+            "jax_num_cpu_devices", max(core_count(), 1 if devices == "auto" else devices)
         )
 
 

@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sparring.agents.weights import Blueprint, check_fit, unnest
-from sparring.core.errors import TrainingError, command
-from sparring.judge.arena import LANES, Arena
+from sparring.core.errors import GameError, TrainingError, command
+from sparring.judge.arena import LANES, RANDOM, Arena
 from sparring.store.atomic import write_atomic
 from sparring.training.budget import Clock, Unit, in_units
 from sparring.training.checkpoints import Checkpoint, Checkpoints
 from sparring.training.cluster import followers_signals, make_engine
 from sparring.training.config import RunConfig, config_yaml
+from sparring.training.engine import open_venue
 from sparring.training.events import Observer, Opening
 from sparring.training.folder import RunFolder
 from sparring.training.imports import Imports
@@ -32,14 +33,16 @@ class Session:
     def __init__(
         self, resolved: Resolved, folders: dict[int, RunFolder], root: Path, observer: Observer
     ) -> None:
-        self._config, self._env = config, env = resolved
+        config, env = resolved
+        self._config = config
         self._folders, self._root, self._observer = folders, root, observer
         self._members = config.population.size * len(folders)
         self._mesh = make_mesh(config.placement.devices, self._members, config.rollout.envs)
         require_memory(config, env, self._mesh, self._members)
         self.blueprint = Blueprint(spec=env.spec, network=config.network)
+        self._venue = open_venue(config, env, self._mesh)
         self._arena = Arena(
-            env,
+            self._venue,
             self._mesh.local_devices,
             lanes=min(LANES, config.eval.games),
             opening_moves=config.eval.opening_moves,
@@ -47,7 +50,7 @@ class Session:
         )
 
     def write_configs(self) -> None:
-        with _disk_faults(self._root, "Once that is mended, train again with --force."):
+        with _faults(self._root, "Once that is mended, train again with --force."):
             for seed, folder in self._folders.items():
                 folder.create(list(self._folders))
                 write_atomic(folder.config, config_yaml(self._config_of(seed)).encode())
@@ -57,7 +60,7 @@ class Session:
         clock = Clock(unit=unit, budget=budget)
         if extension:
             clock.extend(*extension)
-        with _disk_faults(self._root), deferred_signals() as signals:
+        with _faults(self._root), self._venue, deferred_signals() as signals:
             self._announce(None)
             runs, keepers = self._open([Checkpoints(f.checkpoints) for f in self._folders.values()])
             for run, keeper in zip(runs, keepers, strict=True):
@@ -76,7 +79,7 @@ class Session:
         extension: tuple[Unit, float] | None,
     ) -> None:
         """`candidates` holds, newest first, sets of one checkpoint a run from the same round."""
-        with _disk_faults(self._root), deferred_signals() as signals:
+        with _faults(self._root), self._venue, deferred_signals() as signals:
             runs, keepers = self._open(stores)
             checkpoints, whole = self._restore(runs, keepers, candidates)
             clock = Clock(**checkpoints[0].meta["clock"])
@@ -134,7 +137,7 @@ class Session:
         self._observer.opened(
             Opening(
                 self._config,
-                self._env.spec,
+                self._venue.spec,
                 [folder.path for folder in self._folders.values()],
                 len(devices),
                 devices[0].platform,
@@ -151,15 +154,13 @@ class Session:
         checkpoints: Sequence[Checkpoint],
     ) -> Loop:
         started = time.perf_counter()
-        engine = make_engine(self._config, self._env, self._mesh, self._members, self._root)
+        engine = make_engine(self._config, self._venue, self._mesh, self._members, self._root)
         for checkpoint in checkpoints:
             members = unnest(checkpoint.arrays, "members")
             check_fit(engine.template(self._config.population.size), members, checkpoint.path)
-        rivals = {rival.blueprint for rival in runs[0].examiner.rivals.values()}
         with ThreadPoolExecutor() as threads:
             compiling = engine.compile(threads)
-            for rival in {self.blueprint, *filter(None, rivals)}:
-                self._arena.prepare(self.blueprint, rival)
+            self._arena.prepare(self.blueprint, [RANDOM, *runs[0].examiner.rivals.values()])
             for future in compiling:
                 future.result()
         clock.compile_seconds += time.perf_counter() - started
@@ -172,10 +173,12 @@ class Session:
 
 
 @contextlib.contextmanager
-def _disk_faults(folder: Path, mend: str | None = None) -> Iterator[None]:
+def _faults(folder: Path, mend: str | None = None) -> Iterator[None]:
     resume = f"The last checkpoint is kept. Once that is mended, run: {command('resume', folder)}"
     try:
         yield
+    except GameError as error:
+        raise GameError(f"{error}\n{resume}") from None
     except OSError as error:
         cause = f"Cannot write {error.filename or folder}: {error.strerror or error}."
         raise TrainingError(f"{cause} {mend or resume}") from error

@@ -1,5 +1,6 @@
 """The side of every process but 0: do as the leader does, until it says to end."""
 
+import contextlib
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from sparring.envs.catalog import make_env
 from sparring.training.cluster import backend
 from sparring.training.cluster.crew import Crew, summary
 from sparring.training.config import RunConfig
-from sparring.training.engine import Engine
+from sparring.training.engine import Engine, open_venue
 from sparring.training.interrupts import Interrupted
 from sparring.training.placement import make_mesh
 
@@ -22,6 +23,7 @@ class Follower:
 
     def __init__(self, crew: Crew, factory: Callable[..., Any] | None) -> None:
         self._crew, self._factory = crew, factory
+        self._venues = contextlib.ExitStack()
 
     def follow(self, signals: list[int]) -> None:
         """Returns if the leader succeeded, and otherwise raises what it did."""
@@ -30,13 +32,14 @@ class Follower:
             "build": self._build,
             "compile": self._compile,
         }
-        while (message := self._crew.receive()).kind != "end":
-            if signals:  # only the leader can write the checkpoint, and it needs us for that
-                self._crew.tell("signal", number=signals[0])
-            if message.kind == "call":
-                self._call(message.arrays, **message.details)
-            else:
-                self._answer(orders[message.kind], message.details)
+        with self._venues:
+            while (message := self._crew.receive()).kind != "end":
+                if signals:  # only the leader can write the checkpoint, and it needs us for that
+                    self._crew.tell("signal", number=signals[0])
+                if message.kind == "call":
+                    self._call(message.arrays, **message.details)
+                else:
+                    self._answer(orders[message.kind], message.details)
         self._end(**message.details)
 
     def _answer(self, order: Callable[..., Any], details: dict[str, Any]) -> None:
@@ -56,7 +59,9 @@ class Follower:
         if env.spec.model_dump_json() != spec:
             raise UsageError(f"Its {run.env.id} has other seats or spaces than that of process 0.")
         mesh = make_mesh(run.placement.devices, members, run.rollout.envs)
-        self._engine = Engine(run, env, mesh, members)
+        self._engine = Engine(
+            run, self._venues.enter_context(open_venue(run, env, mesh)), mesh, members
+        )
 
     def _compile(self) -> None:
         with ThreadPoolExecutor() as threads:

@@ -14,7 +14,7 @@ from jax.sharding import Mesh
 
 from sparring.agents.weights import nest
 from sparring.core.errors import SparringError, UsageError, command
-from sparring.envs.contract import Env
+from sparring.rollout.venue import Venue
 from sparring.training.cluster import backend
 from sparring.training.cluster.crew import Crew, summary
 from sparring.training.cluster.meeting import gather_followers
@@ -61,23 +61,23 @@ def claim_devices(devices: Devices) -> None:
         _require_alike({0: own, **_answers(_crew)}, devices)
 
 
-def make_engine(config: RunConfig, env: Env, mesh: Mesh, members: int, folder: Path) -> Engine:
+def make_engine(config: RunConfig, venue: Venue, mesh: Mesh, members: int, folder: Path) -> Engine:
     if _crew is None:
         if mesh.is_multi_process:
             raise UsageError(
                 "Sparring starts jax.distributed itself. Leave out your own call to it, and pass "
                 "cluster=sparring.Cluster(...)."
             )
-        return Engine(config, env, mesh, members)
+        return Engine(config, venue, mesh, members)
     _crew.folder = str(folder)
     _crew.tell(
         "build",
         config=config.model_dump_json(),
-        spec=env.spec.model_dump_json(),
+        spec=venue.spec.model_dump_json(),
         members=members,
         folder=_crew.folder,
     )
-    engine = Engine(config, env, mesh, members)
+    engine = Engine(config, venue, mesh, members)
     _answers(_crew)
     return cast(Engine, _Mirrored(engine, _crew))
 

@@ -1,0 +1,138 @@
+"""Some copies of a Python game, stepped together into one batch of records."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sparring.core.forms import form_of, library_actions, rows_of
+from sparring.core.spaces import EnvSpec
+from sparring.envs.host.contract import HostEnv, Moment
+from sparring.envs.host.sheet import START, Breach, MoverSheet, blank_steps, moves_layout, shaped
+
+
+class Doing:
+    """What a worker is in the middle of, for the message if that fails or never ends."""
+
+    def __init__(self, culprit: str) -> None:
+        self.culprit = culprit
+        self.seats: Sequence[int] = ()  # whose move it is; none while a game starts
+        self.calls = 0
+
+    def __str__(self) -> str:
+        seats = ", ".join(map(str, self.seats))
+        return (
+            f"on the move of seat{'s' * (len(self.seats) > 1)} {seats}" if seats else "at a start"
+        )
+
+
+class Bank:
+    """An endless bank starts a new game when one ends. In any other, that game stays over."""
+
+    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], size: int, doing: Doing) -> None:
+        self.games: dict[int, HostEnv] = {}
+        self._spec, self._make, self._doing = spec, make, doing
+        self._to_move: list[Sequence[int]] = [()] * size
+        self._endless = False
+        self._blank = blank_steps(spec, size).view(np.uint8)
+        self._bytes = self._blank.copy()
+        self._records = records = self._bytes.view(blank_steps(spec, 0).dtype)
+        self._movers = MoverSheet(spec, records["movers"])
+        self._final = MoverSheet(spec, records["final"]) if spec.truncates else None
+        self._reward = records["reward"]
+        if len(spec.signals) == 1:
+            self._reward = self._reward[..., 0]
+        self._moves_layout = moves_layout(spec)
+        self._spaces = [
+            role.action.model_copy(update={"form": form_of(role.action)}) for role in spec.roles
+        ]
+        # By seat: its role's number, that role's rows a game, and its own row.
+        self._rows = {
+            seat: (number, spec.movers(role), row * spec.simultaneous)
+            for number, role in enumerate(spec.roles)
+            for row, seat in enumerate(role.seats)
+        }
+
+    def start(self, request: bytes) -> np.ndarray:
+        self._bytes[:] = self._blank
+        for index, (seed, used, self._endless) in enumerate(np.frombuffer(request, START).tolist()):
+            if used:
+                self._reset(index, seed)
+            elif not self._endless:
+                self._to_move[index] = ()
+        return self._checked()
+
+    def step(self, request: bytes) -> np.ndarray:
+        self._bytes[:] = self._blank
+        actions, doing, rows = self._actions(request), self._doing, self._rows
+        for index, seats in enumerate(self._to_move):
+            if not seats:
+                continue
+            chosen = {}
+            for seat in seats:
+                role, each, row = rows[seat]
+                chosen[seat] = actions[role][index * each + row]
+            doing.seats = seats
+            doing.calls += 1
+            moment = self.games[index].step(chosen)
+            if moment.reward is not None:
+                self._pay(index, moment.reward)
+            if moment.alive is not None:
+                self._records["alive"][index] = moment.alive
+            if moment.terminated or moment.truncated:
+                self._end(index, moment)
+            else:
+                self._present(index, moment)
+        return self._checked()
+
+    def _actions(self, request: bytes) -> list[list]:
+        """By role, an action in the library's form for each row of each game."""
+        moves = np.frombuffer(request, self._moves_layout)
+        flat = (moves[role.name].ravel() for role in self._spec.roles)
+        return [
+            rows_of(library_actions(space, rows["discrete"], rows["continuous"]))
+            for space, rows in zip(self._spaces, flat, strict=True)
+        ]
+
+    def _reset(self, index: int, seed: int | None) -> None:
+        self._doing.seats = ()
+        self._doing.calls += 1
+        if index not in self.games:
+            self.games[index] = self._make()
+        self._present(index, self.games[index].reset(seed))
+
+    def _pay(self, index: int, reward: Sequence) -> None:
+        try:
+            self._reward[index] = reward
+        except (TypeError, ValueError):
+            shaped(reward, self._reward.shape[1:], "its seats a reward")
+            raise
+
+    def _present(self, index: int, moment: Moment) -> None:
+        views = moment.views
+        if len(views) != 1 and not (views and self._spec.simultaneous):
+            raise Breach(
+                f"has {len(views)} seats to move, though it is not over. End the game, or say "
+                "whose turn it is."
+            )
+        self._movers.write(index, views)
+        self._to_move[index] = [view[0] for view in views]
+
+    def _end(self, index: int, moment: Moment) -> None:
+        if moment.terminated or self._final is None:
+            self._records["terminated"][index] = True
+        else:
+            self._records["truncated"][index] = True
+            self._final.write(index, moment.views)
+            self._final.check(must_move=False)
+        self._to_move[index] = ()
+        if self._endless:
+            self._reset(index, None)
+
+    def _checked(self) -> np.ndarray:
+        self._movers.check()
+        if not (finite := np.isfinite(self._reward)).all():
+            game, seat = np.argwhere(~finite)[0, :2]
+            raise Breach(
+                f"gave seat {seat} a reward of {self._reward[game, seat]}. Make it finite."
+            )
+        return self._bytes

@@ -1,0 +1,94 @@
+"""Scripted bots: `bot(obs, legal) -> action`, on one row in its library's own form."""
+
+import copy
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import UsageError
+from sparring.core.forms import flat_action, library_observation
+from sparring.core.spaces import Role
+from sparring.envs.factories import import_callable
+from sparring.envs.host.bank import Doing
+from sparring.envs.host.sheet import Breach, move_layout, question_layout
+
+_OFFERED = ("rng", "seat")
+
+
+class Bot:
+    """A function, or a class whose instances are called like one."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self._code = name, import_callable(name)
+        is_class = inspect.isclass(self._code)
+        if is_class and "__call__" not in dir(self._code):
+            raise UsageError(f"The bot {name} needs a method __call__(self, obs, legal).")
+        self._made_with = self._wanted(self._code, 0) if is_class else None
+        called = self._code.__call__ if is_class else self._code  # type: ignore[operator]
+        self._called_with = self._wanted(called, 2 + is_class)
+
+    def for_one_game(self, **offered: Any) -> Callable[..., Any]:
+        """What plays one seat of one game."""
+        play = self._code
+        if self._made_with is not None:
+            play = play(**{name: offered[name] for name in self._made_with})
+        extras = {name: offered[name] for name in self._called_with}
+        return lambda obs, legal: play(obs, legal, **extras)
+
+    def _wanted(self, function: Callable[..., Any], positional: int) -> list[str]:
+        signature = inspect.signature(function)
+        wanted = [name for name in _OFFERED if name in signature.parameters]
+        try:
+            signature.bind(*[None] * positional, **dict.fromkeys(wanted))
+        except TypeError as error:
+            raise UsageError(
+                f"The bot {self.name} cannot be called: {error}. A bot is bot(obs, legal), or a "
+                "class with such a __call__, and may also name rng and seat."
+            ) from None
+        return wanted
+
+
+class Bench:
+    """The bots at one batch of games, in one role."""
+
+    def __init__(self, bots: Sequence[Bot], role: Role, rows_a_game: int, doing: Doing) -> None:
+        self._bots, self._role, self._rows_a_game, self._doing = bots, role, rows_a_game, doing
+        self._layouts = question_layout(role), move_layout(role)
+        self._seated: dict[tuple[int, int], Callable[..., Any]] = {}  # by game and seat
+
+    def answer(self, request: bytes) -> np.ndarray:
+        questions = np.frombuffer(request, self._layouts[0])
+        moves = np.zeros(len(questions), self._layouts[1])
+        movers, names = questions["mover"], [field.name for field in self._role.given]
+        details = questions[["bot", "row", "seed", "is_first"]].tolist()
+        for index, (number, row, seed, is_first) in enumerate(details):
+            bot, seat = self._bots[number], int(movers["seat"][index])
+            self._doing.culprit, self._doing.seats = f"The bot {bot.name}", (seat,)
+            self._doing.calls += 1
+            place = (row // self._rows_a_game, seat)
+            if is_first or place not in self._seated:
+                self._seated[place] = bot.for_one_game(rng=np.random.default_rng(seed), seat=seat)
+            fields = {name: copy.copy(movers["obs"][name][index]) for name in names}
+            legal = movers["legal"][index]
+            action = self._seated[place](
+                library_observation(self._role.given, fields), legal.copy() if legal.size else None
+            )
+            moves[index] = self._checked(action, legal, seat)
+        return moves
+
+    def _checked(self, action: Any, legal: np.ndarray, seat: int) -> tuple[np.ndarray, np.ndarray]:
+        try:
+            discrete, continuous = flat_action(self._role.action, action)
+        except ValueError as error:
+            raise Breach(f"played {action!r:.80} in seat {seat}, but {error}.") from None
+        start = 0
+        for choice, choices in zip(discrete, self._role.action.branches, strict=True):
+            if not (0 <= choice < choices and legal[start + choice]):
+                raise Breach(
+                    f"played {action!r:.80} in seat {seat}, which is not legal there. Choose "
+                    "among the entries of `legal` that are true."
+                )
+            start += choices
+        return discrete, continuous

@@ -1,0 +1,151 @@
+"""The trainer's side of its workers: sharing out a batch, and noticing when one fails."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparring.core.cores import core_count
+from sparring.core.errors import GameError
+from sparring.core.spaces import EnvSpec
+from sparring.envs.config import EnvConfig
+from sparring.envs.host.wire import Kind, Wire
+from sparring.envs.host.worker import Job, Worker
+
+_GRACE = 10.0  # seconds, beyond `env.timeout`, for a worker to start or to say where it hangs
+_CLOSING = 2.0
+# Each worker has one core's share of the work already.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class _Hand:
+    """One worker. Without a `factory`, and unless `env.workers` is 0, it is a process."""
+
+    def __init__(self, job: Job, factory: Callable[..., Any] | None) -> None:
+        near, far = socket.socketpair()
+        near.settimeout(job.config.timeout + _GRACE)
+        self.wire, self.turn, self._config = Wire(near), threading.Lock(), job.config
+        self._process: subprocess.Popen | None = None
+        if factory or job.config.workers == 0:
+            self._thread = threading.Thread(target=Worker(Wire(far), job, factory).serve)
+            self._thread.daemon = True
+            self._thread.start()
+            return
+        with far:
+            self._process = subprocess.Popen(
+                [sys.executable, "-Pm", Worker.__module__, str(far.fileno()), str(os.getpid())],
+                pass_fds=[far.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # what a game prints must not spoil --json
+                env=_ONE_THREAD | os.environ | {"PYTHONPATH": os.pathsep.join(job.path)},
+                start_new_session=True,  # Ctrl-C is the trainer's to handle
+            )
+        self.wire.send(Kind.START, 0, job.model_dump_json().encode())
+
+    def answer(self) -> bytes:
+        kind = int(Kind.BUSY)
+        while kind == Kind.BUSY:
+            kind, _, body = self.wire.receive()
+        if kind == Kind.FAULT:
+            raise GameError(body.decode())
+        return body
+
+    def explain(self, error: OSError) -> GameError:
+        who = f"{self._config.id}, or a bot that plays it,"
+        if isinstance(error, TimeoutError):
+            return GameError(
+                f"{who} hangs in native code: no answer in {self._config.timeout:g} seconds. "
+                "If it is only slow, raise env.timeout."
+            )
+        code = self._wait()
+        cause = f"signal {signal.strsignal(-code)}" if code and code < 0 else f"exit code {code}"
+        return GameError(f"{who} ended its process ({cause}).")
+
+    def stop(self, patiently: bool) -> None:
+        if self._process is None:
+            self._thread.join(_CLOSING * patiently)
+            return
+        if patiently:
+            self._wait()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # with anything that the game started
+        self._process.wait()
+
+    def _wait(self) -> int | None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(_CLOSING) if self._process else None
+        return None
+
+
+class Crew:
+    """Each of `devices` callers has workers of its own, so that none waits for another.
+
+    A bank is a numbered batch of games, and belongs to the caller `bank % devices`.
+    """
+
+    def __init__(
+        self,
+        spec: EnvSpec,
+        config: EnvConfig,
+        factory: Callable[..., Any] | None,
+        bots: tuple[str, ...],
+        devices: int,
+    ) -> None:
+        path = tuple(map(os.path.abspath, sys.path))
+        self._job = Job(spec=spec, config=config, bots=bots, path=path)
+        self._factory, self._devices = _unless_importable(factory, config.id), devices
+        workers = core_count() if config.workers == "auto" else config.workers
+        self._size = 1 if self._factory else max(workers, 1)
+        self._hands: dict[int, _Hand] = {}
+        self._hiring = threading.Lock()
+        self.fault: BaseException | None = None
+
+    def ask(self, kind: int, bank: int, rows: np.ndarray, split: bool = True) -> bytes:
+        """Share out the rows, always in the same way, and join the answers."""
+        own = range(bank % self._devices % self._size, self._size, self._devices)
+        hands = [self._hand(number) for number in own[: len(rows) if split else 1]]
+        with contextlib.ExitStack() as turns:
+            try:
+                for index, hand in enumerate(hands):
+                    turns.enter_context(hand.turn)
+                    share = slice(*(at * len(rows) // len(hands) for at in (index, index + 1)))
+                    hand.wire.send(kind, bank, rows[share].tobytes())
+                answers = []
+                for hand in hands:
+                    answers.append(hand.answer())
+            except OSError as error:
+                raise hand.explain(error) from None
+        return b"".join(answers)
+
+    def close(self) -> None:
+        hands, self._hands = list(self._hands.values()), {}
+        for hand in hands:
+            hand.wire.close()
+        for hand in hands:
+            hand.stop(patiently=self.fault is None)
+
+    def _hand(self, number: int) -> _Hand:
+        if number not in self._hands:
+            with self._hiring:
+                if number not in self._hands:
+                    self._hands[number] = _Hand(self._job, self._factory)
+        return self._hands[number]
+
+
+def _unless_importable(factory: Callable[..., Any] | None, name: str) -> Any:
+    """None if another process can find the factory by its name, `module:function`."""
+    module, _, function = name.rpartition(":")
+    found = getattr(sys.modules.get(module), function, None)
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if module == "__main__" or found is not factory or not file:
+        return factory
+    stem = os.path.join(*module.split("."))  # noqa: PTH118
+    places = (os.path.join(os.path.abspath(root), stem) for root in sys.path)  # noqa: PTH100, PTH118
+    return None if any(file.startswith((f"{at}.py", f"{at}{os.sep}")) for at in places) else factory

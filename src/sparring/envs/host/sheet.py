@@ -1,0 +1,151 @@
+"""The records that pass between a worker and the trainer: one a game, of fixed size."""
+
+import functools
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.core.forms import path_of
+from sparring.core.spaces import SEAT, EnvSpec, ObservationField, Role
+from sparring.envs.host.contract import View
+
+NOBODY = -1
+
+
+class Breach(Exception):
+    """A game or bot gave something that cannot be used. The text follows its name."""
+
+
+def row_layout(role: Role) -> np.dtype:
+    """What one mover has before it."""
+    obs = [(field.name, field.dtype, field.shape) for field in role.observation]
+    return np.dtype([("seat", "i4"), ("obs", obs), ("legal", "?", (role.action.choices,))], True)
+
+
+def move_layout(role: Role) -> np.dtype:
+    branches, size = len(role.action.branches), len(role.action.bounds)
+    return np.dtype([("discrete", "i4", (branches,)), ("continuous", "f4", (size,))])
+
+
+def moves_layout(spec: EnvSpec) -> np.dtype:
+    return np.dtype([(role.name, move_layout(role), (spec.movers(role),)) for role in spec.roles])
+
+
+def step_layout(spec: EnvSpec) -> np.dtype:
+    """`movers` are those of the next game once one ends; `final` those whom a time limit met."""
+    movers = [(role.name, row_layout(role), (spec.movers(role),)) for role in spec.roles]
+    parts: list[Any] = [
+        ("movers", movers),
+        ("reward", "f4", (spec.seats, len(spec.signals))),
+        ("alive", "?", (spec.seats,)),
+        ("terminated", "?"),
+        ("truncated", "?"),
+    ]
+    return np.dtype(parts + [("final", movers)] * spec.truncates, True)
+
+
+def blank_steps(spec: EnvSpec, count: int) -> np.ndarray:
+    """Records in which nobody moves and nothing has happened."""
+    records = np.zeros(count, step_layout(spec))
+    records["alive"] = True
+    for part in ("movers", "final")[: 1 + spec.truncates]:
+        for role in spec.roles:
+            rows = records[part][role.name]
+            rows["seat"], rows["legal"] = NOBODY, True
+    return records
+
+
+START = np.dtype([("seed", "u4"), ("used", "?"), ("endless", "?")])
+
+
+def question_layout(role: Role) -> np.dtype:
+    """A row for a bot to answer. `bot` is its place among the bots' names."""
+    fields = [("bot", "i4"), ("row", "i4"), ("seed", "u4"), ("is_first", "?")]
+    return np.dtype([*fields, ("mover", row_layout(role))], True)
+
+
+class _Place(NamedTuple):
+    """Where one seat's view goes, in each game's record."""
+
+    seat: np.ndarray
+    obs: list[tuple[ObservationField, tuple[Any, ...], np.ndarray]]
+    legal: np.ndarray
+    number: tuple[np.ndarray, int] | None  # the SEAT field, and its value
+
+
+class MoverSheet:
+    """Writes views into the `movers` or the `final` of a batch of records."""
+
+    def __init__(self, spec: EnvSpec, records: np.ndarray) -> None:
+        self._spec, self._records = spec, records
+        self._places = {seat: self._place(role, seat) for role in spec.roles for seat in role.seats}
+
+    def write(self, game: int, views: Iterable[View]) -> None:
+        for seat, obs, legal in views:
+            place = self._places[seat]
+            place.seat[game] = seat
+            for field, path, column in place.obs:
+                value = _entry(obs, path, seat) if path else obs
+                if getattr(value, "shape", None) != field.shape:
+                    value = shaped(value, field.shape, f"seat {seat} an observation ({field.name})")
+                column[game] = value
+            if legal is not None:
+                if getattr(legal, "shape", None) != place.legal.shape[1:]:
+                    legal = shaped(legal, place.legal.shape[1:], f"seat {seat} an action mask")
+                place.legal[game] = legal
+            if place.number:
+                place.number[0][game] = place.number[1]
+
+    def check(self, must_move: bool = True) -> None:
+        """What is cheaper to look for in the whole batch at once."""
+        for role in self._spec.roles:
+            rows = self._records[role.name]
+            for field in role.given:
+                values = rows["obs"][field.name]
+                if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+                    seat = rows["seat"][tuple(np.argwhere(~finite)[0, :2])]
+                    raise Breach(
+                        f"gave seat {seat} an observation ({field.name}) with NaN or infinity. "
+                        "Make every entry finite."
+                    )
+            start = 0
+            for choices in role.action.branches if must_move else ():
+                if not (allowed := rows["legal"][..., start : start + choices].any(-1)).all():
+                    raise Breach(
+                        f"gave seat {rows['seat'][~allowed][0]} an action mask that allows "
+                        "nothing. Offer a pass, skip the seat, or end the game."
+                    )
+                start += choices
+
+    def _place(self, role: Role, seat: int) -> _Place:
+        rows = self._records[role.name][:, role.seats.index(seat) * self._spec.simultaneous]
+        obs = [(field, path_of(field), rows["obs"][field.name]) for field in role.given]
+        number = (rows["obs"][SEAT], role.seats.index(seat)) if role.sees_seat else None
+        return _Place(rows["seat"], obs, rows["legal"], number)
+
+
+def shaped(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    """`value` as an array of numbers with this shape. `what` says who was given what."""
+    try:
+        array = np.asarray(value)
+    except ValueError:  # rows of unequal lengths
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise Breach(f"gave {what} that is no array of numbers, but {value!r:.80}.")
+    if array.shape != shape:
+        raise Breach(
+            f"gave {what} of shape {array.shape}, where its space says {shape}. Make them agree."
+        )
+    return array
+
+
+def _entry(obs: Any, path: Sequence[Any], seat: int) -> Any:
+    try:
+        return functools.reduce(operator.getitem, path, obs)
+    except (LookupError, TypeError):
+        name = "".join(f"[{key!r}]" for key in path)
+        raise Breach(
+            f"gave seat {seat} an observation without {name}, which its space has."
+        ) from None

@@ -1,0 +1,149 @@
+"""Runs users' games and bots for the trainer, in a process of its own or else in a thread."""
+
+import contextlib
+import functools
+import json
+import os
+import signal
+import socket
+import sys
+import sysconfig
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from sparring.core.errors import SparringError
+from sparring.core.settings import Settings
+from sparring.core.spaces import EnvSpec
+from sparring.envs.catalog import open_game
+from sparring.envs.config import EnvConfig
+from sparring.envs.host.bank import Bank, Doing
+from sparring.envs.host.bots import Bench, Bot
+from sparring.envs.host.sheet import START, Breach
+from sparring.envs.host.wire import Kind, Wire
+
+_OURS = str(Path(__file__).parents[2])
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
+
+
+class Job(Settings):
+    spec: EnvSpec
+    config: EnvConfig
+    bots: tuple[str, ...]
+    path: tuple[str, ...]  # the trainer's sys.path
+
+
+class Worker:
+    def __init__(self, wire: Wire, job: Job, factory: Callable[..., Any] | None = None) -> None:
+        self._wire, self._job = wire, job
+        self._make = functools.partial(open_game, job.config, factory)
+        self._doing = Doing(job.config.id)
+        self._banks: dict[int, Bank] = {}
+        self._benches: dict[tuple[int, int], Bench] = {}
+        self._busy = self._done = False
+
+    def serve(self) -> None:
+        """Answer until the trainer hangs up."""
+        threading.Thread(target=self._watch, args=(threading.get_ident(),), daemon=True).start()
+        with contextlib.suppress(OSError):
+            while True:
+                kind, bank, body = self._wire.receive()
+                self._wire.send(*self._reply(kind, bank, body))
+        self._done = True
+        self._wire.close()
+        for each in self._banks.values():
+            for game in each.games.values():
+                with contextlib.suppress(Exception):  # it may be the one that failed
+                    game.close()
+
+    def _reply(self, kind: int, bank: int, body: bytes) -> tuple[Kind, int, Any]:
+        doing = self._doing
+        doing.culprit, self._busy = self._job.config.id, True
+        doing.calls += 1
+        try:
+            return Kind.ANSWER, bank, self._answer(kind, bank, body)
+        except Breach as breach:
+            fault = f"{doing.culprit} {breach}"
+        except SparringError as error:
+            fault = f"{doing.culprit} failed {doing}. {error}"
+        except BaseException as error:
+            cause = traceback.format_exception_only(error)[0].strip()
+            where = _where(traceback.extract_tb(error.__traceback__))
+            fault = f"{doing.culprit} raised {cause:.500} {doing}{where}."
+        finally:
+            self._busy = False
+        return Kind.FAULT, bank, fault.encode(errors="backslashreplace")
+
+    def _answer(self, kind: int, bank: int, body: bytes) -> Any:
+        spec = self._job.spec
+        if kind == Kind.STEP:
+            return self._banks[bank].step(body).data
+        if kind == Kind.START:
+            if bank not in self._banks:
+                self._banks[bank] = Bank(spec, self._make, len(body) // START.itemsize, self._doing)
+            return self._banks[bank].start(body).data
+        if kind == Kind.DESCRIBE:
+            seat, actions = json.loads(body)
+            game = self._banks[bank].games[0]
+            names = [game.action_name(seat, action) for action in actions or ()]
+            return json.dumps(game.render(seat) if actions is None else names).encode()
+        if (kind, bank) not in self._benches:
+            role = spec.roles[kind - Kind.BOTS]
+            self._benches[kind, bank] = Bench(self._bots, role, spec.movers(role), self._doing)
+        return self._benches[kind, bank].answer(body).tobytes()
+
+    @functools.cached_property
+    def _bots(self) -> list[Bot]:
+        return list(map(Bot, self._job.bots))
+
+    def _watch(self, thread: int) -> None:
+        """Tell the trainer that a long batch is still moving, or where it is stuck."""
+        timeout, doing = self._job.config.timeout, self._doing
+        calls, since = -1, 0.0
+        with contextlib.suppress(OSError):
+            while not self._done:
+                time.sleep(min(timeout / 4, 1))
+                if doing.calls != calls or not self._busy:
+                    calls, since = doing.calls, time.monotonic()
+                if time.monotonic() - since > timeout:
+                    where = _where(traceback.extract_stack(sys._current_frames()[thread]))
+                    fault = (
+                        f"{doing.culprit} hangs {doing}{where}: no answer in {timeout:g} seconds. "
+                        "If it is only slow, raise env.timeout."
+                    )
+                    self._wire.send(Kind.FAULT, 0, fault.encode(errors="backslashreplace"))
+                    return
+                if self._busy:
+                    self._wire.send(Kind.BUSY)
+
+
+def _where(frames: traceback.StackSummary) -> str:
+    """The innermost line of the user's own, or else of a library's."""
+    foreign = [frame for frame in frames if not frame.filename.startswith(_OURS)]
+    own = [frame for frame in foreign if not frame.filename.startswith(_LIBRARIES)]
+    return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or foreign)[-1:])
+
+
+def _leave_with(parent: int) -> None:
+    """A worker that is stuck in a game would not notice that the trainer was killed."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: None)  # the trainer needs us to finish its round
+    descriptor, parent = map(int, sys.argv[1:])
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    wire = Wire(socket.socket(fileno=descriptor))
+    with contextlib.suppress(OSError):
+        job = Job.model_validate_json(wire.receive()[2])
+        sys.path[:] = job.path
+        Worker(wire, job).serve()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""A game together with the workers that it and its bots need, for as long as a command lasts."""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
+
+from sparring.agents.policy import Memory
+from sparring.agents.records import NOBODY, Movers
+from sparring.agents.rows import where_rows
+from sparring.core.spaces import Role
+from sparring.envs.config import EnvConfig
+from sparring.envs.host.bots import Bot
+from sparring.envs.host.contract import Hosted
+from sparring.envs.host.crew import Crew
+from sparring.envs.host.sheet import move_layout, question_layout
+from sparring.envs.host.wire import Kind
+from sparring.nets.distributions import Action, from_bounds
+from sparring.rollout.callbacks import call_host
+from sparring.rollout.dealer import Dealer, Game, HostDealer, JaxDealer
+from sparring.rollout.tables import Turn
+
+NO_BOT = -1
+
+
+class Venue:
+    """Workers start when first needed, and end with the `with` block.
+
+    A `bank` numbers one batch of games. Those that one of the `devices` plays must be equal modulo
+    `devices`: matches use the device's own number, and members the multiples above it.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        config: EnvConfig | None = None,
+        bots: Sequence[str] = (),
+        devices: int = 1,
+    ) -> None:
+        self.game, self.spec, self.devices = game, game.spec, devices
+        self.bots = tuple(dict.fromkeys(bots))
+        self.is_hosted = isinstance(game, Hosted)
+        for name in self.bots:
+            Bot(name)  # refuses one that cannot be found or called
+        config, factory = game[1:] if isinstance(game, Hosted) else (config, None)
+        config = config or EnvConfig(id=type(game).__name__)
+        self._crew = Crew(self.spec, config, factory, self.bots, devices)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._crew.close()
+
+    def dealer(self, bank: ArrayLike = 0, *, endless: bool = False) -> Dealer:
+        """Only an `endless` dealer's games can be followed by new ones."""
+        if isinstance(self.game, Hosted):
+            return HostDealer(self.spec, self._ask, bank, endless)
+        return JaxDealer(self.game)
+
+    def raise_fault(self) -> None:
+        """A compiled program cannot be stopped, so it runs out on blank steps. Call this after."""
+        if self._crew.fault:
+            raise self._crew.fault
+
+    def bot_number(self, name: str | None) -> int:
+        return self.bots.index(name) if name in self.bots else NO_BOT
+
+    def with_bots(
+        self,
+        bank: ArrayLike,
+        role: Role,
+        turn: Turn,
+        bots: Int[Array, " rows"],
+        chosen: tuple[Memory, Action],
+        key: PRNGKeyArray,
+    ) -> tuple[Memory, Action]:
+        """`chosen`, but for the rows that have a bot. Its memory only marks that it has moved."""
+        bots = jnp.where((turn.movers.seat == NOBODY) | turn.at_random, NO_BOT, bots)
+        blank = np.zeros(len(bots), move_layout(role))
+        moves = call_host(
+            functools.partial(self._ask_bots, role, question_layout(role), blank),
+            blank,
+            bank,
+            {
+                "bot": bots,
+                "seed": jax.random.bits(key, bots.shape),
+                "is_first": turn.memory[:, 0] == 0,
+            },
+            turn.movers,
+        )
+        action = from_bounds(role.action, Action(**moves))
+        return where_rows(bots != NO_BOT, (jnp.ones_like(turn.memory), action), chosen)
+
+    def render(self, state: Any, seat: int) -> str | None:
+        """What a person in `seat` may see of the one game in bank 0, whose state this is."""
+        if isinstance(self.game, Hosted):
+            return self._describe(seat, None)
+        return self.game.render(state, seat)
+
+    def action_names(self, state: Any, seat: int, actions: list[int]) -> list[str]:
+        if isinstance(self.game, Hosted):
+            return self._describe(seat, actions)
+        return [self.game.action_name(state, action) for action in actions]
+
+    def _describe(self, seat: int, actions: list[int] | None) -> Any:
+        question = np.frombuffer(json.dumps([seat, actions]).encode(), np.uint8)
+        return json.loads(self._crew.ask(Kind.DESCRIBE, 0, question, split=False))
+
+    def _ask(
+        self, kind: int, bank: int, rows: np.ndarray, blank: np.ndarray, split: bool = True
+    ) -> np.ndarray:
+        if not self._crew.fault:
+            try:
+                return np.frombuffer(self._crew.ask(kind, bank, rows, split), blank.dtype)
+            except BaseException as error:
+                self._crew.fault = self._crew.fault or error
+        return blank
+
+    def _ask_bots(
+        self,
+        role: Role,
+        layout: np.dtype,
+        blank: np.ndarray,
+        bank: np.ndarray,
+        details: dict[str, np.ndarray],
+        movers: Movers,
+    ) -> np.ndarray:
+        (rows,) = np.nonzero(details["bot"] != NO_BOT)
+        if not len(rows):
+            return blank
+        questions = np.zeros(len(rows), layout)
+        mover = questions["mover"]
+        questions["row"], mover["seat"], mover["legal"] = (
+            rows,
+            movers.seat[rows],
+            movers.legal[rows],
+        )
+        for target, arrays in ((questions, details), (mover["obs"], movers.obs)):
+            for name, values in arrays.items():
+                target[name] = values[rows]
+        moves, kind = blank.copy(), Kind.BOTS + self.spec.roles.index(role)
+        moves[rows] = self._ask(kind, int(bank), questions, blank[rows], split=False)
+        return moves
