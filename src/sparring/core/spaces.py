@@ -10,6 +10,7 @@ Kind = Literal["competitive", "cooperative", "mixed"]
 
 # The name of a field that Sparring adds where a game's observation does not show whose it is.
 SEAT = "seat"
+UNBOUNDED = 1e30  # libraries often write the largest float for "no bound"
 
 
 class ObservationField(Settings):

@@ -37,9 +37,13 @@ class Adapter(Protocol):
 class Library(NamedTuple):
     module: str
     package: str  # the name that the library is imported by
-    requirement: str
+    requirements: str  # apart by spaces
     extra: str | None = None
     has_more: bool = False  # its adapter's NAMES are only a sample
+
+    @property
+    def install(self) -> str:
+        return "pip install " + " ".join(f'"{each}"' for each in self.requirements.split())
 
     @property
     def adapter(self) -> Adapter:
@@ -58,8 +62,16 @@ class Entry(NamedTuple):
 LIBRARIES = {
     "pgx": Library("pgx_adapter", "pgx", "pgx>=2.6"),
     "gymnax": Library("gymnax_adapter", "gymnax", "gymnax>=1.1", "gymnax"),
+    "jaxmarl": Library("jaxmarl_adapter", "jaxmarl", "jaxmarl>=0.2 gymnax>=1.1", "jaxmarl", True),
     "gymnasium": Library("host.gymnasium_adapter", "gymnasium", "gymnasium>=1.1", None, True),
-    # MORE
+    "pettingzoo": Library(
+        "host.pettingzoo_adapter",
+        "pettingzoo",
+        "pettingzoo[classic]>=1.28 mpe2>=1.2",
+        "pettingzoo",
+        True,
+    ),
+    "openspiel": Library("host.openspiel_adapter", "pyspiel", "open-spiel>=2.0", "openspiel", True),
 }
 _BARE = "pgx"  # the library of a name with no prefix
 _PACKAGES = {library.package for library in LIBRARIES.values()} | {"sparring"}
@@ -92,7 +104,9 @@ def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted
     """The environment that `config` names, or that `factory` makes from its kwargs."""
     env = make_unsettled(config, factory)
     if isinstance(env, HostEnv):
-        return Hosted(config.amend(env.spec), config, factory)  # SURVEY
+        from sparring.envs.host.survey import survey  # which loads Gymnasium
+
+        return Hosted(config.amend(survey(env, config.timeout).spec), config, factory)
     env = copy.copy(env)  # a factory may hand out one instance many times
     env.spec = config.amend(env.spec)
     return env
@@ -143,7 +157,7 @@ def _from_library(config: EnvConfig) -> "Env | HostEnv":
             "does not make. Build the game in a factory of your own, file.py:NAME."
         )
     if not _is_installed(prefix):
-        raise UsageError(f'{config.id} needs {prefix}. Run: pip install "{library.requirement}"')
+        raise UsageError(f"{config.id} needs {prefix}. Run: {library.install}")
     env = library.adapter.make(name, config.kwargs)
     if env is None:
         raise _unknown(config.id)
@@ -232,9 +246,7 @@ def _blame(config: EnvConfig, error: Exception) -> UsageError:
     """The command shows no traceback, so say where the game's own code failed."""
     for prefix, library in LIBRARIES.items():
         if isinstance(error, ModuleNotFoundError) and error.name == library.package:
-            return UsageError(
-                f'{config.id} needs {prefix}. Run: pip install "{library.requirement}"'
-            )
+            return UsageError(f"{config.id} needs {prefix}. Run: {library.install}")
     given = ", ".join(f"env.kwargs.{name}={value!r}" for name, value in config.kwargs.items())
     frame = traceback.extract_tb(error.__traceback__)[-1]
     cause = ": ".join([type(error).__name__, *str(error).splitlines()[:1]])

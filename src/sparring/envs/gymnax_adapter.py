@@ -6,15 +6,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from sparring.agents.records import Movers
 from sparring.core.errors import UsageError
-from sparring.core.spaces import ActionSpace, EnvSpec, Role, name_fields
+from sparring.core.spaces import EnvSpec, Role, name_fields
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.contract import Env, TimeStep
-from sparring.envs.layout import cast_like, fields_of
+from sparring.envs.layout import action_space_of, cast_like, fields_of, library_action
 from sparring.nets.distributions import Action
 
 NAMES = (
@@ -46,8 +45,6 @@ NAMES = (
     "UmbrellaChain-bsuite",
 )
 DOWNLOADS = {"MNISTBandit-bsuite": "the MNIST images"}
-
-_UNBOUNDED = 1e30  # spaces often write the largest float for "no bound"
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
@@ -91,7 +88,7 @@ class GymnaxEnv(Env):
             raise UsageError('This gymnax is too old. Run: pip install "gymnax>=1.1"')
         self.env, self.params = env, params
         self._space = env.action_space(params)
-        action = _action_space(self._space)
+        action = action_space_of(self._space, "gymnax")
         # Shapes come from a traced step, since declared spaces are not always true.
         self._layout = jax.eval_shape(self._opening)
         observation = fields_of(name_fields(self._layout[0]), self._categories())
@@ -105,7 +102,7 @@ class GymnaxEnv(Env):
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
     ) -> tuple[Any, TimeStep]:
-        action = self._library_action(actions[0])
+        action = library_action(self._space, self.spec.roles[0].action, actions[0], 0)
         obs, state, reward, terminated, _ = self.env.step_env(key, state, action, self.params)
         truncated = self.env.is_truncated(state, self.params)
         return self._present(obs, state, reward, terminated, truncated)
@@ -123,15 +120,6 @@ class GymnaxEnv(Env):
         except NotImplementedError:
             return {}
         return {name: int(space.n) for name, space in spaces.items() if hasattr(space, "n")}
-
-    def _library_action(self, action: Action) -> Array:
-        bounds = self.spec.roles[0].action.bounds
-        if not bounds:
-            return action.discrete[0, 0]
-        vector = action.continuous[0].reshape(self._space.shape)
-        if None in bounds:  # an entry bounded on one side only arrives unclipped
-            vector = jnp.clip(vector, self._space.low, self._space.high)
-        return vector.astype(self._space.dtype)
 
     def _present(
         self, obs: Any, state: Any, reward: Any, terminated: Any, truncated: Any
@@ -151,22 +139,6 @@ class GymnaxEnv(Env):
             # A game that really ends on its last allowed step has no future to bootstrap from.
             truncated=jnp.asarray(truncated, bool).reshape(()) & ~terminated,
         )
-
-
-def _action_space(space: Any) -> ActionSpace:
-    if hasattr(space, "n"):
-        return ActionSpace(branches=(int(space.n),))
-    if not hasattr(space, "low"):
-        raise UsageError(
-            f"A gymnax action space must be Discrete or Box, but this is {type(space).__name__}."
-        )
-    shape = tuple(space.shape)
-    lows, highs = (np.broadcast_to(edge, shape).ravel() for edge in (space.low, space.high))
-    bounds = tuple(
-        (float(low), float(high)) if max(abs(low), abs(high)) < _UNBOUNDED else None
-        for low, high in zip(lows, highs, strict=True)
-    )
-    return ActionSpace(bounds=bounds, box_shape=None if len(shape) == 1 else shape)
 
 
 def _nested(space: Any) -> Any:

@@ -11,7 +11,7 @@ def game_lines(entries: Sequence[Entry], width: int) -> list[str]:
     for library in dict.fromkeys(entry.library for entry in entries):
         own = [entry for entry in entries if entry.library == library]
         needs = f"extra: {own[0].extra}" if own[0].extra else "no extra needed"
-        install = f'pip install "{LIBRARIES[library].requirement}"'
+        install = LIBRARIES[library].install
         state = "installed" if own[0].installed else f"not installed; run: {install}"
         names = textwrap.wrap(
             "  ".join(entry.name for entry in own),
@@ -19,9 +19,11 @@ def game_lines(entries: Sequence[Entry], width: int) -> list[str]:
             break_long_words=False,
             break_on_hyphens=False,
         )
+        if LIBRARIES[library].has_more:
+            names.append(f"and any other {library}:ID")
         lines += [f"{library} ({needs}), {state}", *(f"  {line}" for line in names), ""]
     return [
         *lines,
-        f"Your own game: a function that returns an environment of {' or '.join(LIBRARIES)}",
-        "  file.py:factory  module:factory",
+        "Your own game: an environment of any of these libraries, or a function that makes one",
+        "  file.py:NAME  module:NAME  (try it with `sparring check-env`)",
     ]

@@ -1,6 +1,7 @@
 """The run folder: what lies where, and who may write to it."""
 
 import contextlib
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -109,7 +110,11 @@ class RunFolder:
 
 def unused_folder(env_id: str) -> Path:
     """runs/NAME, or runs/NAME-2 and so on."""
-    base = path = Path("runs") / env_id.rpartition(":")[2]
+    game = env_id.partition("(")[0] if env_id.endswith(")") else env_id  # OpenSpiel's parameters
+    source, _, name = game.rpartition(":")
+    if name == "env" and source.endswith(".py"):  # every PettingZoo game has this name
+        name = Path(source).stem
+    base = path = Path("runs") / re.sub(r"[^\w.-]+", "-", name.rpartition("/")[2])
     number = 1
     while path.exists():
         number += 1

@@ -9,13 +9,18 @@ from gymnasium import spaces
 
 from sparring.core.errors import GameError, UsageError
 from sparring.core.forms import form_of, path_of
-from sparring.core.spaces import ActionForm, ActionSpace, ObservationField, has_channels_first
+from sparring.core.spaces import (
+    UNBOUNDED,
+    ActionForm,
+    ActionSpace,
+    ObservationField,
+    has_channels_first,
+)
 from sparring.envs.host.contract import View
 
 MASK = "action_mask"
 INNER = "observation"
 
-_UNBOUNDED = 1e30  # spaces often write the largest float for "no bound"
 _MOST_LABELS = 2**16  # inputs from one field; past this, labels are read as amounts
 _MOST_WHOLE_CHOICES = 1024  # past this, an entry of an integer Box is not a choice to be listed
 _NARROWED = {"float64": "float32", "float16": "float32", "int64": "int32", "uint64": "uint32"}
@@ -167,7 +172,7 @@ def _labels(space: Any, what: str) -> tuple[list[int], list[int]]:
 
 
 def _edge(value: Any) -> float | None:
-    return float(value) if abs(float(value)) < _UNBOUNDED else None
+    return float(value) if abs(float(value)) < UNBOUNDED else None
 
 
 def _with_tuples(space: Any, obs: Any) -> Any:

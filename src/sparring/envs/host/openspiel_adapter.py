@@ -1,0 +1,225 @@
+"""OpenSpiel's games. It is an extra, so it is imported only to make one."""
+
+import difflib
+import functools
+import importlib
+import inspect
+import random
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import GameError, UsageError
+from sparring.core.spaces import (
+    ActionSpace,
+    EnvSpec,
+    Kind,
+    ObservationField,
+    Role,
+    has_channels_first,
+)
+from sparring.envs.arguments import checked
+from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.host.library import LibraryGame
+
+NAMES = (
+    "backgammon",
+    "breakthrough",
+    "connect_four",
+    "goofspiel",
+    "hearts",
+    "kuhn_poker",
+    "leduc_poker",
+    "liars_dice",
+    "tic_tac_toe",
+    "tiny_hanabi",
+)
+DOWNLOADS: Mapping[str, str] = {}
+
+_CHANCE, _SIMULTANEOUS, _TERMINAL = -1, -2, -4  # pyspiel.PlayerId
+_KINDS: dict[str, Kind] = {"IDENTICAL": "cooperative", "GENERAL_SUM": "mixed"}
+_MOST_CHOICES = 2**17
+_MOST_DEALS = 1000
+
+
+def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
+    """`name` may carry parameters, as in `kuhn_poker(players=3)`; `kwargs` add to them."""
+    import pyspiel
+
+    if name.startswith("python_"):
+        importlib.import_module("open_spiel.python.games")  # which registers them
+    short = name.partition("(")[0]
+    if short not in pyspiel.registered_names():
+        if nearest := difflib.get_close_matches(short, pyspiel.registered_names(), 1, 0.7):
+            raise UsageError(
+                f"There is no environment 'openspiel:{short}'. Did you mean openspiel:{nearest[0]}?"
+            )
+        return None
+    if name.count("(") != name.count(")"):
+        raise UsageError(f"openspiel:{name} has unmatched brackets. Write GAME(a=1,b=2).")
+    given = {**pyspiel.game_parameters_from_string(name), **kwargs}
+    given.pop("name", None)
+    return OpenSpielGame(pyspiel.load_game(short, _checked(short, given)))
+
+
+def wrap(made: Any) -> HostEnv | None:
+    """What a factory made, or None if it is not an OpenSpiel game."""
+    import pyspiel
+
+    return OpenSpielGame(made) if isinstance(made, pyspiel.Game) else None
+
+
+class OpenSpielGame(LibraryGame):
+    """Chance is played here, so a step is a move and the chance after it."""
+
+    library = "OpenSpiel"
+
+    def __init__(self, game: Any) -> None:
+        self.game, about = game, game.get_type()
+        self._about, self._choices = about, game.num_distinct_actions()
+        _require_playable(about, self._choices)
+        self._has_recall = about.provides_information_state_tensor
+        self._shape = tuple(
+            game.information_state_tensor_shape()
+            if self._has_recall
+            else game.observation_tensor_shape()
+        )
+        self._pays_early = about.reward_model.name != "TERMINAL"
+        self._rng = random.Random(0)
+        self.names = [f"player_{seat}" for seat in range(game.num_players())]
+        field = ObservationField(shape=self._shape, channels_first=has_channels_first(self._shape))
+        role = Role(
+            seats=tuple(range(len(self.names))),
+            observation=(field,),
+            action=ActionSpace(branches=(self._choices,)),
+        )
+        is_alone = len(self.names) == 1
+        self.spec = EnvSpec(
+            roles=(role,),
+            kind="cooperative" if is_alone else _KINDS.get(about.utility.name, "competitive"),
+            simultaneous=about.dynamics.name == "SIMULTANEOUS" and not is_alone,
+            truncates=False,
+        )
+
+    def reset(self, seed: int | None) -> Moment:
+        if seed is not None:
+            self._seed(seed)
+        self._returns = [0.0] * len(self.names)
+        for _ in range(_MOST_DEALS):  # chance alone may end a game, and then nobody has played
+            self.state = self.game.new_initial_state()
+            if (player := self._play_chance()) != _TERMINAL:
+                return Moment(self._views(player))
+        raise GameError(f"{self.game} ends before anybody moves. Change its parameters.")
+
+    def step(self, actions: Mapping[int, Any]) -> Moment:
+        state = self.state
+        if self._player == _SIMULTANEOUS:
+            state.apply_actions([actions.get(seat, 0) for seat in range(len(self.names))])
+        else:
+            state.apply_action(actions[self._player])
+        player = self._play_chance()
+        if player == _TERMINAL:
+            return Moment((), self._gains(), True)
+        return Moment(self._views(player), self._gains() if self._pays_early else None)
+
+    def observe(self, seat: int) -> np.ndarray:
+        state = self.state
+        values = (state.information_state_tensor if self._has_recall else state.observation_tensor)(
+            seat
+        )
+        return np.array(values, np.float32).reshape(self._shape)
+
+    def render(self, seat: int) -> str | None:
+        if self._about.information.name == "PERFECT_INFORMATION":
+            return str(self.state)
+        if self._about.provides_information_state_string:
+            return self.state.information_state_string(seat)
+        if self._about.provides_observation_string:
+            return self.state.observation_string(seat)
+        return None
+
+    def action_name(self, seat: int, action: int) -> str:
+        return self.state.action_to_string(seat, action)
+
+    def _seed(self, seed: int) -> None:
+        self._rng.seed(int(seed))
+        if self._about.chance_mode.name != "SAMPLED_STOCHASTIC":
+            return
+        # Such a game rolls its own dice, and its copies would all roll the same.
+        import pyspiel
+
+        for key in {"rng_seed", "seed"} & set(self._about.parameter_specification):
+            given = {**self.game.get_parameters(), key: self._rng.randrange(2**31)}
+            self.game = pyspiel.load_game(self._about.short_name, given)
+
+    def _play_chance(self) -> int:
+        state = self.state
+        while (player := state.current_player()) == _CHANCE:
+            left = self._rng.random()
+            for outcome, chance in state.chance_outcomes():  # noqa: B007
+                if (left := left - chance) < 0:
+                    break
+            state.apply_action(outcome)
+        self._player: int = player
+        return player
+
+    def _views(self, player: int) -> list[View]:
+        views = []
+        for seat in range(len(self.names)) if player == _SIMULTANEOUS else (player,):
+            if moves := self.state.legal_actions(seat):
+                legal = np.zeros(self._choices, bool)
+                legal.put(moves, True)
+                views.append(View(seat, self.observe(seat), legal))
+        return views
+
+    def _gains(self) -> list[float]:
+        before, self._returns = self._returns, self.state.returns()
+        return [now - then for now, then in zip(self._returns, before, strict=True)]
+
+
+def _require_playable(about: Any, choices: int) -> None:
+    name = f"openspiel:{about.short_name}"
+    if about.dynamics.name == "MEAN_FIELD":
+        raise UsageError(
+            f"{name} is a mean-field game: one player meets a distribution, and there are no "
+            "seats to fill. Choose a game with turns or simultaneous moves."
+        )
+    if not (about.provides_information_state_tensor or about.provides_observation_tensor):
+        raise UsageError(
+            f"{name} has no information-state or observation tensor, so a network has nothing "
+            "to read. Wrap it in a PettingZoo game that encodes its states."
+        )
+    if not 0 < choices <= _MOST_CHOICES:
+        raise UsageError(
+            f"{name} has {choices:,} distinct actions, and Sparring takes 1 to "
+            f"{_MOST_CHOICES:,}. Make the game smaller with env.kwargs."
+        )
+
+
+@functools.cache
+def _defaults(short: str) -> dict[str, Any]:
+    import pyspiel
+
+    (about,) = (one for one in pyspiel.registered_games() if one.short_name == short)
+    return about.parameter_specification
+
+
+def _checked(short: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """OpenSpiel would refuse these too, but it also prints, and takes no 1 for 1.0."""
+    import pyspiel
+
+    defaults = _defaults(short)
+    parameters = {
+        name: inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=value, annotation=type(value)
+        )
+        for name, value in defaults.items()
+    }
+    arguments = checked(f"openspiel:{short}", given, parameters)
+    for name, value in arguments.items():
+        if isinstance(defaults[name], str):
+            arguments[name] = str(value)
+        elif isinstance(defaults[name], dict) and isinstance(value, str):  # a game within a game
+            arguments[name] = pyspiel.game_parameters_from_string(value)
+    return arguments

@@ -1,0 +1,296 @@
+"""PettingZoo's games, in turns (AEC) or in parallel. It is an extra, so it is imported late."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import GameError, UsageError
+from sparring.core.spaces import EnvSpec
+from sparring.envs.arguments import checked, parameters_of
+from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.host.gym_spaces import SeatSpaces
+from sparring.envs.host.library import LibraryGame, label, text_picture, wrong_results
+from sparring.envs.inference import roles_by_spaces
+
+NAMES = (
+    "classic/chess-v6",
+    "classic/connect_four-v3",
+    "classic/go-v6",
+    "classic/hanabi-v5",
+    "classic/leduc_holdem-v4",
+    "classic/rps-v2",
+    "classic/texas_holdem-v4",
+    "classic/texas_holdem_no_limit-v6",
+    "classic/tictactoe-v3",
+    "mpe/collect_treasure-v1",
+    "mpe/simple-v3",
+    "mpe/simple_adversary-v3",
+    "mpe/simple_crypto-v3",
+    "mpe/simple_formation-v2",
+    "mpe/simple_line-v2",
+    "mpe/simple_push-v3",
+    "mpe/simple_reference-v3",
+    "mpe/simple_speaker_listener-v4",
+    "mpe/simple_spread-v4",
+    "mpe/simple_tag-v4",
+    "mpe/simple_world_comm-v3",
+)
+DOWNLOADS: Mapping[str, str] = {}
+
+_STOCK = ("pettingzoo.", "mpe2.")
+
+
+def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
+    """The game of this name, or None if PettingZoo has none."""
+    import pettingzoo
+
+    if not hasattr(pettingzoo, "make"):
+        raise UsageError('This PettingZoo is too old. Run: pip install "pettingzoo[classic]>=1.28"')
+    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+
+    family = name.partition("/")[0]
+    requirement = "mpe2>=1.2" if family == "mpe" else f"pettingzoo[{family}]>=1.28"
+    try:
+        if family == "mpe":
+            importlib.import_module("mpe2")  # which registers its games
+        try:
+            entry = pettingzoo.spec("aec", name)
+        except PettingZooRegistryError:
+            return None
+        arguments = _checked(entry, kwargs)
+        return wrap(entry.make(**arguments))
+    except ImportError as error:
+        raise UsageError(
+            f"pettingzoo:{name} needs {error.name or 'more packages'}. "
+            f'Run: pip install "{requirement}"'
+        ) from None
+
+
+def wrap(made: Any) -> HostEnv | None:
+    """What a factory made, or None if it is not PettingZoo's."""
+    import pettingzoo
+    from pettingzoo.utils import conversions
+
+    if type(made) is conversions.aec_to_parallel_wrapper and _is_stock(made):
+        made = made.aec_env
+    if isinstance(made, pettingzoo.ParallelEnv):
+        return ParallelGame(made)
+    if not isinstance(made, pettingzoo.AECEnv):
+        return None
+    bare = _unchecked(made)
+    if type(bare) is conversions.parallel_to_aec_wrapper:
+        return ParallelGame(bare.env)
+    if not _is_stock(made):
+        return TurnGame(made)
+    if bare.metadata.get("is_parallelizable"):
+        return ParallelGame(conversions.aec_to_parallel_wrapper(bare))
+    return TurnGame(bare)
+
+
+class _Game(LibraryGame):
+    """Seats are places in `possible_agents`."""
+
+    library = "PettingZoo"
+
+    def __init__(self, env: Any, *, simultaneous: bool) -> None:
+        self.env = env
+        self._agents = list(getattr(env, "possible_agents", ()))
+        self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
+        if not self._agents or len(self._seats) < len(self._agents):
+            raise UsageError(
+                f"The game's possible_agents is {self._agents}. Set it in __init__, to a list "
+                "that names once each agent that can ever play."
+            )
+        self.names = [str(agent) for agent in self._agents]
+        self.spaces = [
+            SeatSpaces(env.observation_space(agent), env.action_space(agent), unwrap=True)
+            for agent in self._agents
+        ]
+        roles = roles_by_spaces(self.names, [(own.observation, own.action) for own in self.spaces])
+        self.spec = EnvSpec(roles=roles, simultaneous=simultaneous and len(self._agents) > 1)
+        if len(self._agents) == 1:
+            self.spec = self.spec.model_copy(update={"kind": "cooperative"})
+        ask = getattr(env, "action_masks", None)
+        self._ask = ask if callable(ask) else None
+        self._asks_by_agent = callable(ask) and bool(inspect.signature(ask).parameters)
+
+    def render(self, seat: int) -> str | None:
+        return text_picture(self.env)
+
+    def action_name(self, seat: int, action: int) -> str:
+        return label(self.spaces[seat], action)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _seat(self, agent: Any) -> int:
+        try:
+            return self._seats[agent]
+        except KeyError:
+            raise GameError(
+                f"The agent {agent!r} is not in possible_agents. List there every agent that can "
+                "ever play."
+            ) from None
+
+    def _view(self, agent: Any, obs: Any, info: Any) -> View:
+        seat = self._seat(agent)
+        ask = self._ask and (lambda: self._mask(agent))
+        return self.spaces[seat].view(seat, obs, info, ask)
+
+    def _mask(self, agent: Any) -> Any:
+        assert self._ask
+        masks = self._ask(agent) if self._asks_by_agent else self._ask()
+        return masks[agent] if isinstance(masks, dict) and agent in masks else masks
+
+    def _alive(self, agents: Any) -> list[bool] | None:
+        if len(agents) == len(self._agents):
+            return None
+        return [agent in agents for agent in self._agents]
+
+
+class TurnGame(_Game):
+    """Rewards come from `last()`, so a seat is paid when its turn comes or when it leaves."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env, simultaneous=False)
+        self._owed: list[Any] | None = None  # what was paid before the first move
+
+    def reset(self, seed: int | None) -> Moment:
+        self.env.reset(seed=seed)
+        moment = self._next_turn(None)
+        self._owed = moment.reward
+        return moment._replace(reward=None) if self._owed else moment
+
+    def step(self, actions: Mapping[int, Any]) -> Moment:
+        (action,) = actions.values()
+        self.env.step(action)
+        owed, self._owed = self._owed, None
+        return self._next_turn(owed)
+
+    def observe(self, seat: int) -> Any:
+        return self.spaces[seat].view(seat, self.env.observe(self._agents[seat]), None).obs
+
+    def _next_turn(self, reward: list[Any] | None) -> Moment:
+        """Play the closing turns of seats that are out, up to the next real move."""
+        env = self.env
+        closed: list[Any] = []
+        cut_off: dict[Any, View] = {}
+        due = None
+        while agents := env.agents:
+            agent = env.agent_selection
+            if agent in closed:
+                raise GameError(
+                    f"{agent!r} is still to move after its closing step(None). Begin step() with: "
+                    "if the agent is terminated or truncated, return self._was_dead_step(action)."
+                )
+            obs, paid, terminated, truncated, info = env.last()
+            if paid:
+                reward = self._paid(reward, agent, paid)
+            if not (terminated or truncated):
+                view = self._view(agent, obs, info)
+                return Moment((view,), reward, False, False, self._alive(agents))
+            if not terminated:
+                cut_off[agent] = self._view(agent, obs, info)
+                due = getattr(env.unwrapped, "_skip_agent_selection", None) if due is None else due
+            closed.append(agent)
+            env.step(None)
+        return self._ending(reward, closed, cut_off, due)
+
+    def _ending(
+        self, reward: list[Any] | None, closed: list[Any], cut_off: dict[Any, View], due: Any
+    ) -> Moment:
+        if not closed:  # the game emptied `agents` itself, and so gave nobody a closing turn
+            for agent, paid in self.env._cumulative_rewards.items():
+                reward = self._paid(reward, agent, paid)
+        if not cut_off:
+            return Moment((), reward, True, False, self._alive(closed) if closed else None)
+        view = cut_off.get(due) or next(iter(cut_off.values()))
+        return Moment((_final(view),), reward, False, True, self._alive(cut_off))
+
+    def _paid(self, reward: list[Any] | None, agent: Any, amount: Any) -> list[Any]:
+        reward = reward or [0.0] * len(self._agents)
+        reward[self._seat(agent)] += float(amount)
+        return reward
+
+
+class ParallelGame(_Game):
+    def __init__(self, env: Any) -> None:
+        super().__init__(env, simultaneous=True)
+
+    def reset(self, seed: int | None) -> Moment:
+        results = self.env.reset(seed=seed)
+        if not (isinstance(results, tuple) and len(results) == 2):
+            raise wrong_results("reset", results, "observations, infos")
+        agents = self.env.agents
+        return Moment(self._views(agents, *results), alive=self._alive(agents))
+
+    def step(self, actions: Mapping[int, Any]) -> Moment:
+        env, everyone = self.env, self._agents
+        moves = {everyone[seat]: action for seat, action in actions.items()}
+        results = env.step(moves)
+        try:
+            observations, rewards, terminations, truncations, infos = results
+        except (TypeError, ValueError):
+            wanted = "observations, rewards, terminations, truncations, infos"
+            raise wrong_results("step", results, wanted) from None
+        reward = [0.0] * len(everyone)
+        for agent, paid in rewards.items():
+            reward[self._seat(agent)] = paid
+        # Not every game takes those who are out off its list.
+        playing = [a for a in env.agents if not (terminations.get(a) or truncations.get(a))]
+        if playing:
+            views = self._views(playing, observations, infos)
+            return Moment(views, reward, False, False, self._alive(playing))
+        cut_off = [a for a in moves if truncations.get(a) and not terminations.get(a)]
+        if not cut_off or any(agent not in observations for agent in cut_off):
+            return Moment((), reward, True, False, self._alive(moves))
+        views = list(map(_final, self._views(cut_off, observations, infos)))
+        return Moment(views, reward, False, True, self._alive(cut_off))
+
+    def observe(self, seat: int) -> None:
+        return None  # every seat that plays has a view
+
+    def _views(self, agents: Any, observations: Any, infos: Any) -> list[View]:
+        if absent := [agent for agent in agents if agent not in observations]:
+            raise GameError(
+                f"There is no observation for {absent[0]!r}. Return one for each of env.agents."
+            )
+        return [self._view(a, observations[a], infos and infos.get(a)) for a in agents]
+
+
+def _final(view: View) -> View:
+    """A game that has stopped often allows nothing."""
+    return view if view.legal is None or np.any(view.legal) else view._replace(legal=None)
+
+
+def _is_stock(env: Any) -> bool:
+    return type(env.unwrapped).__module__.startswith(_STOCK)
+
+
+def _unchecked(env: Any) -> Any:
+    """Without the outer wrappers that only catch illegal calls, which Sparring never makes."""
+    from pettingzoo.utils import wrappers
+
+    checks = (
+        wrappers.AssertOutOfBoundsWrapper,
+        wrappers.OrderEnforcingWrapper,
+        wrappers.TerminateIllegalWrapper,
+    )
+    while type(env) in checks:
+        env = env.env
+    return env
+
+
+def _checked(entry: Any, kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A stock game's `env` takes any name, and passes it to the class beside it."""
+    if not kwargs:
+        return kwargs
+    creator = entry.entry_point
+    if isinstance(creator, str):
+        creator = getattr(importlib.import_module(creator.partition(":")[0]), "raw_env", None)
+    else:
+        creator = inspect.getclosurevars(creator).nonlocals.get("raw_env", creator)
+    return checked(f"pettingzoo:{entry.id}", kwargs, parameters_of(creator)) if creator else kwargs

@@ -1,0 +1,61 @@
+"""Playing a Python game at random, without waiting for ever on one that hangs."""
+
+import ctypes
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from sparring.core.forms import library_actions, rows_of
+from sparring.core.spaces import ActionSpace
+
+
+class HungError(Exception):
+    """The game did not answer in time."""
+
+
+def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any:
+    """A legal action in the library's form."""
+    allowed = np.ones(space.choices, bool) if legal is None else np.reshape(legal, space.choices)
+    choices, start = [], 0
+    for size in space.branches:
+        options = np.flatnonzero(allowed[start : start + size])
+        choices.append(int(options[rng.integers(len(options))]))
+        start += size
+    if len(choices) == 1 and not (space.bounds or space.form):
+        return choices[0]
+    vector = [rng.uniform(*bounds) if bounds else rng.normal() for bounds in space.bounds]
+    return rows_of(library_actions(space, np.array([choices], int), np.array([vector], float)))[0]
+
+
+def watched(steps: Iterator[None], timeout: float) -> None:
+    """Run `steps` to its end, and raise what it raises, or HungError if one takes too long."""
+    done = 0
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        nonlocal done
+        try:
+            for _ in steps:
+                done += 1
+        except SystemExit as error:
+            errors.append(RuntimeError(f"it called exit({error.code!r})"))
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        before = -1
+        while thread.is_alive():
+            if done == before:
+                raise HungError
+            before = done
+            thread.join(timeout)
+    finally:
+        if thread.is_alive() and thread.ident:  # an endless loop would go on taking a core
+            ident, stop = ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, stop)
+    if errors:
+        raise errors[0]

@@ -1,0 +1,168 @@
+"""What a library does not declare, inferred from random games: kind, teams and roles."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.core.spaces import SEAT, ActionSpace, EnvSpec, Kind, ObservationField, Role
+
+Group = tuple[int, ...]
+Spaces = tuple[tuple[ObservationField, ...], ActionSpace]
+
+_ENOUGH_GAMES = 8  # with fewer, a pattern in the returns may be luck
+_SHARED = 0.25  # partners' returns differ by at most this share of their spread
+_MOSTLY = 0.9
+
+
+class Sight(NamedTuple):
+    """One position, as flat observations by seat."""
+
+    movers: Sequence[int]
+    seen: Mapping[int, np.ndarray]
+
+
+class Evidence(NamedTuple):
+    rewards: list[np.ndarray]  # one [steps, seats] a game
+    sights: list[Sight]
+
+    @property
+    def has_scores(self) -> bool:
+        return any(game.any() for game in self.rewards)
+
+
+def roles_by_spaces(names: Sequence[str], spaces: Sequence[Spaces]) -> tuple[Role, ...]:
+    """One role for each set of seats with equal spaces."""
+    groups = _grouped(range(len(names)), lambda a, b: spaces[a] == spaces[b])
+    return tuple(
+        Role(name=name, seats=group, observation=spaces[group[0]][0], action=spaces[group[0]][1])
+        for name, group in zip(_role_names(names, groups), groups, strict=True)
+    )
+
+
+def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSpec:
+    """`declared` with its teams and final roles, and its kind unless that was set."""
+    stems = [_stem(name) for name in names]
+    returns = np.array([game.sum(0) for game in evidence.rewards]).reshape(-1, len(names))
+    samples = returns
+    if declared.simultaneous and 0 < len(returns) < _ENOUGH_GAMES:
+        samples = np.concatenate(evidence.rewards)  # long games, whose steps pay all seats at once
+
+    if evidence.has_scores:
+        sides = _grouped(range(len(names)), lambda a, b: _are_partners(samples, stems, a, b))
+        kind = _kind(samples, sides)
+    else:
+        sides = _grouped(range(len(names)), lambda a, b: stems[a] == stems[b])
+        together = declared.simultaneous and len(sides) == 1
+        kind = "cooperative" if together else "competitive"
+    if "kind" in declared.model_fields_set:
+        kind = declared.kind
+    has_teams = kind != "cooperative" and 1 < len(sides) < len(names)
+
+    def are_alike(a: int, b: int) -> bool:
+        return kind == "cooperative" or not _have_unequal_goals(returns, stems, a, b)
+
+    groups = sorted(group for role in declared.roles for group in _grouped(role.seats, are_alike))
+    roles = []
+    for name, group in zip(_role_names(names, groups), groups, strict=True):
+        role = declared.role_of(group[0])
+        observation = role.observation
+        # Seats that move at once under different names, such as hunter and prey, may have
+        # different jobs that random play does not reveal.
+        are_named_apart = declared.simultaneous and len({stems[seat] for seat in group}) > 1
+        if _needs_seat(group, evidence.sights, are_named_apart):
+            seat = ObservationField(name=SEAT, shape=(), dtype="int32", categories=len(group))
+            observation = (*observation, seat)
+        roles.append(Role(name=name, seats=group, observation=observation, action=role.action))
+    teams = tuple(sides) if has_teams else None
+    return declared.model_copy(update={"roles": tuple(roles), "kind": kind, "teams": teams})
+
+
+def flattened(arrays: Iterable[Any]) -> np.ndarray:
+    """One observation's arrays as one new vector."""
+    return np.concatenate([np.ravel(array) for array in arrays], dtype=np.float32)
+
+
+def _are_partners(returns: np.ndarray, stems: Sequence[str], a: int, b: int) -> bool:
+    """Whether two seats' returns rise and fall together, all but a small private part."""
+    spread = min(returns[:, a].std(), returns[:, b].std())
+    gap = np.sqrt(np.mean((returns[:, a] - returns[:, b]) ** 2))
+    if gap > _SHARED * spread + 1e-9:
+        return False
+    if np.allclose(returns, returns[:, :1]):
+        return True
+    # Seats that never scored, or that agreed in a few games, may just have lost together.
+    are_named_as_a_team = stems[a] == stems[b] and len(set(stems)) > 1
+    return are_named_as_a_team or bool(spread > 1e-9 and len(returns) >= _ENOUGH_GAMES)
+
+
+def _kind(returns: np.ndarray, sides: Sequence[Group]) -> Kind:
+    """Sides are opposed if no game left all of them better off than another game did."""
+    if len(sides) == 1:
+        return "cooperative"
+    by_side = np.unique(np.stack([returns[:, side].mean(1) for side in sides], axis=1), axis=0)
+    all_gain = any((outcome > by_side + 1e-6).all(1).any() for outcome in by_side)
+    return "mixed" if all_gain else "competitive"
+
+
+def _have_unequal_goals(returns: np.ndarray, stems: Sequence[str], a: int, b: int) -> bool:
+    """Whether one seat only ever gains while the other only loses, or its name and lot differ."""
+    if len(returns) < _ENOUGH_GAMES:
+        return False
+    lead = returns[:, a] - returns[:, b]
+    if stems[a] != stems[b]:
+        return bool(abs(lead.mean()) > lead.std())
+    high, low = (a, b) if lead.mean() > 0 else (b, a)
+    gains, losses = returns[:, high], returns[:, low]
+    is_one_way = gains.min() >= 0 >= losses.max()
+    return bool(is_one_way and min(map(np.count_nonzero, (gains, losses))) >= _ENOUGH_GAMES)
+
+
+def _needs_seat(group: Group, sights: Sequence[Sight], are_named_apart: bool) -> bool:
+    """Whether two of the seats are shown the same thing, and nothing in it says who moves."""
+    moved = {
+        seat: np.array([one.seen[seat] for one in sights if seat in one.movers]) for seat in group
+    }
+    # For each seat, the entries that never change while it moves; NaN elsewhere.
+    marks = {
+        seat: np.where((rows == rows[0]).all(0), rows[0], np.nan)
+        for seat, rows in moved.items()
+        if len(rows)
+    }
+    for a, b in itertools.combinations(marks, 2):
+        if (np.abs(marks[a] - marks[b]) > 0).any():
+            continue
+        both = [one.seen for one in sights if a in one.seen and b in one.seen]
+        same = sum(np.array_equal(seen[a], seen[b]) for seen in both)
+        if are_named_apart or (both and same >= _MOSTLY * len(both)):
+            return True
+    return False
+
+
+def _grouped(seats: Iterable[int], belong_together: Callable[[int, int], bool]) -> list[Group]:
+    groups: list[list[int]] = []
+    for seat in seats:
+        home = next((group for group in groups if belong_together(group[0], seat)), None)
+        if home is None:
+            groups.append([seat])
+        else:
+            home.append(seat)
+    return [tuple(group) for group in groups]
+
+
+def _stem(name: str) -> str:
+    """`adversary_0` is an adversary."""
+    return re.sub(r"[\W_]*\d+$", "", name) or "player"
+
+
+def _role_names(names: Sequence[str], groups: Sequence[Group]) -> list[str]:
+    if len(groups) == 1:
+        return ["player"]
+    stems = ["-".join(dict.fromkeys(_stem(names[seat]) for seat in group)) for group in groups]
+    stems = [re.sub(r"[^\w-]+", "_", stem) for stem in stems]
+    return [
+        stem if stems.count(stem) == 1 else f"{stem}_{group[0]}"
+        for stem, group in zip(stems, groups, strict=True)
+    ]

@@ -1,0 +1,35 @@
+"""Playing a JAX game at random."""
+
+from typing import Any
+
+import jax
+from jaxtyping import PRNGKeyArray
+
+from sparring.envs.contract import Env, TimeStep
+from sparring.nets.distributions import Action, random_action, within_bounds
+
+
+def random_actions(env: Env, time_step: TimeStep, key: PRNGKeyArray) -> tuple[Action, ...]:
+    roles = env.spec.roles
+    keys = jax.random.split(key, len(roles))
+    return tuple(
+        within_bounds(role.action, random_action(role.action, movers.legal, key))
+        for role, movers, key in zip(roles, time_step.movers, keys, strict=True)
+    )
+
+
+def random_game(env: Env, steps: int, key: PRNGKeyArray) -> TimeStep:
+    """Time steps stacked as [steps + 1, ...]. The game runs on past its end."""
+
+    def advance(now: tuple[Any, TimeStep], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        state, time_step = now
+        action_key, step_key = jax.random.split(key)
+        return env.step(state, random_actions(env, time_step, action_key), step_key), time_step
+
+    return jax.lax.scan(advance, env.reset(key), jax.random.split(key, steps + 1))[1]
+
+
+def random_games(env: Env, games: int, steps: int) -> TimeStep:
+    """The same seeded games every time, as NumPy arrays of [games, steps + 1, ...]."""
+    play = jax.jit(jax.vmap(lambda key: random_game(env, steps, key)))
+    return jax.device_get(play(jax.random.split(jax.random.key(0), games)))
