@@ -53,7 +53,7 @@ def test_an_endless_game_is_scored_at_the_step_limit():
 
 
 def test_best_play_earns_its_known_return_and_greedy_play_is_best_play(arena):
-    players = [expert(99), expert(0.01)._replace(greedy=True), expert(0.01)]
+    players = [expert(99), expert(0.01)._replace(temperature=0), expert(0.01)]
     best, greedy, sampled = arena.play([Match(each, RANDOM, 3000, (0,)) for each in players])
     assert best.return_interval[0] < 4 / 3 < best.return_interval[1]
     np.testing.assert_array_equal(greedy.returns, best.returns)

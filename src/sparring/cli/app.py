@@ -43,6 +43,8 @@ Game = Annotated[
     str | None,
     Option("--env", metavar="ENV", help="A game or a config; by default the agent's own game."),
 ]
+Role = Annotated[str | None, Option(metavar="NAME", help="Which role, where seats differ.")]
+OneAgent = Annotated[str, Argument(metavar="AGENT", help="DIR, DIR@ID or DIR@LEVEL.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Coordinator = Annotated[
     str | None, Option(metavar="HOST:PORT", help="On several machines: where process 0 listens.")
@@ -135,7 +137,10 @@ def config(
 @app.command("eval")
 def evaluate(
     agents: Annotated[
-        list[str], Argument(metavar="AGENT", help="DIR, DIR@ID, DIR@all or random; one or more.")
+        list[str],
+        Argument(
+            metavar="AGENT", help="DIR, DIR@ID, DIR@LEVEL, DIR@all, random or a bot, file.py:NAME."
+        ),
     ],
     env: Game = None,
     games: Annotated[str, Option(metavar="N", help="Games in each match.")] = "1000",
@@ -144,13 +149,34 @@ def evaluate(
         bool, Option("--greedy", help="Play the likeliest moves, not sampled ones.")
     ] = False,
     opening: Annotated[str, Option(metavar="N", help="Random moves that open each game.")] = "0",
+    record: Annotated[
+        str | None, Option(metavar="FILE", help="Save the games' transitions as a Batch file.")
+    ] = None,
+    role: Role = None,
+    exploit: Annotated[
+        bool, Option("--exploitability", help="Also measure what a best response gains.")
+    ] = False,
+    exploit_steps: Annotated[
+        str | None,
+        Option("--response-steps", metavar="N", help="Train a best response for so many steps."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Play agents against each other. A lone agent meets `random`."""
     from sparring.cli import matches
 
     matches.evaluate(
-        agents, env, games=games, seed=seed, opening=opening, greedy=greedy, as_json=as_json
+        agents,
+        env,
+        games=games,
+        seed=seed,
+        opening=opening,
+        greedy=greedy,
+        as_json=as_json,
+        record=record,
+        role=role,
+        exploit=exploit,
+        exploit_steps=exploit_steps,
     )
 
 
@@ -164,7 +190,9 @@ def snapshots(folder: Folder, as_json: Json = False) -> None:
 
 @app.command()
 def play(
-    agent: Annotated[str, Argument(metavar="AGENT", help="DIR, DIR@ID or random.")],
+    agent: Annotated[
+        str, Argument(metavar="AGENT", help="DIR, DIR@ID, DIR@LEVEL, random or a bot.")
+    ],
     seat: Annotated[str, Option(metavar="N", help="Your seat; 0 moves first.")] = "0",
     env: Game = None,
     seed: Seed = None,
@@ -172,11 +200,60 @@ def play(
         bool | None,
         Option("--greedy/--sampled", help="How the agent moves; by default as its run rated it."),
     ] = None,
+    web: Annotated[bool, Option("--web", help="Play in a browser on this machine.")] = False,
+    port: Annotated[str, Option(metavar="N", help="For --web; 0 takes a free one.")] = "0",
 ) -> None:
-    """Play against an agent in the terminal."""
-    from sparring.cli import matches
+    """Play against an agent, in the terminal or a browser."""
+    from sparring.cli import playing
 
-    matches.play(agent, env, seat=seat, seed=seed, greedy=greedy)
+    playing.play(agent, env, seat=seat, seed=seed, greedy=greedy, web=web, port=port)
+
+
+@app.command()
+def levels(
+    folder: Folder,
+    games: Annotated[str | None, Option(metavar="N", help="Games in each match.")] = None,
+    seed: Annotated[str, Option(metavar="N", help="Decides every random draw.")] = "0",
+    as_json: Json = False,
+) -> None:
+    """Measure and name DIR@easy, DIR@medium and DIR@hard."""
+    from sparring.cli import levelling
+
+    levelling.levels(folder, games=games, seed=seed, as_json=as_json)
+
+
+@app.command()
+def report(
+    folders: Annotated[list[str], Argument(metavar="DIR", help="One run, or several to compare.")],
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="By default report.html in the first DIR.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Rate a run's snapshots, and write the evidence as one HTML file."""
+    from sparring.cli import reporting
+
+    reporting.report(folders, out=out, as_json=as_json)
+
+
+@app.command()
+def export(
+    agent: OneAgent,
+    onnx: Annotated[str, Option(metavar="FILE", help="The file to write.")],
+    role: Role = None,
+) -> None:
+    """Write an agent as a file that runs without Sparring."""
+    from sparring.cli import exporting
+
+    exporting.export(agent, onnx, role)
+
+
+@app.command("check-env")
+def check_env(source: Source, settings: Settings = None) -> None:
+    """Say what a game looks like, and where it breaks its contract."""
+    from sparring.cli import checking
+
+    checking.check_env(source, settings or [])
 
 
 @app.command()

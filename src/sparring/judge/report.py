@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sparring.core.spaces import EnvSpec
-from sparring.judge.arena import RANDOM, Arena, Match, Player
+from sparring.judge.arena import RANDOM, Arena, Match, Player, Watch
 from sparring.judge.final import pairings
 from sparring.judge.outcome import Outcome
 from sparring.rollout.seating import side_of_seat
@@ -34,12 +34,21 @@ def fixtures(spec: EnvSpec, entrants: Sequence[Entrant]) -> list[Fixture]:
 
 
 def report(
-    arena: Arena, env: str, entrants: Sequence[Entrant], games: int, seed: int
+    arena: Arena,
+    env: str,
+    entrants: Sequence[Entrant],
+    games: int,
+    seed: int,
+    watch: Watch | None = None,
 ) -> dict[str, Any]:
     """Every fixture gets the same deals, so that luck does not separate them."""
     spec, planned = arena.spec, fixtures(arena.spec, entrants)
     outcomes = arena.play(
-        [Match(agent.player, (others or agent).player, games, (seed,)) for agent, others in planned]
+        [
+            Match(agent.player, (others or agent).player, games, (seed,))
+            for agent, others in planned
+        ],
+        watch,
     )
     return {
         "env": env,

@@ -3,7 +3,6 @@
 Methods take and give only NumPy arrays and dicts of them, so other machines can mirror a call.
 """
 
-import functools
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
@@ -67,7 +66,9 @@ class Engine:
             return over_first_axis(one, platform)(keys, offered, banks(), used)
 
         def train(state: MemberState, orders: Orders, updates: Any) -> tuple[MemberState, Report]:
-            one = functools.partial(member.train, updates=updates)
+            def one(state: MemberState, orders: Orders, bank: Any) -> tuple[MemberState, Report]:
+                return member.train(state, orders, updates, bank)
+
             return over_first_axis(one, platform)(state, orders, banks())
 
         def inherit(state: MemberState, parents: Any) -> MemberState:

@@ -1,7 +1,7 @@
 """What a run tells whoever is watching it."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparring.core.spaces import EnvSpec
 from sparring.judge.ladder import Strength
@@ -48,6 +48,9 @@ class Observer:
 
     def progressed(self, progress: Progress) -> None:
         pass
+
+    def logged(self, folder: Path, records: list[dict[str, Any]]) -> None:
+        """The lines that a round added to one run's metrics.jsonl."""
 
     def noted(self, message: str) -> None:
         """A warning, such as a damaged file or a diverged member."""

@@ -9,6 +9,7 @@ from sparring.judge.arena import Arena, Match, Player
 from sparring.judge.ladder import Ladder, Strength
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
+from sparring.training.matchmaker import Matchmaker
 from sparring.training.names import RANDOM
 
 # Unless told otherwise, evaluation takes at most this many steps for each one of training.
@@ -53,6 +54,9 @@ class Examiner:
             self.against[member][name] = outcome.score if scored else outcome.mean_return
         self.measured_round = clock.round
         self._affordable_from = clock.steps + int((self._arena.steps - steps_before) / _AFFORDABLE)
+
+    def review(self, matchmaker: Matchmaker, clock: Clock) -> None:
+        """Called after a round's results and snapshots, before the next opponents are drawn."""
 
     def inherit(self, parents: list[int]) -> None:
         self.strengths = {child: self.strengths[parent] for child, parent in enumerate(parents)}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from sparring.agents.keys import as_key
 from sparring.agents.policy import Policies, Policy
@@ -63,7 +63,12 @@ class Member:
         )
 
     def init(
-        self, key: PRNGKeyArray, offered: Array, given: Policies | None, bank: Array, used: Array
+        self,
+        key: PRNGKeyArray,
+        offered: Array,
+        given: Policies | None,
+        bank: ArrayLike = 0,
+        used: ArrayLike = True,
     ) -> MemberState:
         states = {}
         game_key, *role_keys = jax.random.split(key, 1 + len(self.roles))
@@ -80,7 +85,7 @@ class Member:
         return {name: self.learners[name].policy(state.learners[name]) for name in self.learners}
 
     def train(
-        self, state: MemberState, orders: Orders, bank: Array, updates: Int[Array, ""]
+        self, state: MemberState, orders: Orders, updates: Int[Array, ""], bank: ArrayLike = 0
     ) -> tuple[MemberState, Report]:
         """Collect and update, `updates` times."""
         key = self._for_this_device(as_key(orders.key))
@@ -127,7 +132,7 @@ class Member:
         games = state.games._replace(carried=tuple(one.dropped() for one in state.games.carried))
         return where_rows(copies, MemberState(child, games), state)
 
-    def _at(self, bank: Array) -> Collector:
+    def _at(self, bank: ArrayLike) -> Collector:
         return dataclasses.replace(self.collector, bank=bank)
 
     def _for_this_device(self, key: PRNGKeyArray) -> PRNGKeyArray:

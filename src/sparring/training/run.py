@@ -77,14 +77,18 @@ class Run:
         evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
         if is_last or evolves or self.examiner.is_due(clock):
             self._measure(policies, clock)
-        self.metrics.append(
+        records = [
             self._record(
                 member, jax.tree.map(lambda leaf, at=member: leaf[at], report), clock, speed
             )
             for member in self._healthy
-        )
+        ]
+        self.metrics.append(records)
+        self.observer.logged(self.folder.path, records)
         if clock.round % self.config.league.snapshot_every == 0 and not is_last:
             self._take_snapshots(policies, clock)
+        if not is_last:
+            self.examiner.review(self.matchmaker, clock)
 
     def crown(self, policies: Arrays, clock: Clock) -> None:
         """The best final members meet the best-rated snapshot, if that was rated above them."""
