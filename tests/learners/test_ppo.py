@@ -10,6 +10,7 @@ from sparring.agents.records import Decisions, Movers
 from sparring.agents.weights import Blueprint, to_arrays
 from sparring.learners.ppo import Sample, loss
 from sparring.nets.distributions import Action
+from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
 from sparring.training.member import Member, Orders
 from tests import probes
@@ -24,7 +25,7 @@ class Trained:
             rollout={"envs": 32, "length": 5},
             league={"sampler": "self"},
         )
-        self.member = Member(self.config, game)
+        self.member = Member(self.config, Venue(game))
         self.start = jax.jit(self.member.init)(jax.random.key(0), jnp.zeros(0, int), None)
         self.hyper = self.config.learner.continuous() | {"progress": 0.0}
         orders = Orders(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
