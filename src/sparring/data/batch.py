@@ -7,16 +7,7 @@ import numpy as np
 
 from sparring.core.errors import UsageError
 from sparring.data import episodes, files, hdf5
-from sparring.data.checks import (
-    TEXT,
-    Seed,
-    as_array,
-    generator,
-    named,
-    same_fields,
-    same_shape,
-    whole,
-)
+from sparring.data.checks import Seed, as_array, generator, named, same_fields, same_layout, whole
 from sparring.store.atomic import StrPath
 
 Selection = int | slice | list[int] | list[bool] | np.ndarray
@@ -141,9 +132,7 @@ class Batch:
     def _require_alike(self, other: "Batch") -> None:
         same_fields(self.keys(), other.keys())
         for name, array in self.items():
-            same_shape(name, array.shape[1:], other[name].shape[1:])
-            if (array.dtype.kind in TEXT) != (other[name].dtype.kind in TEXT):
-                raise UsageError(f"{name!r} mixes text and numbers. Use one or the other.")
+            same_layout(name, array, other[name])
 
     def grouped(self) -> "Batch":
         """A copy in the order of `episode`, then `agent`, then `step`."""

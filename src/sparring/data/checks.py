@@ -38,12 +38,16 @@ def generator(seed: Seed) -> np.random.Generator:
     return np.random.default_rng(whole("seed", seed, least=0))
 
 
-def named(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The entries of a mapping or a Batch. Those of a nested mapping are named `outer.inner`."""
+def require_mapping(fields: Any) -> None:
     if not hasattr(fields, "items"):
         raise UsageError(
             f"Expected a Batch, or a mapping of names to arrays, not {type(fields).__name__}."
         )
+
+
+def named(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The entries of a mapping or a Batch. Those of a nested mapping are named `outer.inner`."""
+    require_mapping(fields)
     for key, value in fields.items():
         if not prefix and not isinstance(key, str):
             raise UsageError(f"A field's name must be text, not {key!r}.")
@@ -105,6 +109,13 @@ def same_shape(name: str, expected: tuple[int, ...], given: tuple[int, ...]) -> 
             f"A row of {name!r} has the shape {given}, where earlier rows have {expected}. "
             "Keep the shape, with rows on axis 0."
         )
+
+
+def same_layout(name: str, earlier: np.ndarray, given: np.ndarray) -> None:
+    """Whether the rows of two arrays can be joined."""
+    same_shape(name, earlier.shape[1:], given.shape[1:])
+    if (earlier.dtype.kind in TEXT) != (given.dtype.kind in TEXT):
+        raise UsageError(f"{name!r} mixes text and numbers. Use one or the other.")
 
 
 def available_memory() -> int:

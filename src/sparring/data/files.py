@@ -123,13 +123,16 @@ class Stored:
             raise damaged(path, "its fields have different numbers of rows")
         self.rows: int = lengths.pop()
 
+    def damaged(self, cause: str) -> UsageError:
+        return damaged(self._path, cause)
+
     def _example(self, name: str) -> np.ndarray:
         dataset, dtype = self._file[_dataset_name(name)], np.dtype(self.header["fields"][name])
         shape = dataset.shape[1 : -1 if dtype.kind in TEXT else None]
         example = np.empty((0, *shape), dtype)
         numbers = _as_numbers(example)
         if (numbers.dtype, numbers.shape[1:]) != (dataset.dtype, dataset.shape[1:]):
-            raise damaged(self._path, f"{name!r} is not of the type that its header gives")
+            raise self.damaged(f"{name!r} is not of the type that its header gives")
         return example
 
     def fill(self, name: str, parts: Parts) -> None:

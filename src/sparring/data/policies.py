@@ -1,0 +1,70 @@
+"""The experience of several policies that play in the same environments."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.core.errors import UsageError
+from sparring.data.batch import Batch, Fields
+from sparring.data.checks import whole
+from sparring.data.episodes import labels
+
+
+def times(batch: Batch) -> np.ndarray:
+    """Each row's environment step, as a record that sorts by `episode` (if any), then `step`."""
+    columns = dict(batch.items())
+    names = ["episode", "step"] if "episode" in batch else ["step"]
+    return np.rec.fromarrays([labels(columns, name) for name in names], names=names)  # type: ignore[call-overload]
+
+
+class PolicyBatches(Mapping[str, Batch]):
+    """One Batch a policy, from `env_steps` steps of the environment."""
+
+    def __init__(self, batches: Mapping[str, Fields], env_steps: int) -> None:
+        self._batches = {policy: Batch(batch) for policy, batch in batches.items()}
+        self.env_steps = whole("env_steps", env_steps, least=0)
+
+    @staticmethod
+    def split(
+        batch: Fields, policy_of: Mapping[Any, str] | Callable[[Any], str]
+    ) -> "PolicyBatches":
+        """Share out rows by their `agent`. Rows with one `episode` and `step` are one step."""
+        batch = Batch(batch)
+        agents = labels(dict(batch.items()), "agent")
+        members: dict[str, list[Hashable]] = {}
+        for agent in np.unique(agents).tolist():
+            if isinstance(policy_of, Mapping) and agent not in policy_of:
+                raise UsageError(f"The agent {agent!r} has no policy. Add it to policy_of.")
+            policy = policy_of[agent] if isinstance(policy_of, Mapping) else policy_of(agent)
+            members.setdefault(policy, []).append(agent)
+        batches = {name: batch[np.isin(agents, np.array(each))] for name, each in members.items()}
+        return PolicyBatches(batches, len(np.unique(times(batch))))
+
+    @staticmethod
+    def concatenate(parts: Iterable["PolicyBatches"]) -> "PolicyBatches":
+        parts = list(parts)
+        batches = {
+            policy: Batch.concatenate(part[policy] for part in parts if policy in part)
+            for policy in dict.fromkeys(policy for part in parts for policy in part)
+        }
+        return PolicyBatches(batches, sum(part.env_steps for part in parts))
+
+    @property
+    def agent_steps(self) -> int:
+        return sum(map(len, self.values()))
+
+    def copy(self) -> "PolicyBatches":
+        return PolicyBatches({name: batch.copy() for name, batch in self.items()}, self.env_steps)
+
+    def __getitem__(self, policy: str) -> Batch:
+        return self._batches[policy]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._batches)
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __repr__(self) -> str:
+        return f"PolicyBatches({self._batches}, env_steps={self.env_steps})"

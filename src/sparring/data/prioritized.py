@@ -1,0 +1,119 @@
+"""Proportional prioritised replay (Schaul et al. 2016)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sparring.core.errors import UsageError
+from sparring.data import files
+from sparring.data.batch import Batch, Fields
+from sparring.data.checks import Seed, as_array, fraction, require_memory
+from sparring.data.replay import Replay
+from sparring.data.ring import Columns
+from sparring.data.tree import SumTree
+
+# Every row can still be drawn, and every mass fits a float32.
+_LOWEST_PRIORITY, _HIGHEST_PRIORITY = 1e-6, 1e30
+
+
+class PrioritizedReplayBuffer(Replay):
+    """A ring whose rows are drawn in proportion to their mass, priority ** alpha."""
+
+    _SAMPLING = "prioritised"
+
+    def __init__(
+        self, capacity: int, alpha: float = 0.6, *, standardise: bool = False, seed: Seed = None
+    ) -> None:
+        super().__init__(capacity, standardise=standardise, seed=seed)
+        self._alpha = fraction("alpha", alpha)
+        require_memory(
+            f"A buffer of {self.capacity:,} rows", 5 * self.capacity, "Lower its capacity."
+        )
+        self._tree = SumTree(self.capacity)
+        self._highest = 1.0
+        self._entered = 0  # rows from this serial on are not in the tree yet
+
+    @property
+    def alpha(self) -> float:
+        return self._alpha
+
+    def _checked(self, rows: Fields) -> tuple[Columns, int]:
+        arrays, count = self._ring.checked(rows)
+        if "index" in arrays or "weight" in arrays:
+            raise UsageError("'index' and 'weight' are added by sample. Rename or drop the field.")
+        return arrays, count
+
+    def _enter_new_rows(self) -> None:
+        """Put off until the tree is next used, so that many adds share one walk."""
+        if self._entered != self._ring.added:
+            for slots in self._ring.since(self._entered):
+                self._tree.set_range(slots, self._highest**self._alpha)
+            self._entered = self._ring.added
+
+    def _masses_oldest_first(self) -> list[np.ndarray]:
+        self._enter_new_rows()
+        return [self._tree.masses[slots] for slots in self._ring.since(0)]
+
+    def masses(self) -> np.ndarray:
+        """priority ** alpha of each row, oldest first."""
+        return np.concatenate(self._masses_oldest_first())
+
+    def sample(self, count: int, beta: float = 0.4, *, length: int | None = None) -> Batch:
+        """Rows or sequences, with their write serial as `index`, and an importance `weight`.
+
+        The weight is probability ** -beta, over the largest in the batch. A sequence has the
+        priority and the index of its first row.
+        """
+        beta = fraction("beta", beta)
+        self._enter_new_rows()
+        fields, starts = self._sample(count, length)
+        masses = self._tree.masses.take(starts)
+        fields["index"] = self._ring.serials(starts)
+        fields["weight"] = (masses.min() / masses) ** beta
+        return Batch._of(fields, len(starts))
+
+    def update_priorities(self, index: ArrayLike, errors: ArrayLike) -> None:
+        """Set each row's priority to |error|. Rows overwritten since the sample are passed over."""
+        serials, values = as_array("index", index).ravel(), as_array("errors", errors).ravel()
+        if len(serials) != len(values):
+            raise UsageError(f"Give one error for each index: {len(serials)}, not {len(values)}.")
+        if not len(serials):
+            return
+        if serials.dtype.kind not in "iu" or serials.min() < 0 or serials.max() >= self.added:
+            raise UsageError("index must be the 'index' field of a sample from this buffer.")
+        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise UsageError("errors must be finite numbers. Check the loss for NaN.")
+        serials = serials.astype(np.int64, copy=False)
+        held = serials >= self._ring.oldest
+        priorities = np.abs(values[held], dtype=np.float64)
+        priorities = np.minimum(np.maximum(priorities, _LOWEST_PRIORITY), _HIGHEST_PRIORITY)
+        self._enter_new_rows()
+        self._highest = float(priorities.max(initial=self._highest))
+        self._tree.set(serials[held] % self.capacity, priorities**self._alpha)
+
+    def _draw(self, count: int) -> np.ndarray:
+        return self._tree.draw(count, self._rng)
+
+    def _draw_among(self, slots: np.ndarray, count: int) -> np.ndarray:
+        masses = self._tree.masses[slots].astype(np.float64)
+        return self._rng.choice(slots, count, p=masses / masses.sum())
+
+    def _saved_sampling(self) -> tuple[dict[str, Any], dict[str, files.Parts]]:
+        state = {"alpha": self._alpha, "highest_priority": self._highest}
+        return state, {"mass": self._masses_oldest_first()}
+
+    def _restore_sampling(self, stored: files.Stored) -> None:
+        self._alpha = fraction("alpha", stored.header["alpha"])
+        self._highest = float(stored.header["highest_priority"])
+        masses = stored.extra("mass")
+        if not (
+            1 <= self._highest <= _HIGHEST_PRIORITY
+            and (masses.shape, masses.dtype) == ((len(self),), np.float32)
+            and (np.isfinite(masses) & (masses > 0)).all()
+        ):
+            raise stored.damaged("its priorities do not match its rows")
+        older, newer = self._ring.since(0)
+        self._tree.set_range(older, masses[: len(masses) - newer.stop])
+        self._tree.set_range(newer, masses[len(masses) - newer.stop :])
+        self._entered = self.added
