@@ -1,15 +1,15 @@
 """The `learner` section of the config."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from sparring.core.settings import Settings
-from sparring.core.spaces import EnvSpec
 from sparring.learners.optimisers import OptimiserName
+from sparring.learners.settings import LearnerConfig, around, around_complement
+from sparring.nets.config import NetworkConfig
 
 
-class PPOConfig(Settings):
+class PPOConfig(LearnerConfig):
     """Every float here is data to the compiled program, and so can be evolved."""
 
     kind: Literal["ppo"] = Field(default="ppo", description="the algorithm")
@@ -35,8 +35,23 @@ class PPOConfig(Settings):
         default=4, ge=1, description="a pass; fewer where opponents made some of the moves"
     )
 
-    def continuous(self) -> dict[str, float]:
-        return {name: value for name, value in self if isinstance(value, float)}
+    def default_search(self) -> dict[str, Any]:
+        return {
+            "lr": around(self.lr or 1e-3, 4),
+            "actor_weight": around(self.actor_weight or 1, 1.5),
+            "critic_weight": around(self.critic_weight or 0.5, 3),
+            "entropy_weight": around(self.entropy_weight or 1e-3, 2),
+            "clip": around(self.clip, 2),
+            "discount": around_complement(self.discount, 5),
+            "gae_lambda": around_complement(self.gae_lambda, 2.5),
+        }
 
-    def check_game(self, spec: EnvSpec, game: str) -> None:
-        """Refuse a game that these settings cannot train on."""
+    def check_run(self, network: NetworkConfig, envs: int, length: int) -> None:
+        if self.minibatches > envs * length:
+            raise ValueError(
+                f"learner.minibatches is {self.minibatches}, but a rollout has only "
+                f"{envs * length} steps. Lower it."
+            )
+
+    def rows_at_once(self, rollout_rows: int) -> float:
+        return rollout_rows / self.minibatches

@@ -1,8 +1,47 @@
-"""Every learner, by `learner.kind`."""
+"""Every learner, by `learner.kind`. A new one is its own file, and a line here."""
 
+import functools
+import operator
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+from pydantic import BeforeValidator, Field
+
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
 from sparring.learners import ppo
+from sparring.learners.config import PPOConfig
 from sparring.learners.contract import Learner, Setup
+from sparring.learners.settings import LearnerConfig
 
-LEARNERS: dict[str, Callable[[Setup], Learner]] = {"ppo": ppo.make, "poca": ppo.make}
+
+class Kind(NamedTuple):
+    config: type[LearnerConfig]
+    make: Callable[[Setup], Learner]
+
+
+DEFAULT = "ppo"
+LEARNERS: dict[str, Kind] = {
+    "ppo": Kind(PPOConfig, ppo.make),
+    "poca": Kind(PPOConfig, ppo.make),
+}
+
+
+def _with_kind(section: Any) -> Any:
+    return {"kind": DEFAULT, **section} if isinstance(section, dict) else section
+
+
+if TYPE_CHECKING:
+    AnyLearnerConfig = LearnerConfig
+else:
+    _CONFIGS = functools.reduce(operator.or_, (kind.config for kind in LEARNERS.values()))
+    AnyLearnerConfig = Annotated[_CONFIGS, Field(discriminator="kind"), BeforeValidator(_with_kind)]
+
+
+def require_fit(kind: str, spec: EnvSpec, game: str) -> None:
+    if reason := LEARNERS[kind].config.misfit(spec):
+        fitting = [name for name, other in LEARNERS.items() if not other.config.misfit(spec)]
+        raise UsageError(
+            f"{kind} cannot train on {game}: {reason}. "
+            f"Set learner.kind to one that can: {', '.join(fitting)}."
+        )

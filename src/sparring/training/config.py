@@ -10,7 +10,7 @@ from sparring.envs.config import EnvConfig
 from sparring.evolve.schedule import Point, Schedule
 from sparring.evolve.search import Range
 from sparring.judge.config import EvalConfig
-from sparring.learners.config import PPOConfig
+from sparring.learners.registry import DEFAULT, LEARNERS, AnyLearnerConfig
 from sparring.nets.config import NetworkConfig
 from sparring.rollout.config import RolloutConfig
 from sparring.store.formats import VERSIONS
@@ -56,7 +56,7 @@ class RunConfig(Settings):
     preset: str | None = Field(
         default=None, description="a recipe whose settings go over the defaults"
     )
-    learner: PPOConfig = PPOConfig()
+    learner: AnyLearnerConfig = LEARNERS[DEFAULT].config(kind=DEFAULT)
     network: NetworkConfig = NetworkConfig()
     rollout: RolloutConfig = RolloutConfig()
     league: LeagueConfig = LeagueConfig()
@@ -75,7 +75,7 @@ class RunConfig(Settings):
         """What a checkpoint's shapes or contents depend on. The rest may be edited on resuming."""
         fixed = {
             "env": {"kwargs", "kind", "teams"},
-            "learner": {"kind", "optimiser"},
+            "learner": set(self.learner.fixed),
             "network": set(NetworkConfig.model_fields),
             "rollout": {"envs"},
             "league": {"include", "frozen"},
@@ -94,11 +94,7 @@ class RunConfig(Settings):
     def _check_combination(self) -> Self:
         if self.steps is not None and self.minutes is not None:
             raise ValueError("Give the budget as steps or as minutes, not both.")
-        if self.learner.minibatches > self.rollout.envs * self.rollout.length:
-            raise ValueError(
-                f"learner.minibatches is {self.learner.minibatches}, but a rollout has only "
-                f"{self.rollout.envs * self.rollout.length} steps. Lower it."
-            )
+        self.learner.check_run(self.network, self.rollout.envs, self.rollout.length)
         if self.schedule and (self.population.search or self.population.evolve != "none"):
             raise ValueError(
                 "A schedule fixes the settings. Remove it, or the population's search."

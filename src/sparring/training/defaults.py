@@ -8,6 +8,7 @@ import jax
 
 from sparring.agents.weights import Blueprint
 from sparring.core.spaces import EnvSpec, ObservationField
+from sparring.learners.registry import LEARNERS
 from sparring.training.config import RunConfig
 from sparring.training.reading import Layer, file_layer, mapping_layer
 
@@ -103,32 +104,20 @@ def from_choices(config: RunConfig, spec: EnvSpec, hosted: bool = False) -> Laye
     if config.league.frozen:
         derived["league.self_share"] = 0
     if config.population.evolve != "none" and not config.population.search:
-        derived["population.search"] = default_search(config)
+        derived["population.search"] = config.learner.default_search()
     return mapping_layer(derived, "the defaults")
 
 
-def default_search(config: RunConfig) -> dict[str, Any]:
-    """A range around each of the run's own values."""
+def for_learner(layers: list[Layer], kind: str, spec: EnvSpec, hosted: bool) -> list[Layer]:
+    """The presets' `learner` sections are PPO's. Another kind puts its own in their place."""
+    own = LEARNERS[kind].config.defaults(spec, hosted)
+    if own is None:
+        return layers
+    return [*(layer.without("learner") for layer in layers), mapping_layer(own, "the defaults")]
 
-    def around(value: float, factor: float) -> dict[str, Any]:
-        return {
-            "low": float(f"{value / factor:.3g}"),
-            "high": float(f"{value * factor:.3g}"),
-            "scale": "log",
-        }
 
-    def around_complement(value: float, factor: float) -> dict[str, Any]:
-        gap = max(1 - value, 1e-3)
-        low, high = max(1 - gap * factor, 0), 1 - gap / factor
-        return {"low": round(low, 6), "high": round(high, 6), "scale": "log1m"}
-
-    learner = config.learner
-    return {
-        "lr": around(learner.lr or 1e-3, 4),
-        "actor_weight": around(learner.actor_weight or 1, 1.5),
-        "critic_weight": around(learner.critic_weight or 0.5, 3),
-        "entropy_weight": around(learner.entropy_weight or 1e-3, 2),
-        "clip": around(learner.clip, 2),
-        "discount": around_complement(learner.discount, 5),
-        "gae_lambda": around_complement(learner.gae_lambda, 2.5),
-    }
+def without_others_keys(recipe: Layer, kind: str) -> Layer:
+    """A recipe serves any learner, which takes those of its settings that it has."""
+    every = {name for other in LEARNERS.values() for name in other.config.model_fields}
+    foreign = every - set(LEARNERS[kind].config.model_fields)
+    return recipe.without(*(f"learner.{name}" for name in foreign))

@@ -48,7 +48,7 @@ class Member:
         self.axes = (ENVS,) if shards > 1 else ()
         envs, length = config.rollout.envs // shards, config.rollout.length
         self.learners: dict[str, Learner] = {
-            role.name: LEARNERS[config.learner.kind](
+            role.name: LEARNERS[config.learner.kind].make(
                 Setup(config.learner, self.network, venue.spec, role, envs, length, self.axes)
             )
             for role in self.roles

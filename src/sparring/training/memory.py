@@ -36,7 +36,7 @@ def needs(config: RunConfig, env: Game, members: int, at_once: int) -> dict[str,
     choices = max(role.action.choices for role in env.spec.roles)
     rows = rollout.envs * (rollout.length + env.spec.seats)
     record = _bytes(step) * (2 if env.spec.truncates else 1) + (64 + 2 * choices) * movers
-    learning = 16 * units * movers * max(rows / config.learner.minibatches, rollout.envs)
+    learning = 16 * units * movers * max(config.learner.rows_at_once(rows), rollout.envs)
     opponents = members * league.slots
     return {
         # Weights and two moments, on the device and twice more while a checkpoint is written.

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
 from sparring.envs.host.contract import Hosted
+from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
 from sparring.rollout.dealer import Game
 from sparring.training import defaults
 from sparring.training.cluster import claim_devices
@@ -23,6 +24,8 @@ from sparring.training.recipes import recipe_layers
 
 Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
+
+_KINDS: Any = Literal[tuple(LEARNERS)]
 
 
 class Resolved(NamedTuple):
@@ -53,8 +56,12 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     env = make_env(env_config, factory)
 
     hosted = isinstance(env, Hosted)
-    layers = [*recipe_layers(layers), *layers]
-    base = [*defaults.from_spaces(env.spec, hosted), _from_named_agents(layers, env.spec)]
+    recipes = recipe_layers(layers)
+    kind = read_value(_KINDS, "learner.kind", *recipes, *layers, default=DEFAULT)
+    require_fit(kind, env.spec, env_config.id)
+    layers = [*(defaults.without_others_keys(recipe, kind) for recipe in recipes), *layers]
+    presets = defaults.for_learner(defaults.from_spaces(env.spec, hosted), kind, env.spec, hosted)
+    base = [*presets, _from_named_agents(layers, env.spec)]
     chosen = build(RunConfig, *base, *layers)
     config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, hosted), *layers)
     config.league.check_game(env.spec, config.env.id)

@@ -87,6 +87,8 @@ class _Reader:
 
     def _read_section(self, arms: list[Any], entries: Sequence[Entry], key: Key) -> Any:
         """The mapping as read by the arm that finds least wrong with it."""
+        if len(arms) > 1 and all(_is_model(arm) and "kind" in _fields(arm) for arm in arms):
+            return self._read_by_kind(arms, entries, key)
         before, tries = self.problems, []
         for arm in arms:
             self.problems = []
@@ -94,6 +96,26 @@ class _Reader:
         value, problems = min(tries, key=lambda outcome: len(outcome[1]))
         self.problems = before + problems
         return value
+
+    def _read_by_kind(self, arms: list[Any], entries: Sequence[Entry], key: Key) -> Any:
+        """The mapping as read by the arm that its `kind` names, or else by the first."""
+        models = {name: arm for arm in arms for name in get_args(_fields(arm)["kind"])}
+        given = list(filter(None, (entry.below("kind") for entry in entries)))
+        name = self._read(Literal[tuple(models)], given, (*key, "kind"))
+        if name is None:  # refused, so that the other keys have no meaning
+            return _UNSET
+        name = next(iter(models)) if name is _UNSET else name
+        rest = Layer(tuple(entries)).without("kind")
+        every = {field for arm in arms for field in _fields(arm)}
+        for field in sorted(every - set(_fields(models[name]))):
+            if found := rest.section(field).entries:
+                owners = [other for other in models if field in _fields(models[other])]
+                self.problems.append(
+                    f"{found[0].origin}: {show_key((*key, field))} is not a setting of {name}, "
+                    f"only of {', '.join(owners)}. Remove it, or change {show_key((*key, 'kind'))}."
+                )
+                rest = rest.without(field)
+        return {**self._read_keys(models[name], rest.entries, key), "kind": name}
 
     def _read_keys(self, kind: Any, entries: Sequence[Entry], key: Key) -> dict[str, Any]:
         fields = _fields(kind) if _is_model(kind) else None
