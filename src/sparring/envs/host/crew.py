@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from importlib.machinery import PathFinder
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,8 @@ class Crew:
     ) -> None:
         path = tuple(map(os.path.abspath, sys.path))
         self._job = Job(spec=spec, config=config, bots=bots, path=path)
-        self._factory, self._devices = _unless_importable(factory, config.id), devices
+        self._factory = None if factory and _is_importable(factory, config.id) else factory
+        self._devices = devices
         workers = core_count() if config.workers == "auto" else config.workers
         self._size = 1 if self._factory else max(workers, 1)
         self._hands: dict[int, _Hand] = {}
@@ -139,13 +141,9 @@ class Crew:
         return self._hands[number]
 
 
-def _unless_importable(factory: Callable[..., Any] | None, name: str) -> Any:
-    """None if another process can find the factory by its name, `module:function`."""
+def _is_importable(factory: Callable[..., Any] | None, name: str) -> bool:
+    """Whether another process can find the factory by its name, `module:function`."""
     module, _, function = name.rpartition(":")
-    found = getattr(sys.modules.get(module), function, None)
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if module == "__main__" or found is not factory or not file:
-        return factory
-    stem = os.path.join(*module.split("."))  # noqa: PTH118
-    places = (os.path.join(os.path.abspath(root), stem) for root in sys.path)  # noqa: PTH100, PTH118
-    return None if any(file.startswith((f"{at}.py", f"{at}{os.sep}")) for at in places) else factory
+    if module == "__main__" or getattr(sys.modules.get(module), function, None) is not factory:
+        return False
+    return PathFinder.find_spec(module.partition(".")[0]) is not None

@@ -1,0 +1,98 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from sparring.core.errors import GameError, UsageError
+from sparring.envs.catalog import make_env
+from sparring.envs.config import EnvConfig
+from sparring.judge.arena import Arena, Match, Player
+from sparring.judge.recording import Recorder
+from sparring.nets.distributions import Distribution
+from sparring.rollout.collector import Collector
+from sparring.rollout.config import RolloutConfig
+from sparring.rollout.venue import Venue
+
+BOTS = {name: f"tests.nim:{name}" for name in ("perfect", "greedy", "coin", "Counter")}
+
+
+def venue_of(id, bots=()):
+    config = EnvConfig(id=id, workers=0)
+    return Venue(make_env(config), config, bots)
+
+
+def aimless(role, memory, obs, legal):
+    return memory + 1, Distribution.uniform(role.action, legal), None
+
+
+def trajectory_of(id):
+    with venue_of(id) as venue:
+        collector = Collector(venue, RolloutConfig(envs=6, length=60), memory_size=1)
+
+        @jax.jit
+        def play():
+            games = collector.start(aimless, jnp.zeros(0, int), jax.random.key(0))
+            return collector.collect(games, aimless, None, jax.random.key(1))[1:]
+
+        return jax.device_get(play())
+
+
+def test_connect_four_in_python_gives_the_trajectory_that_it_gives_in_jax():
+    (compiled,), compiled_tally = trajectory_of("connect_four")
+    (hosted,), hosted_tally = trajectory_of("pettingzoo:classic/connect_four-v3")
+    assert compiled_tally.games == hosted_tally.games > 6
+    assert not hosted.truncated.any()
+    unused = {"final": None, "final_memory": None}  # PettingZoo's games may run out of time
+    jax.tree.map(
+        np.testing.assert_array_equal, compiled._replace(**unused), hosted._replace(**unused)
+    )
+
+
+@pytest.fixture(scope="module")
+def arena():
+    with venue_of("tests.nim:Nim", list(BOTS.values())) as venue:
+        yield Arena(venue, jax.devices()[:1], lanes=8)
+
+
+def match(one, other, games=40, seed=0):
+    return Match(Player(bot=BOTS[one]), Player(bot=BOTS[other]), games, (seed,))
+
+
+def test_a_perfect_bot_wins_every_game_that_it_opens(arena):
+    (outcome,) = arena.play([match("perfect", "coin")])
+    assert outcome.scores[::2].all() and 0.5 < outcome.score < 1
+
+
+def test_a_class_is_made_anew_for_each_seat_and_game(arena):
+    (outcome,) = arena.play([match("Counter", "Counter")])
+    np.testing.assert_array_equal(outcome.scores, [1, 0] * 20)
+
+
+def test_a_bots_generator_follows_the_seed(arena):
+    first, again, other = arena.play([match("coin", "coin", seed=seed) for seed in (0, 0, 1)])
+    assert first.scores.tolist() == again.scores.tolist() != other.scores.tolist()
+
+
+def test_a_record_holds_each_seats_transitions_with_the_rewards_between(arena):
+    recorder = Recorder(arena.spec)
+    arena.play([match("perfect", "perfect", games=9)], recorder)
+    batch = recorder.batch("player")
+    assert batch["episode"].tolist() == np.arange(9).repeat(5).tolist()
+    first = batch[:5]
+    assert first["agent"].tolist() == [0, 0, 0, 1, 1]
+    assert first["obs"].argmax(-1).tolist() == [7, 5, 2, 6, 3]
+    assert first["next_obs"].argmax(-1)[[0, 1, 3]].tolist() == [5, 2, 3]
+    assert first["action"][:, 0].tolist() == [0, 1, 1, 0, 0]
+    assert first["reward"].tolist() == [0, 0, 1, 0, -1]
+    assert first["terminated"].tolist() == [False, False, True, False, True]
+
+
+def test_an_illegal_move_names_the_bot_and_the_seat(arena):
+    """It comes last, as a fault ends the venue."""
+    with pytest.raises(GameError, match=r"tests.nim:greedy played 1 in seat 1, which is not legal"):
+        arena.play([match("greedy", "greedy")])
+
+
+def test_a_bot_that_cannot_be_called_is_refused_before_any_game():
+    with pytest.raises(UsageError, match=r"needs_more cannot be called: .*'board'"):
+        venue_of("tests.nim:Nim", ["tests.nim:needs_more"])
