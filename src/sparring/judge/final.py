@@ -9,7 +9,12 @@ from sparring.judge.arena import Arena, Match, Player
 
 
 def choose_champion(
-    arena: Arena, finalists: Sequence[Player], recent: int, games: int, seed: tuple[int, ...]
+    arena: Arena,
+    finalists: Sequence[Player],
+    recent: int,
+    games: int,
+    seed: tuple[int, ...],
+    partners: Sequence[Player] = (),
 ) -> int:
     """The index of the best finalist: in a round robin, or by return where games are unscored.
 
@@ -18,21 +23,49 @@ def choose_champion(
     """
     if len(finalists) == 1:
         return 0
-    results = [np.concatenate(parts) for parts in _play(arena, finalists, games, seed)]
+    if arena.spec.is_scored:
+        results = [np.concatenate(parts) for parts in _play(arena, finalists, games, seed)]
+    else:
+        results = returns_with(arena, finalists, partners, games, seed)
     means = np.array([result.mean() for result in results])
     variances = np.array([result.var() / len(result) for result in results])
     best_recent, best = int(means[:recent].argmax()), int(means.argmax())
     # The two may have met, which makes their errors add.
     error = np.sqrt(variances[best]) + np.sqrt(variances[best_recent])
-    return best if means[best] - means[best_recent] > 2 * error else best_recent
+    leads = means[best] - means[best_recent] > 2 * error
+    if leads and arena.spec.is_scored:
+        leads = _earns_more(arena, finalists[best], finalists[best_recent], games, (*seed, 1))
+    return best if leads else best_recent
+
+
+def _earns_more(
+    arena: Arena, one: Player, other: Player, games: int, seed: tuple[int, ...]
+) -> bool:
+    """Where stakes vary, wins mislead: a poker player who never folds wins the most hands."""
+    own, theirs = arena.play([Match(one, other, games, seed), Match(other, one, games, seed)])
+    gains = own.returns - theirs.returns
+    return bool(gains.mean() > 2 * gains.std() / np.sqrt(games))
+
+
+def returns_with(
+    arena: Arena,
+    players: Sequence[Player],
+    partners: Sequence[Player],
+    games: int,
+    seed: tuple[int, ...],
+) -> list[np.ndarray]:
+    """Each player's returns in `games` games with every partner; without any, with itself."""
+    matches = [
+        Match(player, partner, games, (*seed, index) if partners else seed)
+        for player in players
+        for index, partner in enumerate(partners or [player])
+    ]
+    return list(np.reshape([each.returns for each in arena.play(matches)], (len(players), -1)))
 
 
 def _play(
     arena: Arena, finalists: Sequence[Player], games: int, seed: tuple[int, ...]
 ) -> list[list[np.ndarray]]:
-    if not arena.spec.is_scored:
-        outcomes = arena.play([Match(each, each, games, seed) for each in finalists])
-        return [[outcome.returns] for outcome in outcomes]
     pairs = pairings(len(finalists), len(arena.spec.sides) == 2)
     outcomes = arena.play([Match(finalists[a], finalists[b], games, seed) for a, b in pairs])
     results: list[list[np.ndarray]] = [[] for _ in finalists]
