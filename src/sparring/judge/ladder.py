@@ -14,6 +14,7 @@ import numpy as np
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
 from sparring.judge.arena import RANDOM, Arena, Match, Player
 from sparring.judge.config import EvalConfig
+from sparring.judge.final import returns_with
 from sparring.judge.outcome import Outcome
 
 _ELO = 400 / math.log(10)
@@ -54,6 +55,7 @@ class Ladder:
     def __init__(self, arena: Arena, blueprint: Blueprint, config: EvalConfig) -> None:
         self._arena, self._blueprint, self._config = arena, blueprint, config
         self._rungs: list[_Anchor] = []
+        self.partners: Sequence[Player] = ()  # a cooperative game's panel; if none, self-play
 
     def player(self, weights: Arrays) -> Player:
         return Player(self._blueprint, weights, self._config.temperature)
@@ -63,8 +65,8 @@ class Ladder:
         players = [self.player(weights) for weights in members]
         games = self._config.games
         if not self._arena.spec.is_scored:
-            outcomes = self._arena.play([Match(each, each, games, seed) for each in players])
-            return [Strength(outcome.mean_return) for outcome in outcomes]
+            returns = returns_with(self._arena, players, self.partners, games, seed)
+            return [Strength(float(each.mean())) for each in returns]
 
         results = self._against_panel(players, games, seed)
         strengths = [self._strength(outcomes) for outcomes in results]

@@ -8,6 +8,13 @@ import numpy as np
 _Z95 = 1.959964
 
 
+def mean_interval(samples: np.ndarray) -> tuple[float, float]:
+    """The normal 95% interval of their mean; NaN from a single one."""
+    spread = float(samples.std(ddof=1)) if len(samples) > 1 else math.nan
+    mean, half = float(samples.mean()), _Z95 * spread / math.sqrt(len(samples))
+    return mean - half, mean + half
+
+
 @dataclasses.dataclass(frozen=True)
 class Outcome:
     """One entry a game, for the agent under test."""
@@ -38,10 +45,7 @@ class Outcome:
 
     @property
     def return_interval(self) -> tuple[float, float]:
-        """The normal 95% interval of the mean return; NaN from a single game."""
-        spread = float(self.returns.std(ddof=1)) if self.games > 1 else math.nan
-        half = _Z95 * spread / math.sqrt(self.games)
-        return self.mean_return - half, self.mean_return + half
+        return mean_interval(self.returns)
 
     def on_side(self, side: int) -> "Outcome":
         taken = self.sides == side

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sparring.core.spaces import EnvSpec
 from sparring.judge.arena import RANDOM, Arena, Match, Player, Watch
+from sparring.judge.cross_play import cross_play
 from sparring.judge.final import pairings
 from sparring.judge.outcome import Outcome
 from sparring.rollout.seating import side_of_seat
@@ -50,6 +51,7 @@ def report(
         ],
         watch,
     )
+    crossed = not spec.is_scored and spec.seats > 1 and len(entrants) > 1
     return {
         "env": env,
         "kind": spec.kind,
@@ -71,6 +73,7 @@ def report(
             }
             for (agent, others), outcome in zip(planned, outcomes, strict=True)
         ],
+        **({"cross_play": cross_play(outcomes, len(entrants))} if crossed else {}),
     }
 
 

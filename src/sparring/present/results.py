@@ -26,7 +26,32 @@ def result_lines(document: dict[str, Any]) -> list[str]:
     if scored:
         title += f". A score is the share of first place; par is {document['par']:.3g}"
     rows = [list(columns), *zip(*columns.values(), strict=True)]
-    return [f"{title}.", *table(rows, left=names)]
+    lines = [f"{title}.", *table(rows, left=names)]
+    if "cross_play" in document:
+        lines += ["", *_cross_play_lines(document["agents"], document["cross_play"])]
+    return lines
+
+
+def _cross_play_lines(agents: list[str], result: dict[str, Any]) -> list[str]:
+    rows: list[list[object]] = [["", "", *range(1, len(agents) + 1)]]
+    for index, name in enumerate(agents):
+        cells = zip(result["returns"][index], result["returns_ci95"][index], strict=True)
+        shown = (f"{amount(mean)} +-{amount(high - mean)}" for mean, (_, high) in cells)
+        rows.append([index + 1, name, *shown])
+    means = [
+        [
+            f"{kind.replace('_', '-')} mean",
+            amount(result[f"{kind}_mean"]),
+            f"({' to '.join(map(amount, result[f'{kind}_ci95']))})",
+        ]
+        for kind in ("self_play", "cross_play")
+    ]
+    return [
+        "Cross-play: the row takes the first seat, and the column the others. "
+        f"{counted(result['games'], 'game')} a cell, 95% intervals.",
+        *table(rows, left=(1,)),
+        *table(means, left=(0, 2)),
+    ]
 
 
 def _score(value: float | None) -> str:

@@ -39,6 +39,7 @@ class Tally(NamedTuple):
     returns: Float[Array, ""]  # the member's, averaged over its seats
     games_by_slot: Float[Array, " slots"]
     score_by_slot: Float[Array, " slots"]
+    return_by_slot: Float[Array, " slots"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Collector:
     slots: int = 0
     self_share: float = 1.0
     bank: ArrayLike = 0
+    team_of_seat: tuple[int, ...] | None = None  # where the learner credits teams
 
     def start(
         self, act: Act, offered: Int[Array, " opponents"], key: PRNGKeyArray, used: ArrayLike = True
@@ -61,7 +63,7 @@ class Collector:
 
         def carried_after_rollout() -> tuple[OpenDecisions, ...]:
             trajectories, _, _ = self._play(tables, act, None, key)
-            return tuple(map(left_open, self.venue.spec.roles, trajectories))
+            return self._left_open(trajectories)
 
         shapes = jax.eval_shape(carried_after_rollout)
         # Zeros are decisions that nothing trains on.
@@ -74,7 +76,7 @@ class Collector:
         """Play `length` steps of every game. Gives one trajectory a role."""
         trajectories, tables, tally = self._play(games.tables, act, lineup, key)
         trajectories = tuple(map(prepend, games.carried, trajectories))
-        carried = tuple(map(left_open, self.venue.spec.roles, trajectories))
+        carried = self._left_open(trajectories)
         return Games(tables, carried), trajectories, tally
 
     def slots_in_play(self, games: Games) -> Bool[Array, " slots"]:
@@ -83,6 +85,10 @@ class Collector:
     @property
     def _dealer(self) -> Dealer:
         return self.venue.dealer(self.bank, endless=True)
+
+    def _left_open(self, trajectories: tuple[Trajectory, ...]) -> tuple[OpenDecisions, ...]:
+        by_role = zip(self.venue.spec.roles, trajectories, strict=True)
+        return tuple(left_open(*each, self.team_of_seat) for each in by_role)
 
     def _draw_starts(
         self, offered: Array, shape: tuple[int, ...], key: PRNGKeyArray
@@ -186,4 +192,5 @@ class Collector:
             own_return.sum(where=done),
             met.sum((0, 1), dtype=float),
             jnp.sum(met * own_score[..., None], (0, 1)),
+            jnp.sum(jnp.where(met, own_return[..., None], 0), (0, 1)),
         )

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from sparring.training.rota import Rota
+
 Unit = Literal["steps", "seconds"]
 
 
@@ -21,6 +23,7 @@ class Clock(BaseModel):
     steps: int = 0
     seconds: float = 0.0
     compile_seconds: float = 0.0
+    rota: Rota | None = None  # where partners take turns with the main agent
 
     @property
     def progress(self) -> float:
@@ -36,12 +39,14 @@ class Clock(BaseModel):
 
         What was left of a budget in the other unit is converted at the pace so far.
         """
-        spent = getattr(self, unit)
+        spent, before = getattr(self, unit), self.progress
         if unit == self.unit:
             planned = max(self.budget, spent)
         else:
             planned = math.ceil(spent / self.progress) if self.progress else 0
         self.unit, self.budget = unit, planned + amount
+        if self.rota and before:
+            self.rota.shrink(self.progress / before)
 
     def updates_left(self, steps_each: int, seconds_each: float | None, reserve: float) -> int:
         """Whole updates: at least a step budget, and at most a time budget less `reserve`."""

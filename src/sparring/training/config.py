@@ -15,8 +15,12 @@ from sparring.nets.config import NetworkConfig
 from sparring.rollout.config import RolloutConfig
 from sparring.store.formats import VERSIONS
 from sparring.training.league_config import LeagueConfig
+from sparring.training.partners_config import PartnersConfig
 from sparring.training.placement import PlacementConfig
 from sparring.training.reading import to_yaml
+from sparring.training.rota import Rota
+
+SIGNALS = "the set of learner.signals"
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Steps = Annotated[int, Field(ge=1, le=10**18)]
@@ -56,10 +60,12 @@ class RunConfig(Settings):
     preset: str | None = Field(
         default=None, description="a recipe whose settings go over the defaults"
     )
+    tensorboard: bool = Field(default=False, description="also write metrics for TensorBoard")
     learner: AnyLearnerConfig = LEARNERS[DEFAULT].config(kind=DEFAULT)
     network: NetworkConfig = NetworkConfig()
     rollout: RolloutConfig = RolloutConfig()
     league: LeagueConfig = LeagueConfig()
+    partners: PartnersConfig = PartnersConfig()
     population: PopulationConfig = PopulationConfig()
     eval: EvalConfig = EvalConfig()
     placement: PlacementConfig = PlacementConfig()
@@ -71,6 +77,11 @@ class RunConfig(Settings):
     def steps_per_update(self) -> int:
         return self.population.size * self.rollout.envs * self.rollout.length
 
+    @property
+    def trains_partners(self) -> bool:
+        """A frozen league has all the partners that it will ever have."""
+        return self.partners.count > 0 and not self.league.frozen
+
     def fixed_settings(self) -> dict[str, Any]:
         """What a checkpoint's shapes or contents depend on. The rest may be edited on resuming."""
         fixed = {
@@ -79,6 +90,7 @@ class RunConfig(Settings):
             "network": set(NetworkConfig.model_fields),
             "rollout": {"envs"},
             "league": {"include", "frozen"},
+            "partners": set(PartnersConfig.model_fields),
             "population": {"size", "evolve"},
             "eval": {"against"},
         }
@@ -86,6 +98,7 @@ class RunConfig(Settings):
         return {
             **{key: values[key] for key in ("seed", "steps", "minutes", "init_from")},
             **{f"{part}.{key}": values[part][key] for part in fixed for key in sorted(fixed[part])},
+            SIGNALS: self.learner.signal_names,
             "the keys of population.search": sorted(self.population.search),
             "league.opponents (0 under sampler self)": self.league.offered,
         }
@@ -110,6 +123,18 @@ class RunConfig(Settings):
                 Schedule(points=self.schedule)
             except ValidationError as error:
                 raise ValueError(f"In schedule, {first_fault(error)[1]}.") from None
+        return self
+
+    @model_validator(mode="after")
+    def _check_partners(self) -> Self:
+        if self.trains_partners:
+            self.partners.check_league(self.league, self.population.size)
+            least = round(self.steps_per_update / Rota.plan(self.partners).shortest)
+            if self.steps is not None and self.steps < least:
+                raise ValueError(
+                    f"{self.steps:,} steps leave some stage of a partner without one update. Give "
+                    f"at least {least:,}, or lower partners.count or rollout.length."
+                )
         return self
 
     def _check_varying(self, key: str, name: str, value: float) -> None:

@@ -59,9 +59,11 @@ class Engine:
             device = jax.lax.axis_index((MEMBERS, ENVS)) % venue.devices
             return device + venue.devices * (1 + jnp.arange(members // mesh.shape[MEMBERS]))
 
-        def init(keys: Any, offered: Any, used: Any, given: Any) -> MemberState:
+        def init(keys: Any, offered: Any, used: Any, origin: Any) -> MemberState:
+            given, afresh = origin
+
             def one(key: Any, slots: Any, bank: Any, used: Any) -> MemberState:
-                return member.init(as_key(key), slots, given, bank, used)
+                return member.init(as_key(key), slots, given, bank, used, afresh)
 
             return over_first_axis(one, platform)(keys, offered, banks(), used)
 
@@ -190,9 +192,12 @@ class Engine:
     def _init_arguments(
         self, keys: np.ndarray, offered: np.ndarray, given: Arrays, used: np.ndarray | bool = True
     ) -> tuple:
-        policies = from_arrays(self._blueprint.template, given) if given else None
+        weights = given or self._given  # the compiled program takes some, or never any
+        policies = from_arrays(self._blueprint.template, weights) if weights else None
         by_member = (keys, offered.astype(np.int32), np.full(self._members, used))
-        return *put(by_member, self._by_member), self._put_everywhere(policies)
+        return *put(by_member, self._by_member), self._put_everywhere(
+            (policies, np.array(not given))
+        )
 
     def _orders(
         self,

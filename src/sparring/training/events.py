@@ -38,6 +38,7 @@ class Progress(NamedTuple):
     seconds_left: float
     snapshots: int
     members: list[MemberStatus]
+    partner: int | None = None  # which one trained, if not the main agent
 
 
 class Observer:

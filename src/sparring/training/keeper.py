@@ -19,7 +19,7 @@ from sparring.store.documents import write_json
 from sparring.store.tensors import read_tensors, write_tensors
 from sparring.training.budget import Clock
 from sparring.training.checkpoints import Checkpoint, Checkpoints
-from sparring.training.config import PopulationConfig, RunConfig, config_yaml
+from sparring.training.config import SIGNALS, PopulationConfig, RunConfig, config_yaml
 from sparring.training.run import Run
 
 _LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "pgx")
@@ -32,6 +32,7 @@ class Keeper:
             "league": run.matchmaker,
             "population": run.population,
             "evaluation": run.examiner,
+            **({"bench": run.bench} if run.config.trains_partners else {}),
         }
 
     def clear(self) -> None:
@@ -66,7 +67,8 @@ class Keeper:
     def restore(self, checkpoint: Checkpoint) -> None:
         """Read the host's state. Nothing on disk changes until `roll_back`."""
         settings = self._run.config.fixed_settings()
-        for key, trained_with in checkpoint.meta["fixed"].items():
+        # The first release had only that signal, and did not record it.
+        for key, trained_with in ({SIGNALS: ["extrinsic"]} | checkpoint.meta["fixed"]).items():
             if settings[key] != trained_with:
                 raise UsageError(
                     f"{self._run.folder.config} was edited: {key} is {settings[key]}, but the run "
@@ -118,6 +120,7 @@ class Keeper:
             "env": run.config.env.id,
             "seed": run.config.seed,
             "steps": clock.steps,
+            **({"partner_steps": clock.rota.partner_steps} if clock.rota else {}),
             "rounds": clock.round,
             "train_seconds": clock.seconds,
             "compile_seconds": clock.compile_seconds,

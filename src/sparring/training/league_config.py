@@ -9,7 +9,7 @@ from sparring.core.spaces import EnvSpec
 from sparring.league.samplers import SamplerSettings
 from sparring.training.names import names_bot
 
-_BY_RESULTS = ("pfsp", "plr", "softmax")
+_BY_RESULTS = ("pfsp", "nash")
 
 
 class LeagueConfig(SamplerSettings):
@@ -30,6 +30,10 @@ class LeagueConfig(SamplerSettings):
     def offered(self) -> int:
         """How many snapshots new games draw from."""
         return 0 if self.sampler == "self" or self.self_share == 1 else self.opponents
+
+    @property
+    def uses_priorities(self) -> bool:
+        return self.sampler in ("plr", "softmax") or self.eviction_rule == "priority"
 
     @property
     def bots(self) -> list[str]:
@@ -60,5 +64,5 @@ class LeagueConfig(SamplerSettings):
         if not spec.is_scored and self.sampler in _BY_RESULTS:
             raise UsageError(
                 f"league.sampler={self.sampler} goes by wins and losses, and {game} is "
-                "cooperative. Use self, fsp, uniform or window."
+                "cooperative. Use self, fsp, uniform, window, plr or softmax."
             )

@@ -1,6 +1,7 @@
 """The loop. A round: evolve, draw opponents, train, record, evaluate, snapshot, checkpoint.
 
-It drives one run, or several seeds whose members lie side by side in one engine.
+It drives one run, or several seeds whose members lie side by side in one engine. Where a
+run trains its own partners, they and the main agent take turns in that engine.
 """
 
 import time
@@ -10,13 +11,17 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.agents.weights import Arrays, select, stack
+from sparring.agents.weights import Arrays, nest, select, stack, unnest
+from sparring.core.errors import TrainingError
 from sparring.judge.arena import Arena
+from sparring.rollout.seating import CURRENT
 from sparring.training.budget import Clock
 from sparring.training.engine import Engine
 from sparring.training.events import Observer, Progress
 from sparring.training.keeper import Keeper
-from sparring.training.run import Run
+from sparring.training.member import Report
+from sparring.training.rota import Rota
+from sparring.training.run import DivergedError, Run
 
 _CHECKPOINT_SHARE = 0.02  # of the time, at most
 _MOST_RESERVED = 0.1  # of a time budget, for the final evaluation
@@ -35,7 +40,8 @@ class Loop:
         self._runs, self._keepers, self._engine, self._arena = runs, keepers, engine, arena
         self._clock, self._observer = clock, observer
         self._config = runs[0].config
-        self._policies: Arrays = {}
+        self._policies: Arrays = {}  # of whoever is in the engine
+        self._lost: dict[Run, str] = {}  # seeds that diverged, each with its message
         self._seconds_per_update: float | None = None
         self._last_tick = self._next_checkpoint = 0.0
 
@@ -43,6 +49,8 @@ class Loop:
         """Make fresh members, who start from the `given` weights if there are any."""
         self._engine.start(keys=self._keys("start"), offered=self._offered(), given=given)
         self._policies = self._engine.policies()
+        if self._config.trains_partners:
+            self._clock.rota = Rota.plan(self._config.partners)
         for run, part in self._parts():
             run.begin(select(self._policies, part), self._clock)
 
@@ -65,41 +73,52 @@ class Loop:
             self._play_round(updates)
             if self._last_tick >= self._next_checkpoint and self._updates_left():
                 self.save(finished=False)
+        if self._partner is not None:
+            self._observer.noted("The time ran out in a partner's turn. Add more with --minutes.")
         for run, part in self._parts():
-            run.crown(select(self._policies, part), self._clock)
+            run.crown(self._main_policies(run, part), self._clock)
         self._clock.close()
         self.save(finished=True)
+        if self._lost:
+            raise TrainingError("\n".join([*self._lost.values(), "The other seeds finished."]))
 
     def save(self, finished: bool) -> None:
         started = self._tick()
         state = self._engine.state()
-        together = [run.config.seed for run in self._runs]
-        for keeper, (_, part) in zip(self._keepers, self._parts(), strict=True):
-            members, policies = select(state, part), select(self._policies, part)
+        together = [run.config.seed for run, _ in self._parts()]
+        keepers = dict(zip(self._runs, self._keepers, strict=True))
+        for run, part in self._parts():
+            keeper = keepers[run]
+            members, policies = select(state, part), self._main_policies(run, part)
             keeper.save(members, policies, self._clock, finished=finished, together=together)
         self._next_checkpoint = started + (self._tick() - started) / _CHECKPOINT_SHARE
 
     def _play_round(self, updates: int) -> None:
         clock, started = self._clock, self._tick()
-        self._evolve()
+        if self._partner is None:
+            self._evolve()
+        progress, per_update = clock.progress, self._progress_per_update()
+        if rota := clock.rota:
+            self._seat(rota)
+            updates = int(min(updates, rota.updates_left(progress, per_update)))
+            progress, per_update = rota.own_progress(progress, per_update)
+        hyper = _joined([run.population.hyper(clock.progress) for run in self._runs])
         report = self._engine.train(
             keys=self._keys("train"),
-            hyper=_joined([run.population.hyper(clock.progress) for run in self._runs]),
-            progress_per_update=np.array(
-                clock.progress_per_update(self._config.steps_per_update, self._seconds_per_update)
-            ),
+            hyper=hyper | {"progress": np.full_like(hyper["progress"], progress)},
+            progress_per_update=np.array(per_update),
             updates=np.array(updates),
             **self._draw_opponents(),
         )
         self._policies = self._engine.policies()
         clock.round += 1
         clock.steps += updates * self._config.steps_per_update
+        if rota and self._partner is not None:
+            rota.partner_steps += updates * self._config.steps_per_update
         self._seconds_per_update = (self._tick() - started) / updates
 
-        speed, is_last = clock.steps / clock.seconds, self._updates_left() == 0
-        for run, part in self._parts():
-            own = jax.tree.map(lambda leaf, part=part: leaf[part], report)
-            run.close_round(own, select(self._policies, part), clock, speed, is_last)
+        is_last = self._updates_left() == 0
+        self._close_round(report, is_last)
         self._tick()
         speed = clock.steps / clock.seconds
         self._observer.progressed(
@@ -111,12 +130,65 @@ class Loop:
                 0.0 if is_last else clock.seconds_left(speed),
                 len(self._runs[0].matchmaker.roster),
                 [member for run in self._runs for member in run.status()],
+                self._partner,
             )
         )
 
+    def _close_round(self, report: Report, is_last: bool) -> None:
+        clock, rota = self._clock, self._clock.rota
+        speed, stretch = clock.steps / clock.seconds, rota.current if rota else None
+        ends = bool(rota and rota.advance(clock.progress, self._progress_per_update()))
+        for run, part in self._parts():
+            own = jax.tree.map(lambda leaf, part=part: leaf[part], report)
+            policies = select(self._policies, part)
+            try:
+                if stretch is None or stretch.partner is None:
+                    run.close_round(own, policies, clock, speed, is_last)
+                else:
+                    run.close_partners_round(own, policies, clock, speed, stretch, ends)
+            except DivergedError as error:
+                self._lose(run, str(error))
+
+    def _lose(self, run: Run, reason: str) -> None:
+        """Its members stay in the compiled program, but nothing more is made of them."""
+        self._lost[run] = reason
+        if len(self._lost) == len(self._runs):
+            raise TrainingError("\n".join(self._lost.values())) from None
+        self._observer.noted(f"Seed {run.config.seed} diverged, and stops. The others go on.")
+
+    @property
+    def _partner(self) -> int | None:
+        """Which one is in the engine; None for the main agent."""
+        return self._clock.rota.seated if self._clock.rota else None
+
+    def _main_policies(self, run: Run, part: slice) -> Arrays:
+        return select(self._policies, part) if self._partner is None else run.bench.policies
+
+    def _seat(self, rota: Rota) -> None:
+        """Put whoever's turn it is in the engine, with new games."""
+        if rota.current.partner == rota.seated:
+            return
+        if rota.seated is None:
+            learners, policies = unnest(self._engine.state(), "learners"), self._engine.policies()
+            for run, part in self._parts(lost=True):
+                run.bench.learners = select(learners, part)
+                run.bench.policies = select(policies, part)
+        rota.seated = rota.current.partner
+        for run in self._runs:
+            run.matchmaker.vacate()
+        self._engine.start(keys=self._keys("turn"), offered=self._offered(), given={})
+        if rota.seated is None:
+            learners = _joined([run.bench.learners for run in self._runs])
+            self._engine.load(state=self._engine.state() | nest({"learners": learners}))
+            for run in self._runs:
+                run.bench.learners, run.bench.policies = {}, {}
+
     def _evolve(self) -> None:
-        diverged = np.concatenate([run.population.diverged for run in self._runs])
-        parents = np.concatenate([run.evolve(self._clock) + at.start for run, at in self._parts()])
+        parents = np.arange(len(self._runs) * self._config.population.size)
+        diverged = np.zeros(len(parents), bool)
+        for run, part in self._parts():
+            diverged[part] = run.population.diverged
+            parents[part] = run.evolve(self._clock) + part.start
         if (parents != np.arange(len(parents))).any():
             self._engine.inherit(parents=parents)
         if diverged.any():  # such a policy may have left NaN in its games
@@ -131,7 +203,8 @@ class Loop:
         weights: list[Arrays] = []
         slots, bots = [], []
         for run in self._runs:
-            run.matchmaker.draw(self._clock.round)
+            if self._partner is None:
+                run.matchmaker.draw(self._clock.round)
             ids, positions = np.unique(run.matchmaker.occupants, return_inverse=True)
             slots.append(len(weights) + positions.reshape(run.matchmaker.occupants.shape))
             weights += map(run.matchmaker.weights, ids.tolist())
@@ -143,6 +216,10 @@ class Loop:
             "bots": np.array(bots, int)[seated],
             "snapshots": stack(weights) if weights else {},
         }
+
+    def _progress_per_update(self) -> float:
+        steps = self._config.steps_per_update
+        return self._clock.progress_per_update(steps, self._seconds_per_update)
 
     def _updates_left(self) -> int:
         seconds_per_game = self._arena.seconds / max(self._arena.games, 1)
@@ -158,16 +235,19 @@ class Loop:
         self._last_tick = now
         return now
 
-    def _parts(self) -> Iterator[tuple[Run, slice]]:
+    def _parts(self, lost: bool = False) -> Iterator[tuple[Run, slice]]:
         size = self._config.population.size
         for index, run in enumerate(self._runs):
-            yield run, slice(index * size, (index + 1) * size)
+            if lost or run not in self._lost:
+                yield run, slice(index * size, (index + 1) * size)
 
     def _keys(self, purpose: str) -> np.ndarray:
         return np.concatenate([run.keys(purpose, self._clock.round) for run in self._runs])
 
     def _offered(self) -> np.ndarray:
-        return np.concatenate([run.matchmaker.offered for run in self._runs])
+        """A partner in training is offered only itself."""
+        offered = np.concatenate([run.matchmaker.offered for run in self._runs])
+        return offered if self._partner is None else np.full_like(offered, CURRENT)
 
 
 def _joined(parts: list[Arrays]) -> Arrays:

@@ -13,6 +13,7 @@ from sparring.league.archive import Archive
 from sparring.league.roster import Roster
 from sparring.rollout.collector import Tally
 from sparring.training.config import RunConfig
+from sparring.training.regret import Regret
 
 EMPTY = -1
 
@@ -30,6 +31,17 @@ class Matchmaker:
         self.offered = np.tile(np.arange(config.league.offered), (members, 1))
         self._in_play = np.zeros(self.occupants.shape, bool)
         self._included: list[int] = []
+        self._trains_partners = config.trains_partners
+        by_regret = not blueprint.spec.is_scored and config.league.uses_priorities
+        self.regret = Regret(members, config.league.results_window) if by_regret else None
+
+    @property
+    def pool(self) -> list[int] | None:
+        """Who may be drawn, where the members' own snapshots may not."""
+        if not self._trains_partners:
+            return self._included if self._config.frozen else None
+        trained = [each for each in self.roster.ids if "partner" in self.roster.meta(each)]
+        return [*self._included, *trained]
 
     def include(self, weights: Arrays, source: str) -> None:
         self._included.append(self.add(weights, pinned=True, source=source))
@@ -37,20 +49,23 @@ class Matchmaker:
     def add(self, weights: Arrays, *, pinned: bool = False, **details: Any) -> int:
         details = {"member": None, "round": None, "steps": None, "rating": None, **details}
         in_play = self.occupants[self._in_play].tolist()
-        snapshot, _ = self.roster.add(details, pinned=pinned, protected=in_play)
+        # A newcomer counts as the hardest, on whatever scale priorities have.
+        priority = float(self.roster.stats().priority.max(initial=0)) if self.regret else 1.0
+        snapshot, _ = self.roster.add(details, priority=priority, pinned=pinned, protected=in_play)
         self.archive.write(snapshot, weights, describe(self._blueprint, **details))
         return snapshot
 
     def draw(self, round: int) -> None:
         """Offer new opponents, drawn from the whole archive, in as many slots as are free."""
-        among = self._included if self._config.frozen else None
+        among = self.pool
         for member, offered in enumerate(self.offered):
             rng = np.random.default_rng(key_data("opponents", self._seed, round, member))
             free = np.flatnonzero(~self._in_play[member])
             self.occupants[member, free] = EMPTY
             staying = [slot for slot in offered if self._in_play[member, slot]]
             filled = free[: len(offered)]
-            if len(filled) and len(self.roster):  # empty only if every file was lost
+            # There is nobody only if every file was lost.
+            if len(filled) and len(self.roster if among is None else among):
                 self.occupants[member, filled] = self.roster.draw(member, len(filled), rng, among)
             offered[:] = [*staying, *filled][len(staying) + len(filled) - len(offered) :]
 
@@ -72,9 +87,25 @@ class Matchmaker:
             results[snapshot] = {"games": count, "score": score}
             if self._blueprint.spec.is_scored:
                 self.roster.record(member, snapshot, self._blueprint.spec.rescaled(score), count)
-        stats = self.roster.stats(member)
-        self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
+                continue
+            mean_return = float(np.asarray(tally.return_by_slot)[slots].sum()) / count
+            results[snapshot]["mean_return"] = mean_return
+            if self.regret:
+                self.regret.record(member, snapshot, mean_return, count)
+        if not self.regret:
+            stats = self.roster.stats(member)
+            self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
         return results
+
+    def inherit(self, parents: np.ndarray) -> None:
+        self.roster.inherit(parents)
+        if self.regret:
+            self.regret.inherit(parents)
+
+    def vacate(self) -> None:
+        """Every game is given up. The next draw fills the slots that are on offer now."""
+        self.occupants[...], self._in_play[...] = EMPTY, False
+        self.offered[...] = np.arange(self._config.offered)
 
     def hold(self, slots_in_play: np.ndarray) -> None:
         self._in_play = np.array(slots_in_play)
@@ -95,7 +126,9 @@ class Matchmaker:
     def state(self) -> tuple[Arrays, Any]:
         arrays, meta = self.roster.state()
         slots = {"occupants": self.occupants, "offered": self.offered, "in_play": self._in_play}
-        return nest({"roster": arrays, "slots": slots}), {
+        returns, with_itself = self.regret.state() if self.regret else ({}, [])
+        return nest({"roster": arrays, "slots": slots, "returns": returns}), {
+            "with_itself": with_itself,
             "roster": meta,
             "included": self._included,
         }
@@ -103,6 +136,8 @@ class Matchmaker:
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.roster = Roster.restore(self._config, unnest(arrays, "roster"), meta["roster"])
         self._included = meta["included"]
+        if self.regret:
+            self.regret.restore(unnest(arrays, "returns"), meta.get("with_itself", []))
         self.occupants[...] = arrays["slots/occupants"]
         self.offered[...] = arrays["slots/offered"]
         self._in_play[...] = arrays["slots/in_play"]

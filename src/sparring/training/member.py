@@ -54,12 +54,14 @@ class Member:
             for role in self.roles
         }
         policies = Blueprint(spec=venue.spec, network=self.network).template.values()
+        memory_size = max(policy.memory_size for policy in policies)
         self.collector = Collector(
             venue,
             config.rollout.model_copy(update={"envs": envs}),
-            max(*(policy.memory_size for policy in policies), int(bool(config.league.bots))),
+            max(memory_size * config.learner.memories(self.network), int(bool(config.league.bots))),
             config.league.slots,
             config.league.self_share,
+            team_of_seat=config.learner.credited_together(venue.spec),
         )
 
     def init(
@@ -69,12 +71,16 @@ class Member:
         given: Policies | None,
         bank: ArrayLike = 0,
         used: ArrayLike = True,
+        afresh: ArrayLike = False,
     ) -> MemberState:
+        """From the `given` weights, unless there are none or it is to start `afresh`."""
         states = {}
         game_key, *role_keys = jax.random.split(key, 1 + len(self.roles))
         for role, role_key in zip(self.roles, role_keys, strict=True):
             policy_key, learner_key = jax.random.split(role_key)
-            policy = given[role.name] if given else Policy.fresh(role, self.network, policy_key)
+            policy = Policy.fresh(role, self.network, policy_key)
+            if given:
+                policy = where_rows(jnp.asarray(afresh), policy, given[role.name])
             states[role.name] = self.learners[role.name].init(policy, learner_key)
         games = self._at(bank).start(
             self._act(states), offered, self._for_this_device(game_key), used

@@ -17,10 +17,11 @@ from sparring.training.cluster import claim_devices
 from sparring.training.config import RunConfig
 from sparring.training.league_config import LeagueConfig
 from sparring.training.names import RANDOM, names_run, published_roster, read_agent, split_name
+from sparring.training.partners_config import PartnersConfig
 from sparring.training.placement import Devices
 from sparring.training.portable import portable
 from sparring.training.reading import Layer, build, file_layer, mapping_layer, read_value
-from sparring.training.recipes import recipe_layers
+from sparring.training.recipes import recipe_layers, seeds_spelt_out
 
 Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
@@ -56,12 +57,15 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     env = make_env(env_config, factory)
 
     hosted = isinstance(env, Hosted)
+    layers = [*layers, *seeds_spelt_out(layers)]
     recipes = recipe_layers(layers)
     kind = read_value(_KINDS, "learner.kind", *recipes, *layers, default=DEFAULT)
     require_fit(kind, env.spec, env_config.id)
     layers = [*(defaults.without_others_keys(recipe, kind) for recipe in recipes), *layers]
     presets = defaults.for_learner(defaults.from_spaces(env.spec, hosted), kind, env.spec, hosted)
     base = [*presets, _from_named_agents(layers, env.spec)]
+    partners = build(PartnersConfig, *(layer.section("partners") for layer in layers))
+    partners.check_game(env.spec, env_config.id)
     chosen = build(RunConfig, *base, *layers)
     config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, hosted), *layers)
     config.league.check_game(env.spec, config.env.id)

@@ -8,10 +8,11 @@ import numpy as np
 from sparring.agents.keys import key_data
 from sparring.agents.weights import Arrays, Blueprint, select
 from sparring.core.errors import TrainingError
-from sparring.judge.arena import Arena
+from sparring.judge.arena import Arena, Player
 from sparring.judge.final import choose_champion, pairings
 from sparring.league.samplers import WINDOW
 from sparring.store.lines import Lines
+from sparring.training.bench import Bench
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
 from sparring.training.events import MemberStatus, Observer
@@ -19,10 +20,16 @@ from sparring.training.examiner import Examiner
 from sparring.training.folder import RunFolder
 from sparring.training.matchmaker import Matchmaker
 from sparring.training.member import Report
+from sparring.training.partners import Partners
 from sparring.training.population import Population
+from sparring.training.rota import Stretch
 
 _FINAL_MEMBERS = 3
 _FINAL_GAMES = 4  # times `eval.games`, for each pairing
+
+
+class DivergedError(TrainingError):
+    """Every member of one run has become non-finite."""
 
 
 class Run:
@@ -34,6 +41,8 @@ class Run:
         self.matchmaker = Matchmaker(config, self.blueprint, folder.league)
         self.population = Population(config)
         self.examiner = Examiner(config, self.blueprint, arena)
+        self.partners = Partners(config, self.blueprint, arena, self.matchmaker)
+        self.bench = Bench()
         self.metrics = Lines(folder.metrics, "metrics")
         self.lineage = Lines(folder.lineage, "lineage")
         self.champion: int | None = None
@@ -57,7 +66,7 @@ class Run:
         parents, records = self.population.evolve(clock)
         if records:
             self.lineage.append(record.model_dump() for record in records)
-            self.matchmaker.roster.inherit(parents)
+            self.matchmaker.inherit(parents)
             self.examiner.inherit(parents.tolist())
         return parents
 
@@ -65,30 +74,34 @@ class Run:
         self, report: Report, policies: Arrays, clock: Clock, speed: float, is_last: bool
     ) -> None:
         """Record results, evaluate, take snapshots and log."""
-        self.population.diverged = ~_finite_by_member((report.metrics, policies))
-        if self.population.diverged.all():
-            raise TrainingError(
-                f"The loss or the weights became non-finite in round {clock.round} of "
-                f"{self.folder.path}. Its last good checkpoint is kept, and other seeds can be "
-                "resumed by their own folders. Check that the game gives no NaN or infinite reward "
-                "or observation, or train with a lower learning rate."
-            )
+        self.population.diverged = ~self._finite(report, policies, clock)
         self.matchmaker.hold(np.asarray(report.slots_in_play))
         evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
         if is_last or evolves or self.examiner.is_due(clock):
             self._measure(policies, clock)
-        records = [
-            self._record(
-                member, jax.tree.map(lambda leaf, at=member: leaf[at], report), clock, speed
-            )
-            for member in self._healthy
-        ]
-        self.metrics.append(records)
-        self.observer.logged(self.folder.path, records)
+        self._log(self._healthy, report, clock, speed)
+        self.partners.weigh()
         if clock.round % self.config.league.snapshot_every == 0 and not is_last:
             self._take_snapshots(policies, clock)
         if not is_last:
             self.examiner.review(self.matchmaker, clock)
+
+    def close_partners_round(
+        self,
+        report: Report,
+        policies: Arrays,
+        clock: Clock,
+        speed: float,
+        stretch: Stretch,
+        ends: bool,
+    ) -> None:
+        """Log. Where the stretch `ends`, the partners that have not diverged join the pool."""
+        healthy = np.flatnonzero(self._finite(report, policies, clock)).tolist()
+        self.matchmaker.vacate()
+        self._log(healthy, report, clock, speed, partner=stretch.partner)
+        for member in healthy if ends else ():
+            details = {**self._details(member, clock), "partner": stretch.partner}
+            self.matchmaker.add(select(policies, member), **details, stage=stretch.stage)
 
     def crown(self, policies: Arrays, clock: Clock) -> None:
         """The best final members meet the best-rated snapshot, if that was rated above them."""
@@ -101,12 +114,14 @@ class Run:
         veteran = max(ratings, key=ratings.__getitem__, default=None)
         if veteran is not None and ratings[veteran] > _merit(self._details(members[0], clock)):
             weights.append(self.matchmaker.weights(veteran))
+        partners = self._panel()
         winner = choose_champion(
             self._arena,
             [self.examiner.ladder.player(each) for each in weights],
             len(members),
-            _FINAL_GAMES * self.config.eval.games,
+            -(-_FINAL_GAMES // max(len(partners), 1)) * self.config.eval.games,
             (self.config.seed, clock.round, 2),
+            partners,
         )
         if self.champion is not None:
             roster.unpin(self.champion)
@@ -116,7 +131,7 @@ class Run:
             winner = -1
         # The champion goes in last and pinned, so that a small league cannot evict it.
         for place in sorted(range(len(members)), key=lambda place: place == winner):
-            if place == winner or not self.config.league.frozen:
+            if place == winner or self._plays_its_past:
                 details = self._details(members[place], clock)
                 snapshot = self.matchmaker.add(weights[place], pinned=place == winner, **details)
                 self.champion = snapshot if place == winner else self.champion
@@ -124,6 +139,9 @@ class Run:
     def games_in_final(self) -> int:
         """An upper bound, from which time is set aside."""
         finalists = min(self.population.size, _FINAL_MEMBERS) + 1
+        if partners := len(self.partners.panel):
+            matches = partners * self.population.size + max(partners, _FINAL_GAMES) * finalists
+            return self.config.eval.games * matches
         matches = len(pairings(finalists, len(self._arena.spec.sides) == 2))
         return self.config.eval.games * (3 * self.population.size + _FINAL_GAMES * matches)
 
@@ -143,14 +161,44 @@ class Run:
     def _healthy(self) -> list[int]:
         return np.flatnonzero(~self.population.diverged).tolist()
 
+    @property
+    def _plays_its_past(self) -> bool:
+        return not (self.config.league.frozen or self.config.trains_partners)
+
+    def _panel(self) -> list[Player]:
+        return list(map(self.partners.player, self.partners.panel))
+
+    def _finite(self, report: Report, policies: Arrays, clock: Clock) -> np.ndarray:
+        """Which members have not diverged. If all have, the run ends."""
+        finite = _finite_by_member((report.metrics, policies))
+        if not finite.any():
+            raise DivergedError(
+                f"The loss or the weights became non-finite in round {clock.round} of "
+                f"{self.folder.path}. Its last good checkpoint is kept. Check that the game gives "
+                "no NaN or infinite reward or observation, or train with a lower learning rate."
+            )
+        return finite
+
+    def _log(
+        self, members: list[int], report: Report, clock: Clock, speed: float, **labels: Any
+    ) -> None:
+        reports = (jax.tree.map(lambda leaf, at=member: leaf[at], report) for member in members)
+        records = [
+            self._record(member, own, clock, speed) | labels
+            for member, own in zip(members, reports, strict=True)
+        ]
+        self.metrics.append(records)
+        self.observer.logged(self.folder.path, records)
+
     def _measure(self, policies: Arrays, clock: Clock) -> None:
+        self.examiner.ladder.partners = self._panel()
         self.examiner.measure({member: select(policies, member) for member in self._healthy}, clock)
         self.population.fitness[:] = np.nan
         for member, strength in self.examiner.strengths.items():
             self.population.fitness[member] = strength.fitness
 
     def _take_snapshots(self, policies: Arrays, clock: Clock) -> None:
-        if not self.config.league.frozen:
+        if self._plays_its_past:
             # The order turns, or in a large population the newest would always be the same few.
             for member in np.roll(self._healthy, WINDOW * clock.round).tolist():
                 self.matchmaker.add(select(policies, member), **self._details(member, clock))

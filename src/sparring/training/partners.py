@@ -1,0 +1,49 @@
+"""A cooperative run's partners, as players in the arena."""
+
+import numpy as np
+
+from sparring.agents.keys import key_data
+from sparring.agents.weights import Blueprint
+from sparring.judge.arena import Arena, Match, Player
+from sparring.training.config import RunConfig
+from sparring.training.matchmaker import Matchmaker
+from sparring.training.names import names_bot
+
+PANEL = 12  # the most partners that members are measured with
+
+
+class Partners:
+    def __init__(
+        self, config: RunConfig, blueprint: Blueprint, arena: Arena, matchmaker: Matchmaker
+    ) -> None:
+        self._config, self._blueprint = config, blueprint
+        self._arena, self._matchmaker = arena, matchmaker
+
+    @property
+    def panel(self) -> list[int]:
+        """Whom members are measured with. Empty where their own snapshots are their partners."""
+        pool = self._matchmaker.pool
+        if pool is None or self._arena.spec.is_scored:
+            return []
+        rng = np.random.default_rng(key_data("panel", self._config.seed))
+        return sorted(rng.permutation(pool)[:PANEL].tolist())
+
+    def player(self, snapshot: int) -> Player:
+        """It samples its moves, as it does in training."""
+        source = self._matchmaker.source(snapshot)
+        bot = source if source and names_bot(source) else None
+        return Player(self._blueprint, self._matchmaker.weights(snapshot), bot=bot)
+
+    def weigh(self) -> None:
+        """Set each snapshot's priority to the regret with it."""
+        regret, roster = self._matchmaker.regret, self._matchmaker.roster
+        if regret is None:
+            return
+        regret.keep_only(roster.ids)
+        games, seed = self._config.eval.games, self._config.seed
+        for snapshot in regret.unmeasured:
+            partner = self.player(snapshot)
+            (outcome,) = self._arena.play([Match(partner, partner, games, (seed, snapshot, 3))])
+            regret.with_itself[snapshot] = outcome.mean_return
+        for member, priorities in enumerate(regret.table(roster.ids)):
+            roster.set_priority(member, roster.ids, priorities)
