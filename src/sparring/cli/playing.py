@@ -1,5 +1,7 @@
 """`play`."""
 
+import contextlib
+import itertools
 import secrets
 import sys
 from typing import Annotated
@@ -9,12 +11,22 @@ from pydantic import Field
 from sparring.cli.entrants import find_game, read_entrants, was_rated_greedy
 from sparring.cli.flags import read_flag
 from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
+from sparring.judge.arena import Player
 from sparring.present.game import LiveGame
+from sparring.present.staging import stage
 from sparring.present.terminal import play_in_terminal
-from sparring.present.text import counted
+from sparring.present.text import counted, write_lines
+from sparring.present.web.server import PlayServer
+from sparring.present.web.sitting import Sitting
 from sparring.training.config import Seed
+from sparring.training.names import names_run, split_name
 
 Seat = Annotated[int, Field(ge=0)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+
+_LEVELS = ("easy", "medium", "hard")
+_SEEDS = 2**63
 
 
 def play(
@@ -27,21 +39,49 @@ def play(
     web: bool,
     port: str,
 ) -> None:
-    chosen_seat = read_flag(Seat, "seat", seat)
-    chosen_seed = secrets.randbits(63) if seed is None else read_flag(Seed, "seed", seed)
-    game = find_game([name], source)
-    seats = game.venue.spec.seats
-    if chosen_seat >= seats:
+    chosen_seat, chosen_port = read_flag(Seat, "seat", seat), read_flag(Port, "port", port)
+    chosen_seed = secrets.randbelow(_SEEDS) if seed is None else read_flag(Seed, "seed", seed)
+    if chosen_port and not web:
+        raise UsageError("--port is only for play in a browser. Add --web, or leave it out.")
+    with PlayServer(chosen_port) if web else contextlib.nullcontext() as server:
+        game = find_game([name], source)
+        spec = game.venue.spec
+        person = _person(chosen_seat, spec.seats, game.id)
+        agent = _agent(name, spec, greedy)
+        staged = stage(game.id, game.venue, images=web)
+        with staged.venue:
+            if server is None:
+                live = LiveGame(staged.venue, agent, person, chosen_seed, game.max_steps)
+                play_in_terminal(live, sys.stdin, sys.stdout, staged.secrets)
+                return
+            agents = {name: agent, **_levels(name, spec)}
+            seeds = (each % _SEEDS for each in itertools.count(chosen_seed))
+            sitting = Sitting(game.id, staged, agents, person, seeds, game.max_steps)
+            write_lines([f"Open {server.url} to play. Ctrl-C stops the server."], sys.stdout)
+            server.serve(sitting)
+
+
+def _person(seat: int, seats: int, game: str) -> int | None:
+    """None in a game of one seat, which is watched."""
+    if seat >= seats:
         choice = "Leave it out" if seats == 1 else f"Choose from 0 to {seats - 1}"
         raise UsageError(
-            f"--seat {chosen_seat} is refused: {game.id} has {counted(seats, 'seat')}. {choice}."
+            f"--seat {seat} is refused: {game} has {counted(seats, 'seat')}. {choice}."
         )
-    agents = read_entrants(
-        [name], game.venue.spec, was_rated_greedy(name) if greedy is None else greedy
-    )
+    return seat if seats > 1 else None
+
+
+def _agent(name: str, spec: EnvSpec, greedy: bool | None) -> Player:
+    agents = read_entrants([name], spec, was_rated_greedy(name) if greedy is None else greedy)
     if len(agents) != 1:
         raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
-    person = chosen_seat if seats > 1 else None
-    with game.venue:
-        live = LiveGame(game.venue, agents[0].player, person, chosen_seed, game.max_steps)
-        play_in_terminal(live, sys.stdin, sys.stdout)
+    return agents[0].player
+
+
+def _levels(name: str, spec: EnvSpec) -> dict[str, Player]:
+    """Those that were measured for the agent's run, playing as they did then."""
+    found = {}
+    for level in _LEVELS if names_run(name) else ():
+        with contextlib.suppress(UsageError):
+            found[f"Level: {level}"] = _agent(f"{split_name(name)[0].path}@{level}", spec, None)
+    return found

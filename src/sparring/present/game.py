@@ -14,16 +14,36 @@ from sparring.agents.records import NOBODY
 from sparring.agents.rows import where_rows
 from sparring.agents.weights import from_arrays
 from sparring.core.errors import UsageError
-from sparring.core.spaces import Role
+from sparring.core.spaces import EnvSpec, Role
 from sparring.judge.arena import Player
-from sparring.nets.distributions import Action, random_action, within_bounds
+from sparring.nets.distributions import Action, Distribution, random_action, within_bounds
 from sparring.rollout.tables import Tables, Turn, move, seated
 from sparring.rollout.venue import NO_BOT, Venue
+
+
+class Option(NamedTuple):
+    action: int
+    name: str
+    probability: float
 
 
 class Move(NamedTuple):
     seat: int
     name: str
+    action: int | None = None  # None where a move is not one choice from a list
+    # Every legal move, with its chance of being drawn; for a greedy agent, the network's own
+    # probability. A bot has none.
+    options: tuple[Option, ...] = ()
+
+
+class Choice(NamedTuple):
+    action: Action  # within the game's bounds
+    log_probs: tuple[Array, ...]  # one a branch
+
+
+def playable_seats(spec: EnvSpec) -> list[int]:
+    """Those in which a move is one choice from a list."""
+    return sorted(seat for role in spec.roles if _is_one_choice(role) for seat in role.seats)
 
 
 class LiveGame:
@@ -32,22 +52,26 @@ class LiveGame:
     def __init__(
         self, venue: Venue, agent: Player, person: int | None, seed: int, max_steps: int
     ) -> None:
-        for role in venue.spec.roles:
-            if person in role.seats and not _is_one_choice(role):
-                raise UsageError(
-                    f"Seat {person} has continuous or several actions a move, and a person can "
-                    "only choose from one list. Measure the agent with `sparring eval` instead."
-                )
-        self.spec, self.person = venue.spec, person
+        self.spec, self._venue, self._max_steps = venue.spec, venue, max_steps
+        self._deal = jax.jit(venue.dealer().start)
+        self._step = jax.jit(functools.partial(_step, venue), static_argnums=0)
+        self.restart(agent, person, seed)
+
+    def restart(self, agent: Player, person: int | None, seed: int) -> None:
+        """Begin another game, with the programs that are already compiled."""
+        if person is not None and person not in playable_seats(self.spec):
+            raise UsageError(
+                f"Seat {person} has continuous or several actions a move, and a person can "
+                "only choose from one list. Measure the agent with `sparring eval` instead."
+            )
+        self.agent, self.person, self._seed = agent, person, seed
         self.steps, self.ended = 0, False
-        self._venue, self._seed, self._max_steps = venue, seed, max_steps
         self._policies: Policies = {}
         if agent.blueprint and agent.weights:
             self._policies = jax.device_put(from_arrays(agent.blueprint.template, agent.weights))
-        self._step = jax.jit(functools.partial(_step, venue, agent.temperature, agent.bot))
         memory_size = max([1, *(policy.memory_size for policy in self._policies.values())])
-        is_person = np.array([[seat == person for seat in range(venue.spec.seats)]], np.int32)
-        dealt = jax.jit(venue.dealer().start)(np.ones(1, bool), as_key(key_data("deal", seed)))
+        is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
+        dealt = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
         self._keep(seated(dealt, jnp.asarray(is_person), jnp.zeros(1, int), memory_size))
 
     @property
@@ -61,71 +85,92 @@ class LiveGame:
     def picture(self, seat: int) -> str | None:
         return self._venue.render(self._now.state, seat)
 
+    def image(self) -> str | None:
+        """A PNG in base64, if the game was made to paint itself."""
+        return self._venue.image()
+
     def observation(self, seat: int) -> dict[str, np.ndarray]:
         """Empty unless `seat` is to move."""
         return view.obs if (view := self._view(seat)) else {}
 
     def legal_moves(self) -> dict[int, str]:
         """The person's, by action. Empty unless it is their turn."""
-        view = self._view(self.person)
-        actions = np.flatnonzero(view.legal).tolist() if view else []
-        names = self._venue.action_names(self._now.state, self.person or 0, actions)
-        return dict(zip(actions, names, strict=True))
+        return {} if self.person is None or self.is_over else self._legal(self.person)
 
     def step(self, action: int = 0) -> list[Move]:
         """Returns the agent's moves. `action` counts only on the person's turn."""
+        # A Python game changes in place, and can name a move only before it is made.
+        names = {
+            seat: self._legal(seat) for seat in playable_seats(self.spec) if seat != self.person
+        }
         key = as_key(key_data("play", self._seed, self.steps))
-        tables, ended, actions = self._step(self._policies, self._tables, np.int32(action), key)
-        moves = [
-            Move(seat, self._name(seat, role, _row(_row(taken, 0), at)))
-            for role, movers, taken in zip(self.spec.roles, self._now.movers, actions, strict=True)
+        temperature = np.float32(self.agent.temperature)
+        tables, ended, choices = self._step(
+            self.agent.bot, self._policies, temperature, self._tables, np.int32(action), key
+        )
+        before = self._now.movers
+        self._keep(tables)
+        self.steps, self.ended = self.steps + 1, bool(ended)
+        return [
+            self._move(seat, _row(_row(chosen, 0), at), names.get(seat))
+            for movers, chosen in zip(before, choices, strict=True)
             for at, seat in enumerate(movers.seat.tolist())
             if seat not in (NOBODY, self.person)
         ]
-        self._keep(tables)
-        self.steps, self.ended = self.steps + 1, bool(ended)
-        return moves
 
     def _keep(self, tables: Tables) -> None:
         self._tables, self._now = tables, _row(tables, 0)
         self._venue.raise_fault()
 
-    def _view(self, seat: int | None) -> Any:
+    def _view(self, seat: int) -> Any:
         for movers in self._now.movers:
             if seat in (seats := movers.seat.tolist()):
                 return _row(movers, seats.index(seat))
         return None
 
-    def _name(self, seat: int, role: Role, action: Action) -> str:
-        if _is_one_choice(role):
-            return self._venue.action_names(self._now.state, seat, [int(action.discrete[0])])[0]
-        return ", ".join([*map(str, action.discrete), *(f"{x:.3g}" for x in action.continuous)])
+    def _legal(self, seat: int) -> dict[int, str]:
+        if not (view := self._view(seat)):
+            return {}
+        actions = np.flatnonzero(view.legal).tolist()
+        names = self._venue.action_names(self._now.state, seat, actions)
+        return dict(zip(actions, names, strict=True))
+
+    def _move(self, seat: int, choice: Choice, names: dict[int, str] | None) -> Move:
+        discrete, continuous = choice.action
+        if not names:
+            return Move(seat, ", ".join([*map(str, discrete), *(f"{x:.3g}" for x in continuous)]))
+        action = int(discrete[0])
+        logits = choice.log_probs[0][list(names)].astype(float) / (self.agent.temperature or 1)
+        weights = np.exp(logits - logits.max())
+        options = map(Option, names, names.values(), (weights / weights.sum()).tolist())
+        return Move(seat, names[action], action, () if self.agent.bot else tuple(options))
 
 
 def _step(
     venue: Venue,
-    temperature: float,
     bot: str | None,
     policies: Policies,
+    temperature: Array,
     tables: Tables,
     typed: Array,
     key: Array,
-) -> tuple[Tables, Array, tuple[Action, ...]]:
-    def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Memory, Action, Action]:
+) -> tuple[Tables, Array, tuple[Choice, ...]]:
+    def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Memory, Action, Choice]:
         if policies:
             memory, distribution = policies[role.name](turn.memory, *turn.movers[1:])
             action = distribution.sample(key, temperature)
         else:
+            distribution = Distribution.uniform(role.action, turn.movers.legal)
             memory, action = turn.memory, random_action(role.action, turn.movers.legal, key)
         if bot:
             bots = jnp.where(turn.player == 1, NO_BOT, venue.bot_number(bot))
             memory, action = venue.with_bots(0, role, turn, bots, (memory, action), key)
         persons = action._replace(discrete=jnp.full_like(action.discrete, typed))
         action = where_rows(turn.player == 1, persons, action)
-        return memory, action, within_bounds(role.action, action)
+        return memory, action, Choice(within_bounds(role.action, action), distribution.log_probs)
 
-    tables, result, actions = move(venue.dealer(), tables, choose, key)
-    return tables, (result.terminated | result.truncated)[0], actions
+    tables, result, choices = move(venue.dealer(), tables, choose, key)
+    return tables, (result.terminated | result.truncated)[0], choices
 
 
 def _row(tree: Any, index: int) -> Any:

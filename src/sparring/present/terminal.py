@@ -4,17 +4,18 @@ import textwrap
 import time
 from typing import TextIO
 
-import numpy as np
-
 from sparring.present.game import LiveGame
-from sparring.present.text import amount, counted, write_lines
-from sparring.rollout.seating import scores
+from sparring.present.staging import Secrets
+from sparring.present.text import write_lines
+from sparring.present.views import observation_text, result
 
 _QUIT = ("q", "quit", "exit")
 _PAUSE = 0.1  # seconds between the steps of a game that is only watched
 
 
-def play_in_terminal(game: LiveGame, keyboard: TextIO | None, screen: TextIO) -> None:
+def play_in_terminal(
+    game: LiveGame, keyboard: TextIO | None, screen: TextIO, secrets: Secrets = Secrets.NOTHING
+) -> None:
     seat = game.person or 0
     if game.person is None:
         write_lines(["This game has one seat, so you watch the agent play."], screen)
@@ -34,24 +35,17 @@ def play_in_terminal(game: LiveGame, keyboard: TextIO | None, screen: TextIO) ->
             return
         for move in game.step(action):
             where = f" in seat {move.seat}" if game.spec.seats > 2 else ""
-            write_lines([f"The agent{where} plays {move.name}."], screen)
-    write_lines([*_board(game, seat), _result(game, seat)], screen)
+            is_secret = secrets == Secrets.MOVES and game.person is not None
+            what = "moves" if is_secret else f"plays {move.name}"
+            write_lines([f"The agent{where} {what}."], screen)
+    write_lines([*_board(game, seat), result(game, seat)], screen)
 
 
 def _board(game: LiveGame, seat: int) -> list[str]:
     picture = game.picture(seat)
     if picture is None:
-        picture = "\n".join(_field(*each) for each in game.observation(seat).items())
+        picture = observation_text(game, seat)
     return ["", *picture.splitlines()]
-
-
-def _field(name: str, array: np.ndarray) -> str:
-    if array.dtype == bool:
-        array = array.astype(int)
-    if array.ndim == 3:  # a board reads better as one plane a channel
-        name, array = f"{name}, by channel", np.moveaxis(array, -1, 0)
-    text = np.array2string(array, precision=3, suppress_small=True, threshold=20_000)
-    return f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
 
 
 def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int | None:
@@ -75,14 +69,3 @@ def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int 
 
 def _folded(text: str) -> str:
     return "".join(text.split()).casefold()
-
-
-def _result(game: LiveGame, seat: int) -> str:
-    steps = counted(game.steps, "step")
-    ending = f"The game {'is over' if game.ended else 'was cut off'} after {steps}"
-    total = amount(float(game.returns[seat]))
-    if not game.spec.is_scored:
-        return f"{ending}, with a return of {total}."
-    score = scores(game.spec, game.returns)[seat]
-    verdict = "You win" if score == 1 else "You lose" if score == 0 else "It is a draw"
-    return f"{ending}. {verdict}, with a return of {total}."

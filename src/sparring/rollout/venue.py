@@ -103,12 +103,16 @@ class Venue:
             return self._describe(seat, None)
         return self.game.render(state, seat)
 
+    def image(self) -> str | None:
+        """The same game's own painting, as a PNG in base64. Only a Python game may have one."""
+        return self._describe(None, None) if self.is_hosted else None
+
     def action_names(self, state: Any, seat: int, actions: list[int]) -> list[str]:
         if isinstance(self.game, Hosted):
             return self._describe(seat, actions)
         return [self.game.action_name(state, action) for action in actions]
 
-    def _describe(self, seat: int, actions: list[int] | None) -> Any:
+    def _describe(self, seat: int | None, actions: list[int] | None) -> Any:
         question = np.frombuffer(json.dumps([seat, actions]).encode(), np.uint8)
         return json.loads(self._crew.ask(Kind.DESCRIBE, 0, question, split=False))
 

@@ -13,6 +13,7 @@ from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.gym_spaces import SeatSpaces
 from sparring.envs.host.library import LibraryGame, label, text_picture, wrong_results
+from sparring.envs.host.pettingzoo_text import board_text
 from sparring.envs.inference import roles_by_spaces
 
 NAMES = (
@@ -118,7 +119,7 @@ class _Game(LibraryGame):
         self._asks_by_agent = callable(ask) and bool(inspect.signature(ask).parameters)
 
     def render(self, seat: int) -> str | None:
-        return text_picture(self.env)
+        return board_text(self.env, seat) or text_picture(self.env)
 
     def action_name(self, seat: int, action: int) -> str:
         return label(self.spaces[seat], action)

@@ -7,12 +7,10 @@ import os
 import signal
 import socket
 import sys
-import sysconfig
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import SparringError
@@ -20,13 +18,12 @@ from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
+from sparring.envs.foreign import where
 from sparring.envs.host.bank import Bank, Doing
 from sparring.envs.host.bots import Bench, Bot
+from sparring.envs.host.images import image_of
 from sparring.envs.host.sheet import START, Breach
 from sparring.envs.host.wire import Kind, Wire
-
-_OURS = str(Path(__file__).parents[2])
-_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
 
 
 class Job(Settings):
@@ -71,8 +68,8 @@ class Worker:
             fault = f"{doing.culprit} failed {doing}. {error}"
         except BaseException as error:
             cause = traceback.format_exception_only(error)[0].strip()
-            where = _where(traceback.extract_tb(error.__traceback__))
-            fault = f"{doing.culprit} raised {cause:.500} {doing}{where}."
+            place = where(traceback.extract_tb(error.__traceback__))
+            fault = f"{doing.culprit} raised {cause:.500} {doing}{place}."
         finally:
             self._busy = False
         return Kind.FAULT, bank, fault.encode(errors="backslashreplace")
@@ -88,6 +85,8 @@ class Worker:
         if kind == Kind.DESCRIBE:
             seat, actions = json.loads(body)
             game = self._banks[bank].games[0]
+            if seat is None:
+                return json.dumps(image_of(game)).encode()
             names = [game.action_name(seat, action) for action in actions or ()]
             return json.dumps(game.render(seat) if actions is None else names).encode()
         if (kind, bank) not in self._benches:
@@ -109,22 +108,15 @@ class Worker:
                 if doing.calls != calls or not self._busy:
                     calls, since = doing.calls, time.monotonic()
                 if time.monotonic() - since > timeout:
-                    where = _where(traceback.extract_stack(sys._current_frames()[thread]))
+                    place = where(traceback.extract_stack(sys._current_frames()[thread]))
                     fault = (
-                        f"{doing.culprit} hangs {doing}{where}: no answer in {timeout:g} seconds. "
+                        f"{doing.culprit} hangs {doing}{place}: no answer in {timeout:g} seconds. "
                         "If it is only slow, raise env.timeout."
                     )
                     self._wire.send(Kind.FAULT, 0, fault.encode(errors="backslashreplace"))
                     return
                 if self._busy:
                     self._wire.send(Kind.BUSY)
-
-
-def _where(frames: traceback.StackSummary) -> str:
-    """The innermost line of the user's own, or else of a library's."""
-    foreign = [frame for frame in frames if not frame.filename.startswith(_OURS)]
-    own = [frame for frame in foreign if not frame.filename.startswith(_LIBRARIES)]
-    return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or foreign)[-1:])
 
 
 def _leave_with(parent: int) -> None:
