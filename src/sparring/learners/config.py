@@ -4,8 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
 from sparring.learners.optimisers import OptimiserName
 from sparring.learners.settings import LearnerConfig, around, around_complement
+from sparring.learners.signals import Signals
 from sparring.nets.config import NetworkConfig
 
 
@@ -34,6 +37,24 @@ class PPOConfig(LearnerConfig):
     minibatches: int = Field(
         default=4, ge=1, description="a pass; fewer where opponents made some of the moves"
     )
+    sequence_length: int = Field(
+        default=64, ge=1, description="with memory, about how many steps a gradient runs through"
+    )
+    signals: Signals = Signals()
+
+    @property
+    def signal_names(self) -> list[str]:
+        return list(self.signals.used)
+
+    def memories(self, network: NetworkConfig) -> int:
+        return 1 if network.shared else 2
+
+    def check_game(self, spec: EnvSpec, game: str) -> None:
+        if self.signals.shaping and "shaping" not in spec.signals:
+            raise UsageError(
+                f"learner.signals.shaping is refused: {game} offers no shaped reward. Remove it, "
+                "or try learner.signals.curiosity.weight=1."
+            )
 
     def default_search(self) -> dict[str, Any]:
         return {
@@ -55,3 +76,29 @@ class PPOConfig(LearnerConfig):
 
     def rows_at_once(self, rollout_rows: int) -> float:
         return rollout_rows / self.minibatches
+
+
+class POCAConfig(PPOConfig):
+    kind: Literal["poca"] = Field(default="poca", description="the algorithm")  # type: ignore[assignment]
+
+    @classmethod
+    def credited_together(cls, spec: EnvSpec) -> tuple[int, ...]:
+        team = {seat: index for index, seats in enumerate(_teams(spec)) for seat in seats}
+        return tuple(team[seat] for seat in range(spec.seats))
+
+    @classmethod
+    def misfit(cls, spec: EnvSpec) -> str | None:
+        if spec.seats == 1:
+            return "it credits teammates, and this game has one seat"
+        if all(len(seats) == 1 for seats in _teams(spec)):
+            return "it credits teammates, and no seat here has any (env.teams can name them)"
+        if not spec.simultaneous:
+            return "its critic compares teammates' moves in one step, and these seats take turns"
+        for seats in _teams(spec):
+            if len(roles := sorted({spec.role_of(seat).name for seat in seats})) > 1:
+                return f"its critic needs teammates of one role, but {', '.join(roles)} team up"
+        return None
+
+
+def _teams(spec: EnvSpec) -> tuple[tuple[int, ...], ...]:
+    return spec.sides if spec.is_scored else (tuple(range(spec.seats)),)

@@ -1,39 +1,27 @@
-"""Proximal policy optimisation (Schulman et al. 2017), with action masks."""
+"""Proximal policy optimisation (Schulman et al. 2017), with action masks and memory."""
 
 import dataclasses
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from sparring.agents.normaliser import Axes, Moments, Normaliser
+from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Trajectory
 from sparring.agents.rows import merge_axes, split_axis
-from sparring.core.spaces import Role
+from sparring.learners.chunks import Chunks, fold_trajectory, replay
 from sparring.learners.config import PPOConfig
 from sparring.learners.contract import Hyper, Metrics, Setup
-from sparring.learners.minibatches import fold_minibatches
+from sparring.learners.critics import Credit, Critic, Networks, SeatCredit
+from sparring.learners.curiosity import Curiosity
 from sparring.learners.optimisers import descend, make_optimiser
-from sparring.learners.returns import Values, advantages
-from sparring.nets.config import NetworkConfig
+from sparring.learners.returns import Values
 from sparring.nets.distributions import Distribution
-from sparring.nets.layers import Dense
-from sparring.nets.trunk import Inputs, Trunk
 
 _METRICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
-
-
-class Critic(eqx.Module):
-    """One value a reward signal, in units of the returns' spread."""
-
-    trunk: Trunk | None  # None: read the actor's features
-    head: Dense
-
-    def __call__(self, inputs: Inputs, features: Array) -> Float[Array, "rows signals"]:
-        return self.head(features if self.trunk is None else self.trunk(inputs))
+_BY_SEAT = SeatCredit()
 
 
 class PPOState(NamedTuple):
@@ -41,6 +29,7 @@ class PPOState(NamedTuple):
     critic: Critic
     returns: Moments
     optimiser: Any
+    curiosity: Curiosity | None
 
 
 class Sample(NamedTuple):
@@ -55,11 +44,15 @@ def loss(
     sample: Sample,
     weights: Float[Array, " rows"],
     hyper: Hyper,
+    chunks: Chunks | None = None,
+    credit: Credit = _BY_SEAT,
 ) -> tuple[Array, Metrics]:
-    actor, critic = networks
-    played = sample.decisions
-    inputs = normaliser(played.movers.obs)
-    _, distribution, features = actor(played.memory, inputs, played.movers.legal)
+    both, played = Networks(*networks), sample.decisions
+    features = both.see(normaliser(played.movers.obs))
+    if chunks and both.actor.cell:
+        features = replay(both.recall, played.memory, features, chunks)
+    distribution = both.actor.decide(features[0], played.movers.legal)
+    estimates = credit.estimates(both.critic.head, features[1], played)
 
     # An opponent's move, used as padding, can have a ratio that overflows.
     log_ratio = jnp.where(weights > 0, distribution.log_prob(played.action) - played.log_prob, 0)
@@ -67,7 +60,7 @@ def loss(
     clipped = jnp.clip(ratio, 1 - hyper["clip"], 1 + hyper["clip"])
     by_row = {
         "policy_loss": -jnp.minimum(ratio * sample.advantage, clipped * sample.advantage),
-        "value_loss": 0.5 * jnp.square(critic(inputs, features) - sample.target).sum(-1),
+        "value_loss": 0.5 * jnp.square(estimates - sample.target).sum(-1),
         "entropy": distribution.entropy(),
         "kl": ratio - 1 - log_ratio,
         "clip_fraction": ratio != clipped,
@@ -87,21 +80,22 @@ def _annealed(hyper: Hyper, setting: str, final_share: str) -> Array:
 
 @dataclasses.dataclass(frozen=True)
 class PPO:
-    config: PPOConfig
-    network: NetworkConfig
-    role: Role
-    signals: int
-    rollout_length: int
-    axes: Axes = ()
+    setup: Setup
+    credit: Credit = _BY_SEAT
+
+    @property
+    def config(self) -> PPOConfig:
+        return self.setup.config
 
     def init(self, policy: Policy, key: PRNGKeyArray) -> PPOState:
+        role, network, signals = self.setup.role, self.setup.network, self.config.signals
         trunk_key, head_key = jax.random.split(key)
-        critic = Critic(
-            None if self.network.shared else Trunk(self.role.observation, self.network, trunk_key),
-            Dense(self.network.hidden[-1], self.signals, head_key, gain=0.1),
-        )
+        head = self.credit.head(network.hidden[-1], len(signals.used), head_key)
+        critic = Critic(role, network, head, trunk_key)
         optimiser = make_optimiser(self.config.optimiser).init((policy.actor, critic))
-        return PPOState(policy, critic, Moments.empty(self.signals), optimiser)
+        curious_key = jax.random.fold_in(key, 2)
+        curiosity = Curiosity.fresh(role, network, curious_key) if signals.curiosity else None
+        return PPOState(policy, critic, Moments.empty(len(signals.used)), optimiser, curiosity)
 
     def policy(self, state: PPOState) -> Policy:
         return state.policy
@@ -111,89 +105,106 @@ class PPO:
 
     def act(
         self, state: PPOState, memory: Memory, obs: Observation, legal: Legal
-    ) -> tuple[Memory, Distribution, Float[Array, "rows signals"]]:
-        """The notes are the values, which cost nothing here when the trunk is shared."""
-        inputs = state.policy.normaliser(obs)
-        memory, distribution, features = state.policy.actor(memory, inputs, legal)
-        values = state.critic(inputs, features) * state.returns.scale + state.returns.mean
-        return memory, distribution, values
+    ) -> tuple[Memory, Distribution, Array]:
+        both = Networks(state.policy.actor, state.critic)
+        memory, features = both.recall(memory, both.see(state.policy.normaliser(obs)))
+        notes = self.credit.notes(state.critic.head, state.returns, features[1])
+        return memory, both.actor.decide(features[0], legal), notes
 
     def update(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[PPOState, Metrics]:
-        rows, used, returns = self._samples(state, trajectory, hyper)
+        axes = self.setup.axes
+        curiosity, trajectory = self._rewarded(state, trajectory, hyper, key)
+        samples, used, returns = self._samples(state, trajectory, hyper)
         optimiser = make_optimiser(self.config.optimiser)
         lr = _annealed(hyper, "lr", "final_lr_share")
 
-        def step(carry: tuple, sample: Sample, weights: Array) -> tuple:
+        def step(carry: tuple, sample: Sample, weights: Array, chunks: Chunks | None) -> tuple:
             networks, optimiser_state, totals, steps = carry
             gradients, metrics = jax.grad(loss, has_aux=True)(
-                networks, state.policy.normaliser, sample, weights, hyper
+                networks, state.policy.normaliser, sample, weights, hyper, chunks, self.credit
             )
-            gradients = jax.lax.psum(gradients, self.axes)
+            gradients = jax.lax.psum(gradients, axes)
             stepped = descend(
                 optimiser, networks, optimiser_state, gradients, lr, hyper["max_grad_norm"]
             )
             return *stepped, jax.tree.map(jnp.add, totals, metrics), steps + 1
 
-        _, envs, movers = trajectory.decisions.trainable.shape
         totals = dict.fromkeys(_METRICS, jnp.zeros(()))
-        (actor, critic), optimiser_state, totals, steps = fold_minibatches(
+        (actor, critic), optimiser_state, totals, steps = fold_trajectory(
             step,
             ((state.policy.actor, state.critic), state.optimiser, totals, 0),
-            rows,
+            trajectory,
+            samples,
             used,
             key,
-            epochs=self.config.epochs,
-            most=self.config.minibatches,
-            size=-(-self.rollout_length * envs * movers // self.config.minibatches),
-            axes=self.axes,
+            self.setup,
+            self.config.sequence_length if state.policy.memory_size else self._least_span,
         )
         # Only now, so that the first minibatch saw what the rollout saw.
-        normaliser = state.policy.normaliser.including(rows.decisions.movers.obs, used, self.axes)
+        seen = merge_axes((trajectory.decisions.movers.obs, used), 3)
+        policy = Policy(state.policy.normaliser.including(*seen, axes), actor)
         metrics = {name: total / jnp.maximum(steps, 1) for name, total in totals.items()}
-        state = PPOState(Policy(normaliser, actor), critic, returns, optimiser_state)
-        return state, {**metrics, "lr": lr / jax.lax.psum(1, self.axes)}
+        state = PPOState(policy, critic, returns, optimiser_state, curiosity)
+        return state, {**metrics, "lr": lr / jax.lax.psum(1, axes)}
+
+    @property
+    def _least_span(self) -> int | None:
+        return 1 if self.credit.needs_whole_steps else None
+
+    def _rewarded(
+        self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
+    ) -> tuple[Curiosity | None, Trajectory]:
+        """The trajectory with one column of rewards for each of the learner's signals."""
+        signals, curiosity = self.config.signals, state.curiosity
+        columns = [trajectory.reward[..., :1]]
+        if signals.shaping:
+            columns.append(trajectory.reward[..., self.setup.spec.signals.index("shaping"), None])
+        if curiosity:
+            discount, key = signals.discounts(hyper["discount"])[-1], jax.random.fold_in(key, 2**16)
+            curiosity, novelty = curiosity.observe(
+                state.policy.normaliser, trajectory, discount, key, self.setup.axes
+            )
+            columns.append(novelty)
+        return curiosity, trajectory._replace(reward=jnp.concatenate(columns, -1))
 
     def _samples(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper
-    ) -> tuple[Sample, Array, Moments]:
-        """Flat rows with standardised advantages and targets, and which of them to train on."""
-        decisions = trajectory.decisions
-        advantage, known = advantages(
+    ) -> tuple[Sample, Bool[Array, "time envs movers"], Moments]:
+        """Standardised advantages and targets, and which decisions to train on."""
+        signals, axes = self.config.signals, self.setup.axes
+        advantage, target, known = self.credit.assign(
+            state.critic.head,
+            state.returns,
             trajectory,
-            decisions.notes,
             self._final_values(state, trajectory),
-            hyper["discount"],
+            signals.discounts(hyper["discount"]),
             hyper["gae_lambda"],
         )
-        decisions, advantage, used = merge_axes(
-            (decisions, advantage, known & decisions.trainable), 3
-        )
-        target = advantage + decisions.notes
-        returns = state.returns.including(target, used, self.axes)
-        advantage = advantage.sum(-1, keepdims=True)
-        spread = Moments.empty(1).including(advantage, used, self.axes)
-        advantage = ((advantage - spread.mean) / spread.scale)[:, 0]
-        return Sample(decisions, advantage, (target - returns.mean) / returns.scale), used, returns
+        used = known & trajectory.decisions.trainable
+        returns = state.returns.including(*merge_axes((target, used), 3), axes)
+        advantage = (advantage * signals.weights(hyper["progress"])).sum(-1, keepdims=True)
+        spread = Moments.empty(1).including(*merge_axes((advantage, used), 3), axes)
+        advantage = ((advantage - spread.mean) / spread.scale)[..., 0]
+        target = (target - returns.mean) / returns.scale
+        return Sample(trajectory.decisions._replace(notes=None), advantage, target), used, returns
 
     def _final_values(self, state: PPOState, trajectory: Trajectory) -> Values | None:
         if trajectory.final is None:
             return None
 
         def values(step: tuple[Movers, Memory]) -> Array:
-            final, memory = merge_axes(step)
-            return split_axis(
-                self.act(state, memory, final.obs, final.legal)[2], step[0].seat.shape
-            )
+            seat, (final, memory) = step[0].seat, merge_axes(step)
+            notes = split_axis(self.act(state, memory, final.obs, final.legal)[2], seat.shape)
+            return self.credit.values(state.critic.head, state.returns, notes, seat)
 
         def values_if_truncated(step: tuple[Movers, Memory]) -> Array:
-            zeros = jnp.zeros_like(trajectory.decisions.notes[0])
+            zeros = jnp.zeros((*step[0].seat.shape, len(state.returns.mean)))
             return jax.lax.cond(jnp.any(step[0].seat != NOBODY), values, lambda _: zeros, step)
 
         return jax.lax.map(values_if_truncated, (trajectory.final, trajectory.final_memory))
 
 
 def make(setup: Setup) -> PPO:
-    signals = len(setup.spec.signals)
-    return PPO(setup.config, setup.network, setup.role, signals, setup.rollout_length, setup.axes)
+    return PPO(setup)

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.learners import ppo
-from sparring.learners.config import PPOConfig
+from sparring.learners import poca, ppo
+from sparring.learners.config import POCAConfig, PPOConfig
 from sparring.learners.contract import Learner, Setup
 from sparring.learners.settings import LearnerConfig
 
@@ -23,7 +23,7 @@ class Kind(NamedTuple):
 DEFAULT = "ppo"
 LEARNERS: dict[str, Kind] = {
     "ppo": Kind(PPOConfig, ppo.make),
-    "poca": Kind(PPOConfig, ppo.make),
+    "poca": Kind(POCAConfig, poca.make),
 }
 
 

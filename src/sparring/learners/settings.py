@@ -25,6 +25,19 @@ class LearnerConfig(Settings):
         """Why this learner cannot train on such a game, if it cannot."""
         return None
 
+    @classmethod
+    def credited_together(cls, spec: EnvSpec) -> tuple[int, ...] | None:
+        """Each seat's team, if credit goes to teams and not to seats."""
+        return None
+
+    @property
+    def signal_names(self) -> list[str]:
+        return ["extrinsic"]
+
+    def memories(self, network: NetworkConfig) -> int:
+        """How many states of the policy's size a seat carries while it trains."""
+        return 1
+
     def continuous(self) -> dict[str, float]:
         return {name: value for name, value in self if isinstance(value, float)}
 

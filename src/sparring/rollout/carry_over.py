@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from sparring.agents.records import NOBODY, Decisions, Trajectory
@@ -21,14 +22,22 @@ class OpenDecisions(NamedTuple):
         return self._replace(decisions=self.decisions._replace(trainable=trainable))
 
 
-def left_open(role: Role, trajectory: Trajectory) -> OpenDecisions:
+def left_open(
+    role: Role, trajectory: Trajectory, team_of_seat: tuple[int, ...] | None = None
+) -> OpenDecisions:
+    """Where credit goes to teams, a teammate's later decision closes a seat's own."""
     length, envs, seats, _ = trajectory.reward.shape
     time = jnp.arange(length)[:, None, None]
     decided = trajectory.decisions.movers.seat[..., None] == jnp.arange(seats)
     last = jnp.max(jnp.where(decided.any(2), time, -1), axis=0)
     ended = (trajectory.terminated | trajectory.truncated)[..., None]
     is_open = last > jnp.max(jnp.where(ended, time, -1), axis=0)
-    reward = trajectory.reward.sum(0, where=((time >= last) & is_open)[..., None])
+    since, owed = last, is_open
+    if team_of_seat:
+        together = np.equal.outer(team_of_seat, team_of_seat)
+        since = jnp.max(jnp.where(together, last[:, None], -1), axis=-1)
+        is_open, owed = is_open & (last == since), jnp.any(together & is_open[:, None], axis=-1)
+    reward = trajectory.reward.sum(0, where=((time >= since) & owed)[..., None])
 
     env, own = jnp.arange(envs)[:, None], jnp.array(role.seats)
     last, is_open = last[:, own], is_open[:, own]
