@@ -163,4 +163,6 @@ class Arena:
         own = side_of_seat(self.spec) == sides[:, None]
         returns = returns.astype(float)
         by_game = (values.mean(-1, where=own) for values in (scores(self.spec, returns), returns))
-        return Outcome(sides, *by_game)
+        average = np.mean([returns[:, list(seats)].mean(-1) for seats in self.spec.sides], axis=0)
+        own_scores, own_returns = by_game
+        return Outcome(sides, own_scores, own_returns, own_returns - average)

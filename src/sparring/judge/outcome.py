@@ -22,6 +22,7 @@ class Outcome:
     sides: np.ndarray  # which of the game's sides it took
     scores: np.ndarray
     returns: np.ndarray
+    gains: np.ndarray | None = None  # its return less the mean of all sides'
 
     @property
     def games(self) -> int:

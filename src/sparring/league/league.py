@@ -104,7 +104,7 @@ class League:
             self._shared.change("record", *_paired(roster, id, score, "score"))
 
     def set_priority(self, ids: ArrayLike, values: ArrayLike) -> None:
-        """For `plr` and `softmax`. An id given twice takes the mean; evicted ids are ignored."""
+        """For `plr`, `softmax` and `nash`. Repeated ids take the mean; evicted are ignored."""
         with self._shared.locked() as roster:
             self._shared.change("priority", *_paired(roster, ids, values, "priority"))
 

@@ -230,9 +230,9 @@ class Roster:
     def _check_priorities(self, values: np.ndarray) -> None:
         if (bad := values[~np.isfinite(values)]).size:
             raise UsageError(f"A priority must be a finite number, not {bad[0]}.")
-        if self.settings.sampler == "plr" and (values < 0).any():
+        if self.settings.draws_in_proportion and (values < 0).any():
             raise UsageError(
-                f"Under plr a priority must be at least 0, not {values.min()}. "
+                f"Under {self.settings.sampler} a priority must be at least 0, not {values.min()}. "
                 "Clip the values, or use the softmax sampler."
             )
 

@@ -43,7 +43,7 @@ class SamplerSettings(Settings):
         default=None, ge=0, le=1, description="The share of games against the current weights"
     )
     eviction: str | None = Field(
-        default=None, description="Who leaves a full league; unset: priority under plr, else oldest"
+        default=None, description="Who leaves a full league; unset: as suits the sampler"
     )
     capacity: int = Field(default=100, ge=1, description="How many snapshots are kept")
 
@@ -76,7 +76,12 @@ class SamplerSettings(Settings):
     @property
     def eviction_rule(self) -> str:
         """The rule in force."""
-        return self.eviction or ("priority" if self.sampler == "plr" else "oldest")
+        return self.eviction or ("priority" if self.draws_in_proportion else "oldest")
+
+    @property
+    def draws_in_proportion(self) -> bool:
+        """Whether a priority is a share of the draws, and so cannot be negative."""
+        return self.sampler in ("plr", "nash")
 
     @property
     def standalone_share(self) -> float:
@@ -160,13 +165,17 @@ def _softmax(stats: Stats, settings: SamplerSettings, xp: Namespace) -> Array:
 
 
 def _plr(stats: Stats, settings: SamplerSettings, xp: Namespace) -> Array:
-    priority = xp.where(stats.ids >= 0, xp.maximum(stats.priority, 0.0), 0.0)
     # Scaled to a largest value of 1, the power can neither overflow nor vanish everywhere.
-    top = xp.max(priority)
-    scaled = priority / xp.where(top > 0, top, 1)
+    scaled = _in_proportion(stats, settings, xp)
     by_priority = _normalised(scaled ** (1 / settings.temperature), stats, xp)
     by_age = _normalised(stats.age, stats, xp, fallback=by_priority)
     return (1 - settings.staleness) * by_priority + settings.staleness * by_age
+
+
+def _in_proportion(stats: Stats, settings: SamplerSettings, xp: Namespace) -> Array:
+    priority = xp.where(stats.ids >= 0, xp.maximum(stats.priority, 0.0), 0.0)
+    top = xp.max(priority)
+    return priority / xp.where(top > 0, top, 1)
 
 
 def _registered(name: str, registry: Mapping[str, Rule], what: str) -> str:
@@ -184,6 +193,7 @@ SAMPLERS: dict[str, Rule] = {
     "window": _window,
     "softmax": _softmax,
     "plr": _plr,
+    "nash": _in_proportion,  # the priorities hold the mixture, which compiled code cannot solve for
 }
 
 # An eviction rule gives each slot's worth. The least goes, and the oldest among equals.

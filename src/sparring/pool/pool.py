@@ -167,9 +167,11 @@ class Pool(eqx.Module):
         self, priorities: Float[Array, " n"], unused: Bool[ArrayLike, "*n"] = False
     ) -> Bool[Array, " n"]:
         ok, message = jnp.isfinite(priorities), "A priority must be a finite number, not {}."
-        if self._ledger.settings.sampler == "plr":
+        if (settings := self._ledger.settings).draws_in_proportion:
             ok &= priorities >= 0
-            message = "Under plr a priority must be finite and at least 0, not {}."
+            message = (
+                f"Under {settings.sampler} a priority must be finite and at least 0, not {{}}."
+            )
         return _check(ok | unused, message, priorities)
 
     def _with(self, ledger: Ledger, ok: Bool[Array, "*n"]) -> "Pool":

@@ -9,10 +9,12 @@ from sparring.judge.arena import Arena, Match, Player
 from sparring.judge.ladder import Ladder, Strength
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
+from sparring.training.equilibrium import Equilibrium
 from sparring.training.matchmaker import Matchmaker
-from sparring.training.names import RANDOM
+from sparring.training.names import RANDOM, names_level
 
-# Unless told otherwise, evaluation takes at most this many steps for each one of training.
+# Unless told otherwise, evaluation takes at most this many steps for each one of training, and
+# the table of the `nash` sampler as many again.
 _AFFORDABLE = 0.1
 
 
@@ -25,18 +27,18 @@ class Examiner:
         self.strengths: dict[int, Strength] = {}  # by member, from the latest evaluation
         self.against: dict[int, dict[str, float]] = {}
         self.measured_round = -1
-        self._affordable_from = 0  # steps
+        self._affordable_from = self._table_affordable_from = 0  # steps
+        is_nash = config.league.sampler == "nash" and config.league.offered
+        self._equilibrium = Equilibrium(config, blueprint, arena) if is_nash else None
 
     def meet(self, rivals: Mapping[str, SavedAgent | None]) -> None:
         self.rivals = {
-            name: self._rival(name, *rival[:2]) if rival else self._rival(name, None, None)
+            name: _trained(name, *rival[:2], self._config.temperature) if rival else untrained(name)
             for name, rival in rivals.items()
         }
 
     def is_due(self, clock: Clock) -> bool:
-        if self._config.every:
-            return clock.round % self._config.every == 0
-        return clock.steps >= self._affordable_from
+        return self._is_due(clock, self._affordable_from)
 
     def measure(self, members: dict[int, Arrays], clock: Clock) -> None:
         seed, steps_before = (self._seed, clock.round), self._arena.steps
@@ -53,10 +55,17 @@ class Examiner:
             scored = self._arena.spec.is_scored
             self.against[member][name] = outcome.score if scored else outcome.mean_return
         self.measured_round = clock.round
-        self._affordable_from = clock.steps + int((self._arena.steps - steps_before) / _AFFORDABLE)
+        self._affordable_from = self._paid_off(clock, steps_before)
 
     def review(self, matchmaker: Matchmaker, clock: Clock) -> None:
         """Called after a round's results and snapshots, before the next opponents are drawn."""
+        if not self._equilibrium:
+            return
+        if self._is_due(clock, self._table_affordable_from):
+            steps_before = self._arena.steps
+            self._equilibrium.admit(matchmaker, clock.round)
+            self._table_affordable_from = self._paid_off(clock, steps_before)
+        self._equilibrium.publish(matchmaker)
 
     def inherit(self, parents: list[int]) -> None:
         self.strengths = {child: self.strengths[parent] for child, parent in enumerate(parents)}
@@ -76,21 +85,46 @@ class Examiner:
             "measured_round": self.measured_round,
             "affordable_from": self._affordable_from,
         }
-        return nest({"ladder": arrays, **weights}), meta
+        parts = {"ladder": arrays, **weights}
+        if self._equilibrium:
+            parts["nash"], table = self._equilibrium.state()
+            meta["nash"] = {**table, "affordable_from": self._table_affordable_from}
+        return nest(parts), meta
 
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.ladder.restore(unnest(arrays, "ladder"), meta["ladder"])
-        self.rivals = {
-            name: self._rival(
-                name, blueprint and Blueprint(**blueprint), unnest(arrays, f"rival-{at}")
-            )
-            for at, (name, blueprint) in enumerate(meta["rivals"].items())
-        }
+        self.rivals = stored_rivals(arrays, meta, self._config.temperature)
         self.strengths = {member: Strength(*strength) for member, strength, _ in meta["members"]}
         self.against = {member: against for member, _, against in meta["members"]}
         self.measured_round, self._affordable_from = meta["measured_round"], meta["affordable_from"]
+        if self._equilibrium and "nash" in meta:  # the sampler may be edited on resuming
+            self._equilibrium.restore(unnest(arrays, "nash"), meta["nash"])
+            self._table_affordable_from = meta["nash"]["affordable_from"]
 
-    def _rival(self, name: str, blueprint: Blueprint | None, weights: Arrays | None) -> Player:
-        if blueprint:
-            return Player(blueprint, weights, self._config.temperature)
-        return Player(bot=None if name == RANDOM else name)
+    def _is_due(self, clock: Clock, affordable_from: int) -> bool:
+        if self._config.every:
+            return clock.round % self._config.every == 0
+        return clock.steps >= affordable_from
+
+    def _paid_off(self, clock: Clock, steps_before: int) -> int:
+        """When training will have made up for the games since the arena's `steps_before`."""
+        return clock.steps + int((self._arena.steps - steps_before) / _AFFORDABLE)
+
+
+def stored_rivals(arrays: Arrays, meta: Any, temperature: float) -> dict[str, Player]:
+    """`eval.against`, from an examiner's state."""
+    return {
+        name: _trained(name, Blueprint(**blueprint), unnest(arrays, f"rival-{at}"), temperature)
+        if blueprint
+        else untrained(name)
+        for at, (name, blueprint) in enumerate(meta["rivals"].items())
+    }
+
+
+def _trained(name: str, blueprint: Blueprint, weights: Arrays, temperature: float) -> Player:
+    return Player(blueprint, weights, 1.0 if names_level(name) else temperature)
+
+
+def untrained(name: str) -> Player:
+    """`random`, or a bot."""
+    return Player(bot=None if name == RANDOM else name)
