@@ -39,7 +39,7 @@ def schedule_of(
     earlier = (r for r in records if r.steps < until_steps or r.reason == "start")
     settings_from: dict[int, dict[str, float]] = {}
     ancestor = member
-    for event in reversed(_events(earlier)):
+    for event in reversed(events_of(earlier)):
         if record := event.get(ancestor):
             # Of two events with no training between them, only the later one's settings were used.
             settings_from.setdefault(record.steps, record.settings)
@@ -56,7 +56,7 @@ def schedule_of(
     return Schedule(points=tuple(points))
 
 
-def _events(records: Iterable[Record]) -> list[dict[int, Record]]:
+def events_of(records: Iterable[Record]) -> list[dict[int, Record]]:
     """Group the copies made at once. A round may hold two events, each naming a member once."""
     events: list[dict[int, Record]] = []
     steps = None

@@ -17,7 +17,7 @@ VERSIONS: dict[str, int] = {
     "batch": 1,
     "buffer": 1,
     "chunk": 1,
-    "payoffs": 1,
+    "report": 1,
     "levels": 1,
     "onnx": 1,
 }

@@ -35,9 +35,12 @@ class Lines:
             with self.path.open("r+b") as file:
                 file.truncate(file.read(length).rfind(b"\n") + 1)
 
-    def read(self) -> list[dict[str, Any]]:
+    def read(self, *, live: bool = False) -> list[dict[str, Any]]:
+        """A `live` file may end in half a line, which is left out."""
         with reading(self.path):
-            records = [json.loads(line) for line in self.path.read_bytes().splitlines()]
+            text = self.path.read_bytes()
+            text = text[: text.rfind(b"\n") + 1] if live else text
+            records = [json.loads(line) for line in text.splitlines()]
             for record in records:
                 check_version(self._kind, record.pop("format_version"), self.path)
         return records

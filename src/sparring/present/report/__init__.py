@@ -1,0 +1,1 @@
+"""The report: read the runs, play a tournament among them, and write one page."""

@@ -1,0 +1,47 @@
+"""The top of the page: the verdict, and each run in a line."""
+
+from collections.abc import Sequence
+
+from sparring.present.report.canvas import colour
+from sparring.present.report.markup import Html, tag
+from sparring.present.report.records import RunRecord
+from sparring.present.report.standings import Standings
+from sparring.present.report.verdict import Verdict
+from sparring.present.text import counted, duration
+
+
+def opening(runs: Sequence[RunRecord], standings: Standings | None, verdict: Verdict) -> Html:
+    return tag(
+        "header",
+        tag("p", f"Sparring report · {runs[0].game}", class_="kicker"),
+        tag("h1", verdict.headline),
+        tag("p", " ".join(verdict.findings), class_="findings"),
+        (tag("p", warning, class_="warning") for warning in verdict.warnings),
+        tag("ul", (_run(index, run) for index, run in enumerate(runs)), class_="runs"),
+        [tag("p", _method(runs, standings), class_="method")] if standings else [],
+    )
+
+
+def _run(index: int, run: RunRecord) -> Html:
+    facts = [
+        counted(int(run.latest("steps")), "step"),
+        duration(run.latest("seconds")),
+        counted(len(run.roster), "snapshot"),
+        f"{run.settings.get('learner.kind')}, sampler {run.settings.get('league.sampler')}",
+    ]
+    return tag(
+        "li", tag("b", run.label), tag("span", " · ".join(facts)), style=f"--run: {colour(index)}"
+    )
+
+
+def _method(runs: Sequence[RunRecord], standings: Standings) -> str:
+    games = int(standings.payoffs.games.sum()) // (1 + standings.payoffs.is_mirrored)
+    greedy = [run.label for run in runs if run.evaluation.greedy]
+    moves = "greedy" if len(greedy) == len(runs) else "sampled"
+    but = f" (greedy for {', '.join(greedy)})" if 0 < len(greedy) < len(runs) else ""
+    openings = runs[0].evaluation.opening_moves
+    after = f" after {counted(openings, 'random move')}" if openings else ""
+    return (
+        f"From {counted(games, 'game')} of {len(standings.field)} players, with {moves} "
+        f"play{but}{after}. Each ± is a 95% interval."
+    )

@@ -1,0 +1,17 @@
+// Shows one scene of the replay at a time. Without a script, all of them are listed.
+const replay = document.getElementById("replay");
+if (replay) {
+  const scenes = [...replay.querySelectorAll(".scene")];
+  const [back, slider, next] = replay.querySelector("nav").children;
+  const show = (step) => {
+    slider.value = step;
+    scenes.forEach((scene, at) => scene.classList.toggle("shown", at === slider.valueAsNumber));
+    back.disabled = slider.valueAsNumber === 0;
+    next.disabled = slider.valueAsNumber === scenes.length - 1;
+  };
+  slider.addEventListener("input", () => show(slider.valueAsNumber));
+  back.addEventListener("click", () => show(slider.valueAsNumber - 1));
+  next.addEventListener("click", () => show(slider.valueAsNumber + 1));
+  replay.classList.add("live");
+  show(0);
+}

@@ -1,0 +1,109 @@
+"""What a run has left on disk. Nothing here takes a lock or writes, as the run may be training."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from sparring.core.errors import UsageError
+from sparring.envs.catalog import canonical_id
+from sparring.envs.config import EnvConfig
+from sparring.judge.config import EvalConfig
+from sparring.league.roster import Roster
+from sparring.store.lines import Lines
+from sparring.training.folder import RunFolder
+from sparring.training.names import champion_of, published_roster
+from sparring.training.reading import build, file_layer
+
+MOST_RUNS = 20
+
+Line = dict[str, Any]
+Curve = list[tuple[float, float]]  # (steps, value)
+
+
+@dataclasses.dataclass(frozen=True)
+class RunRecord:
+    label: str  # short, for charts
+    folder: RunFolder
+    env: EnvConfig
+    evaluation: EvalConfig
+    settings: dict[str, Any]  # config.yaml by dotted key
+    champion: int | None  # None while the run is unfinished
+    roster: Roster
+    metrics: list[Line]
+    lineage: list[Line]
+
+    @classmethod
+    def read(cls, folder: RunFolder, label: str) -> Self:
+        champion = champion_of(folder)  # first: a live run lists its champion before it names it
+        layer = file_layer(folder.config)
+        logs = (Lines(folder.metrics, "metrics"), Lines(folder.lineage, "lineage"))
+        metrics, lineage = (log.read(live=True) if log.path.exists() else [] for log in logs)
+        return cls(
+            label,
+            folder,
+            build(EnvConfig, layer.section("env")),
+            build(EvalConfig, layer.section("eval")),
+            dotted(yaml.safe_load(folder.config.read_bytes())),
+            champion,
+            published_roster(folder),
+            metrics,
+            lineage,
+        )
+
+    @property
+    def game(self) -> str:
+        name = canonical_id(self.env.id)
+        return f"{name} with {dict(sorted(self.env.kwargs.items()))}" if self.env.kwargs else name
+
+    def latest(self, key: str) -> float:
+        """Its `steps` or `seconds` so far."""
+        return self.metrics[-1][key] if self.metrics else 0
+
+    def curve(self, key: str) -> Curve:
+        return [(line["steps"], line[key]) for line in self.metrics if line.get(key) is not None]
+
+    @property
+    def included(self) -> dict[int, str]:
+        """The name of each agent that came from `league.include`, by its id."""
+        sources = {each: self.roster.meta(each).get("source") for each in self.roster.pinned}
+        return {each: source for each, source in sources.items() if source}
+
+
+def read_runs(paths: Sequence[Path]) -> list[RunRecord]:
+    """A folder of seeds stands for its runs, and a run that is named twice counts once."""
+    folders: dict[Path, RunFolder] = {}
+    for named in map(RunFolder, paths):
+        for folder in [named] if named.is_run else named.seeds() or [named]:
+            folder.require_run()
+            folders.setdefault(folder.path.resolve(), folder)
+    if len(folders) > MOST_RUNS:
+        raise UsageError(
+            f"That is {len(folders)} runs, and a report compares at most {MOST_RUNS}. Name fewer."
+        )
+    runs = list(map(RunRecord.read, folders.values(), _labels(list(folders))))
+    for run in runs:
+        if run.game != runs[0].game:
+            raise UsageError(
+                f"{run.folder.path} was trained on {run.game}, and {runs[0].folder.path} on "
+                f"{runs[0].game}. Make a report for each game."
+            )
+    return runs
+
+
+def dotted(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        name = f"{prefix}{key}"
+        flat |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
+def _labels(paths: list[Path]) -> list[str]:
+    """The fewest last parts of the paths that tell them apart."""
+    depth = 1
+    while len({path.parts[-depth:] for path in paths}) < len(paths):
+        depth += 1
+    return [str(Path(*path.parts[-depth:])) for path in paths]

@@ -1,0 +1,44 @@
+"""One game of an agent against itself, as text."""
+
+from typing import NamedTuple
+
+from sparring.present.game import LiveGame
+from sparring.present.report.contenders import Contender
+from sparring.present.text import amount
+from sparring.present.views import ending, observation_text, verdict
+from sparring.rollout.venue import Venue
+
+_MOST_STEPS = 500
+_MOST_CHARACTERS = 4000  # a picture
+
+
+class Scene(NamedTuple):
+    picture: str
+    caption: str
+
+
+class Replay(NamedTuple):
+    agent: Contender
+    scenes: list[Scene]
+
+
+def record_replay(venue: Venue, agent: Contender, max_steps: int) -> Replay:
+    game = LiveGame(venue, agent.player, None, 0, min(max_steps, _MOST_STEPS))
+    scenes = [Scene(_picture(game), "The start.")]
+    while not game.is_over:
+        moves = "; ".join(f"seat {move.seat} plays {move.name}" for move in game.step())
+        scenes.append(Scene(_picture(game), f"Step {game.steps}: {moves}."))
+    returns = ", ".join(amount(float(each)) for each in game.returns)
+    totals = f"{'Returns by seat' if game.spec.seats > 1 else 'Return'}: {returns}"
+    closing = ". ".join(filter(None, [ending(game), verdict(game, 0), totals]))
+    scenes[-1] = scenes[-1]._replace(caption=f"{scenes[-1].caption} {closing}.")
+    return Replay(agent, scenes)
+
+
+def _picture(game: LiveGame) -> str:
+    """What seat 0 sees. A game that draws nothing is shown by what its movers observe."""
+    picture = game.picture(0)
+    if picture is None:
+        seen = {seat: observation_text(game, seat) for seat in range(game.spec.seats)}
+        picture = "\n".join(f"seat {seat} sees {text}" for seat, text in seen.items() if text)
+    return picture[:_MOST_CHARACTERS]
