@@ -6,15 +6,16 @@ import importlib
 import importlib.util
 import re
 import sys
-import traceback
 import weakref
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from sparring.core.errors import SparringError, UsageError
+from sparring.core.spaces import EnvSpec
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_named
+from sparring.envs.foreign import located, prints_to
 from sparring.envs.host.contract import Hosted, HostEnv
 
 if TYPE_CHECKING:
@@ -102,11 +103,12 @@ def catalog() -> list[Entry]:
 
 def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted":
     """The environment that `config` names, or that `factory` makes from its kwargs."""
-    env = make_unsettled(config, factory)
-    if isinstance(env, HostEnv):
-        from sparring.envs.host.survey import survey  # which loads Gymnasium
+    with prints_to(sys.stderr):  # stdout is for results
+        env = make_unsettled(config, factory)
+        if isinstance(env, HostEnv):
+            from sparring.envs.host.survey import survey  # which loads Gymnasium
 
-        return Hosted(config.amend(survey(env, config.timeout).spec), config, factory)
+            return Hosted(config.amend(survey(env, config.timeout).spec), config, factory)
     env = copy.copy(env)  # a factory may hand out one instance many times
     env.spec = config.amend(env.spec)
     return env
@@ -198,6 +200,7 @@ def _from_factory(config: EnvConfig, factory: Any) -> "Env | HostEnv":
 def _adapted(config: EnvConfig, made: Any) -> "Env | HostEnv":
     contract = sys.modules.get("sparring.envs.contract")
     if isinstance(made, HostEnv) or (contract and isinstance(made, contract.Env)):
+        _require_spec(config, getattr(made, "spec", None))
         return made
     # A library that is not loaded did not make it. Python's come first, and so load no JAX.
     for library in reversed(LIBRARIES.values()):
@@ -207,6 +210,19 @@ def _adapted(config: EnvConfig, made: Any) -> "Env | HostEnv":
         f"{config.id} returned {type(made).__name__}. A factory must return an environment of "
         f"{', '.join(LIBRARIES)}, or a sparring.envs.Env. Subclass one of theirs."
     )
+
+
+def _require_spec(config: EnvConfig, spec: Any) -> None:
+    if not isinstance(spec, EnvSpec):
+        raise UsageError(f"{config.id} has no spec. Set its `spec` to a sparring.envs.EnvSpec.")
+    seats = sorted(seat for role in spec.roles for seat in role.seats)
+    if not seats or seats != list(range(len(seats))) or not all(r.seats for r in spec.roles):
+        raise UsageError(
+            f"The roles of {config.id} hold the seats {seats}. Number the seats from 0, put each "
+            "in exactly one role, and leave no role empty."
+        )
+    if len({role.name for role in spec.roles}) < len(spec.roles):
+        raise UsageError(f"Two roles of {config.id} have the same name. Give each its own.")
 
 
 def _copied(config: EnvConfig, game: Any) -> Any:
@@ -248,9 +264,6 @@ def _blame(config: EnvConfig, error: Exception) -> UsageError:
         if isinstance(error, ModuleNotFoundError) and error.name == library.package:
             return UsageError(f"{config.id} needs {prefix}. Run: {library.install}")
     given = ", ".join(f"env.kwargs.{name}={value!r}" for name, value in config.kwargs.items())
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    cause = ": ".join([type(error).__name__, *str(error).splitlines()[:1]])
     return UsageError(
-        f"{config.id} could not be made{given and f' with {given}'}. "
-        f"{cause} ({frame.filename}, line {frame.lineno})"
+        f"{config.id} could not be made{given and f' with {given}'}. {located(error)}"
     )

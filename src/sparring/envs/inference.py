@@ -57,7 +57,9 @@ def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSp
         sides = _grouped(range(len(names)), lambda a, b: stems[a] == stems[b])
         together = declared.simultaneous and len(sides) == 1
         kind = "cooperative" if together else "competitive"
-    if "kind" in declared.model_fields_set:
+    # OpenSpiel calls some games general-sum, and so mixed, that always pay everybody the same.
+    is_shared = evidence.has_scores and len(samples) >= _ENOUGH_GAMES and len(sides) == 1
+    if "kind" in declared.model_fields_set and not (declared.kind == "mixed" and is_shared):
         kind = declared.kind
     has_teams = kind != "cooperative" and 1 < len(sides) < len(names)
 

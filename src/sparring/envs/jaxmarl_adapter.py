@@ -1,6 +1,5 @@
 """JaxMARL's games. It is an extra, so it is imported only to make one."""
 
-import contextlib
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +14,7 @@ from sparring.core.errors import UsageError
 from sparring.core.spaces import SEAT, EnvSpec, Role, name_fields
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.contract import Env, TimeStep
+from sparring.envs.foreign import prints_to
 from sparring.envs.inference import Evidence, Sight, flattened, roles_by_spaces, settle
 from sparring.envs.layout import action_space_of, cast_like, fields_of, library_action
 from sparring.envs.random_play import random_games
@@ -51,7 +51,7 @@ _SURVEY = {"games": 32, "steps": 64}
 
 def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
     """The game of this name, or None if JaxMARL has none."""
-    with contextlib.redirect_stdout(io.StringIO()):  # its chatter would spoil --json
+    with prints_to(io.StringIO()):  # its chatter would spoil --json
         import jaxmarl
 
         if name not in jaxmarl.registered_envs:

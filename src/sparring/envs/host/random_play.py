@@ -1,7 +1,9 @@
 """Playing a Python game at random, without waiting for ever on one that hangs."""
 
 import ctypes
+import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,10 +11,11 @@ import numpy as np
 
 from sparring.core.forms import library_actions, rows_of
 from sparring.core.spaces import ActionSpace
+from sparring.envs.foreign import where
 
 
 class HungError(Exception):
-    """The game did not answer in time."""
+    """The game did not answer in time. The text says where it was."""
 
 
 def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any:
@@ -50,7 +53,8 @@ def watched(steps: Iterator[None], timeout: float) -> None:
         before = -1
         while thread.is_alive():
             if done == before:
-                raise HungError
+                frame = sys._current_frames().get(thread.ident or 0)
+                raise HungError(where(traceback.extract_stack(frame)) if frame else "")
             before = done
             thread.join(timeout)
     finally:

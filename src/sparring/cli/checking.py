@@ -1,0 +1,24 @@
+"""`check-env`."""
+
+import shutil
+import sys
+
+from sparring.core.errors import GameError, UsageError
+from sparring.envs.checking.checkup import check_game
+from sparring.envs.config import EnvConfig
+from sparring.present.checkup import checkup_lines
+from sparring.present.text import counted, write_lines
+from sparring.training.reading import argument_layer, build
+from sparring.training.resolve import source_layer
+
+
+def check_env(source: str, settings: list[str]) -> None:
+    arguments = argument_layer(settings)
+    if others := arguments.without("env").entries:
+        raise UsageError(f"{others[0].origin} is refused: check-env reads only the env.* keys.")
+    layers = (source_layer(source), arguments)
+    config = build(EnvConfig, *(layer.section("env") for layer in layers))
+    checkup = check_game(config)
+    write_lines(checkup_lines(config.id, checkup, shutil.get_terminal_size().columns), sys.stdout)
+    if count := sum(finding.stops_training for finding in checkup.findings):
+        raise GameError(f"{counted(count, 'breach', 'breaches')} would stop training.")

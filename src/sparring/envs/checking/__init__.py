@@ -1,0 +1,1 @@
+"""What `sparring check-env` finds out by playing a game at random."""

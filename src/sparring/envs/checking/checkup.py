@@ -1,0 +1,102 @@
+"""From a game's name to all that is found out about it."""
+
+import contextlib
+import functools
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.errors import SparringError
+from sparring.core.spaces import EnvSpec
+from sparring.envs.catalog import Factory, make_unsettled, open_game
+from sparring.envs.checking.findings import Finding, Findings, Unplayable
+from sparring.envs.checking.jax_games import BATCH, Compiled, SteppedGame, layout_faults
+from sparring.envs.checking.trial import Trial
+from sparring.envs.config import EnvConfig
+from sparring.envs.contract import Env
+from sparring.envs.foreign import located, prints_to
+from sparring.envs.host.contract import HostEnv
+from sparring.envs.host.random_play import HungError, watched
+from sparring.envs.host.survey import survey
+
+
+class Checkup(NamedTuple):
+    spec: EnvSpec
+    library: str
+    findings: Sequence[Finding] = ()
+    names: Sequence[str] = ()  # of the seats, where the library has any
+    lengths: Sequence[int] = ()  # of the random games that ended, as are `returns`
+    returns: Sequence[np.ndarray] = ()
+    steps_per_second: float | None = None
+    batch: int = 1  # games that were stepped together for that figure
+
+
+def check_game(config: EnvConfig, factory: Factory | None = None) -> Checkup:
+    """A game that cannot even be made raises UsageError, as it does for training."""
+    findings = Findings()
+    with prints_to(sys.stderr):
+        game = make_unsettled(config, factory)
+        if isinstance(game, HostEnv):
+            checkup = _check_python(game, config, factory, findings)
+        else:
+            checkup = _check_jax(game, config, findings)
+    try:
+        checkup = checkup._replace(spec=config.amend(checkup.spec))
+    except SparringError as error:
+        findings.stop("config", str(error))
+    return checkup._replace(findings=findings.gravest_first())
+
+
+def _check_python(
+    game: HostEnv, config: EnvConfig, factory: Factory | None, findings: Findings
+) -> Checkup:
+    trial = Trial(functools.partial(open_game, config, factory), findings)
+    with _reported(trial, config, findings):
+        watched(trial.run(), config.timeout)
+    spec, is_guess = (game.spec, False) if findings.has("hangs") else survey(game, config.timeout)
+    if is_guess and config.kind is None:
+        findings.warn(
+            "guess", f"With no rewards to go by, {spec.kind} is a guess. Set env.kind to be sure."
+        )
+    return Checkup(
+        spec,
+        getattr(game, "library", "Python"),
+        names=getattr(game, "names", ()),
+        lengths=trial.lengths,
+        returns=trial.returns,
+        steps_per_second=trial.steps / trial.seconds if trial.steps else None,
+    )
+
+
+def _check_jax(env: Env, config: EnvConfig, findings: Findings) -> Checkup:
+    trial, speed = Trial(lambda: SteppedGame(compiled), findings), None
+    with _reported(trial, config, findings):
+        faults = layout_faults(env)
+        for fault in faults:
+            findings.stop(fault, fault)
+        if not faults:
+            compiled = Compiled(env)
+            watched(trial.run(), config.timeout)
+            trial.doing = "in a batch of games"
+            watched(compiled.time_batch(), config.timeout)
+            speed = compiled.steps_per_second
+    return Checkup(env.spec, "JAX", (), (), trial.lengths, trial.returns, speed, BATCH)
+
+
+@contextlib.contextmanager
+def _reported(trial: Trial, config: EnvConfig, findings: Findings) -> Iterator[None]:
+    """Whatever ends a trial early would end a run too."""
+    try:
+        yield
+    except (Unplayable, SparringError) as error:
+        findings.stop("unplayable", str(error))
+    except HungError as place:
+        findings.stop(
+            "hangs",
+            f"The game hangs {trial.doing}{place}: no answer in {config.timeout:g} seconds. "
+            "If it is only slow, raise env.timeout.",
+        )
+    except Exception as error:
+        findings.stop("raises", f"The game raised {located(error)} {trial.doing}. Mend that line.")

@@ -1,0 +1,31 @@
+"""The breaches of contract that a game has shown."""
+
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    text: str  # the cause, then the mend
+    stops_training: bool
+
+
+class Unplayable(Exception):
+    """The game cannot go on. The text is a finding's."""
+
+
+class Findings:
+    """Keeps the first example of each topic, since a fault tends to recur at every step."""
+
+    def __init__(self) -> None:
+        self._by_topic: dict[object, Finding] = {}
+
+    def stop(self, topic: object, text: str) -> None:
+        self._by_topic.setdefault(topic, Finding(text, True))
+
+    def warn(self, topic: object, text: str) -> None:
+        self._by_topic.setdefault(topic, Finding(text, False))
+
+    def has(self, topic: object) -> bool:
+        return topic in self._by_topic
+
+    def gravest_first(self) -> list[Finding]:
+        return sorted(self._by_topic.values(), key=lambda finding: not finding.stops_training)

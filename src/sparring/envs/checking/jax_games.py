@@ -1,0 +1,181 @@
+"""A JAX game's layout, its speed, and a way to put it through the same trial as a Python game."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from sparring.agents.records import NOBODY, Movers
+from sparring.core.forms import flat_action, library_observation
+from sparring.core.spaces import EnvSpec
+from sparring.envs.checking.findings import Unplayable
+from sparring.envs.contract import Env, TimeStep
+from sparring.envs.foreign import located
+from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.layout import cast_like
+from sparring.envs.random_play import random_actions
+from sparring.nets.distributions import Action
+
+BATCH = 256
+_TIMED_STEPS = 8
+_UNTRACEABLE = (jax.errors.ConcretizationTypeError, jax.errors.TracerArrayConversionError)
+
+
+def layout_faults(env: Env) -> list[str]:
+    """Found by tracing, which compiles nothing."""
+    key = jax.random.key(0)
+    first = _traced("reset", env.reset, key)
+    if faults := list(_result_faults("reset", first, env.spec)):
+        return faults
+    second = _traced("step", env.step, first[0], _idle_actions(env.spec), key)
+    if faults := list(_result_faults("step", second, env.spec)):
+        return faults
+    before, after = (_described(state, "state") for state, _ in (first, second))
+    return [
+        f"{name} is {before.get(name, 'absent')} after reset(), and {after.get(name, 'absent')} "
+        "after step(). Give it one shape and dtype."
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]
+
+
+class Compiled:
+    """Compiled here, so that the time that this takes is not held against the game."""
+
+    def __init__(self, env: Env) -> None:
+        self.env, key = env, jax.random.key(0)
+
+        def reset(seed: Any) -> Any:
+            return _strong(env.reset(jax.random.key(seed)))
+
+        def step(state: Any, actions: Any, seed: Any) -> Any:
+            return _strong(env.step(state, actions, jax.random.key(seed)))
+
+        def advance(now: Any, key: Any) -> Any:
+            action_key, step_key = jax.random.split(key)
+            return _strong(env.step(now[0], random_actions(env, now[1], action_key), step_key))
+
+        seed, self._keys = np.uint32(0), jax.random.split(key, BATCH)
+        start = jax.eval_shape(reset, seed)
+        batch = jax.eval_shape(jax.vmap(reset), np.zeros(BATCH, np.uint32))
+        self.reset = jax.jit(reset).lower(seed).compile()
+        self.step = jax.jit(step).lower(start[0], _idle_actions(env.spec), seed).compile()
+        self._advance = jax.jit(jax.vmap(advance)).lower(batch, self._keys).compile()
+        self.steps_per_second: float | None = None
+
+    def time_batch(self) -> Iterator[None]:
+        now = jax.jit(lambda one: jax.tree.map(_repeated, one))(self.reset(np.uint32(0)))
+        fastest = np.inf
+        for _ in range(_TIMED_STEPS):
+            start = time.perf_counter()
+            now = jax.block_until_ready(self._advance(now, self._keys))
+            fastest = min(fastest, time.perf_counter() - start)
+            yield
+        self.steps_per_second = BATCH / fastest
+
+
+class SteppedGame(HostEnv):
+    """One copy of a JAX game, a step at a time."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        self.spec, self._compiled = compiled.env.spec, compiled
+
+    def reset(self, seed: int | None) -> Moment:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        return self._present(*self._compiled.reset(self._seed()))
+
+    def step(self, actions: Mapping[int, Any]) -> Moment:
+        batches = _idle_actions(self.spec)
+        for role, seats, batch in zip(self.spec.roles, self._seats, batches, strict=True):
+            for row in np.flatnonzero(seats != NOBODY):
+                flat = flat_action(role.action, actions[int(seats[row])])
+                batch.discrete[row], batch.continuous[row] = flat
+        return self._present(*self._compiled.step(self._state, batches, self._seed()))
+
+    def _seed(self) -> np.uint32:
+        return self._rng.integers(2**32, dtype=np.uint32)
+
+    def _present(self, state: Any, time_step: TimeStep) -> Moment:
+        self._state, now = state, jax.tree.map(np.asarray, time_step)
+        self._seats, views = [movers.seat for movers in now.movers], []
+        for role, movers in zip(self.spec.roles, now.movers, strict=True):
+            for row in np.flatnonzero(movers.seat != NOBODY) if not now.terminated else ():
+                if (seat := int(movers.seat[row])) not in role.seats:
+                    raise Unplayable(
+                        f"The movers of {role.name} name seat {seat}, but its seats are "
+                        f"{list(role.seats)}. Name one of them, or NOBODY."
+                    )
+                arrays = {name: rows[row] for name, rows in movers.obs.items()}
+                views.append(View(seat, library_observation(role.given, arrays), movers.legal[row]))
+        reward = now.reward if len(self.spec.signals) > 1 else now.reward[:, 0]
+        return Moment(views, reward, bool(now.terminated), bool(now.truncated), now.alive)
+
+
+def _traced(call: str, function: Any, *arguments: Any) -> Any:
+    try:
+        return jax.eval_shape(function, *arguments)
+    except _UNTRACEABLE as error:
+        raise Unplayable(
+            f"{call}() cannot be compiled: {located(error)}. Use jnp.where or jax.lax.cond in "
+            "place of `if`, and jax.numpy in place of NumPy."
+        ) from None
+    except Exception as error:
+        raise Unplayable(f"{call}() raised {located(error)}. Mend that line.") from None
+
+
+def _result_faults(call: str, result: Any, spec: EnvSpec) -> Iterator[str]:
+    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], TimeStep)):
+        yield f"{call}() returned something else than (state, TimeStep). Return that pair."
+        return
+    found, wanted = _described(result[1], "TimeStep"), _described(_time_step(spec), "TimeStep")
+    for name in wanted | found:
+        if found.get(name) != wanted.get(name):
+            yield (
+                f"{call}() gave {name} as {found.get(name, 'absent')}, where the spec makes it "
+                f"{wanted.get(name, 'absent')}. Make them agree."
+            )
+
+
+def _time_step(spec: EnvSpec) -> TimeStep:
+    array: Any = jax.ShapeDtypeStruct
+    movers = tuple(
+        Movers(
+            array((rows,), "int32"),
+            {field.name: array((rows, *field.shape), field.dtype) for field in role.observation},
+            array((rows, role.action.choices), "bool"),
+        )
+        for role in spec.roles
+        for rows in [spec.movers(role)]
+    )
+    reward, flag = array((spec.seats, len(spec.signals)), "float32"), array((), "bool")
+    return TimeStep(movers, array((spec.seats,), "bool"), reward, flag, flag)
+
+
+def _described(tree: Any, name: str) -> dict[str, str]:
+    return {
+        name + jax.tree_util.keystr(path): f"{leaf.dtype}{list(leaf.shape)}"
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _idle_actions(spec: EnvSpec) -> tuple[Any, ...]:
+    zeros: Any = np.zeros
+    return tuple(
+        Action(
+            zeros((spec.movers(role), len(role.action.branches)), np.int32),
+            zeros((spec.movers(role), len(role.action.bounds)), np.float32),
+        )
+        for role in spec.roles
+    )
+
+
+def _strong(tree: Any) -> Any:
+    return cast_like(tree, jax.eval_shape(lambda: tree))
+
+
+def _repeated(leaf: Any) -> Any:
+    return jnp.broadcast_to(leaf, (BATCH, *leaf.shape))

@@ -1,0 +1,173 @@
+"""Holding one moment of a game to its spec."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.core.forms import path_of
+from sparring.core.spaces import ObservationField, name_fields
+from sparring.envs.checking.findings import Findings, Unplayable
+from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.host.gym_spaces import leaves
+from sparring.envs.host.sheet import Breach, shaped
+
+
+class Referee:
+    """Notes what it can play on from, and raises Unplayable otherwise."""
+
+    def __init__(self, game: HostEnv, findings: Findings) -> None:
+        self._spec, self._findings = game.spec, findings
+        # By seat and path, where the library has Gymnasium's spaces.
+        self._declared = {
+            (seat, path): space
+            for seat, own in enumerate(getattr(game, "spaces", ()))
+            for path, space in leaves(own.observation_space)
+        }
+
+    def movers(self, moment: Moment, is_first: bool) -> list[np.ndarray]:
+        """Copies of all that the movers are shown."""
+        is_over = moment.terminated or moment.truncated
+        if is_over and is_first:
+            raise Unplayable(
+                "The game is already over after reset(). Set everything that step() changes "
+                "afresh in reset(), and not only in __init__."
+            )
+        if moment.terminated:
+            return []
+        if moment.truncated and not self._spec.truncates:
+            self._findings.warn(
+                "truncates",
+                "The game was truncated, though its spec has truncates=False, so no value is "
+                "bootstrapped there. Set truncates=True.",
+            )
+        count = len(moment.views)
+        if not is_over and count != 1 and not (count and self._spec.simultaneous):
+            raise Unplayable(
+                f"The game has {count} seats to move, though it is not over. End the game, or say "
+                "whose turn it is."
+            )
+        shown = []
+        for view in moment.views:
+            if moment.alive is not None and not moment.alive[view.seat] and not is_over:
+                self._findings.warn(
+                    "alive", f"Seat {view.seat} must move, but is not alive. Make the two agree."
+                )
+            shown += [np.array(view.seat), *self._observation(view), self._mask(view, is_over)]
+        return shown
+
+    def reward(self, moment: Moment) -> np.ndarray:
+        """What was paid, as [seats, signals]."""
+        seats, signals = self._spec.seats, len(self._spec.signals)
+        if moment.reward is None:
+            return np.zeros((seats, signals))
+        try:
+            reward = shaped(moment.reward, (seats, signals)[: 1 + (signals > 1)], "rewards")
+        except Breach:
+            self._findings.stop(
+                "reward type",
+                f"The seats' rewards were {list(moment.reward)!r:.80}. Pay each one plain number.",
+            )
+            return np.zeros((seats, signals))
+        reward = reward.reshape(seats, signals)
+        if not (finite := _is_finite(reward)).all():
+            seat = np.argwhere(~finite)[0, 0]
+            self._findings.stop(
+                "reward", f"Seat {seat} got a reward of {reward[~finite][0]}. Make it finite."
+            )
+        return np.where(finite, reward, 0.0)
+
+    def _observation(self, view: View) -> list[np.ndarray]:
+        fields, arrays = self._spec.role_of(view.seat).given, []
+        for field in fields:
+            if (values := self._entry(view, field)) is not None:
+                self._check_values(view.seat, field, values)
+                arrays.append(values.copy())
+        extra = set(name_fields(view.obs)) - {field.name for field in fields}
+        if extra and len(arrays) == len(fields):
+            self._findings.warn(
+                "extra",
+                f"Seat {view.seat}'s observation holds {min(extra)}, and its space does not, so "
+                "the agent never sees it. Declare it, or leave it out.",
+            )
+        return arrays
+
+    def _entry(self, view: View, field: ObservationField) -> np.ndarray | None:
+        try:
+            value = functools.reduce(operator.getitem, path_of(field), view.obs)
+            return shaped(value, field.shape, f"seat {view.seat} an observation ({field.name})")
+        except Breach as breach:
+            fault = f"The game {breach}"
+        except (LookupError, TypeError):
+            fault = (
+                f"Seat {view.seat}'s observation lacks {field.name}, which its space has. Add it."
+            )
+        self._findings.stop(("form", field.name), fault)
+        return None
+
+    def _check_values(self, seat: int, field: ObservationField, values: np.ndarray) -> None:
+        whose = f"Seat {seat}'s observation ({field.name})"
+        if not (finite := _is_finite(values)).all():
+            self._findings.stop(
+                ("finite", field.name),
+                f"{whose} holds {values[~finite][0]}. Make every entry finite, with no NaN.",
+            )
+            return
+        space = self._declared.get((seat, path_of(field)))
+        dtype = np.dtype(field.dtype) if space is None else space.dtype
+        if dtype.kind != "f" and values.dtype.kind == "f":
+            self._findings.warn(
+                ("dtype", field.name),
+                f"{whose} has dtype {values.dtype}, where its space says {dtype}, so any fraction "
+                "is lost. Make them agree.",
+            )
+        low, high = _limits(field, space)
+        narrowed = values.astype(dtype) if dtype.kind == "f" else values  # as its bounds were
+        if (outside := (narrowed < low) | (narrowed > high)).any():
+            low, high = (np.broadcast_to(edge, field.shape)[outside][0] for edge in (low, high))
+            self._findings.warn(
+                ("range", field.name),
+                f"{whose} holds {values[outside][0]:g}, outside its space's {low:g} to {high:g}. "
+                "Widen the space, or keep within it.",
+            )
+
+    def _mask(self, view: View, is_over: bool) -> np.ndarray:
+        space = self._spec.role_of(view.seat).action
+        if view.legal is None:
+            return np.ones(space.choices, bool)
+        try:
+            mask = shaped(view.legal, (space.choices,), f"seat {view.seat} an action mask")
+        except Breach as breach:
+            raise Unplayable(f"The game {breach} A mask has a 0 or 1 for each action.") from None
+        if (odd := (mask != 0) & (mask != 1)).any():
+            self._findings.warn(
+                "mask values",
+                f"Seat {view.seat}'s action mask holds {mask[odd][0]}, which counts as legal. "
+                "Write 1 for a legal action, and 0 for any other.",
+            )
+        branches = np.split(mask, np.cumsum(space.branches, dtype=int))[:-1]
+        if not is_over and not all(branch.any() for branch in branches):
+            raise Unplayable(
+                f"Seat {view.seat}'s action mask allows nothing. Offer a pass, skip the seat, or "
+                "end the game."
+            )
+        return mask.astype(bool)
+
+
+def _is_finite(values: np.ndarray) -> np.ndarray:
+    """As a float32, which is what a network gets."""
+    return np.abs(values.astype(float)) <= np.finfo(np.float32).max
+
+
+def _limits(field: ObservationField, space: Any) -> tuple[Any, Any]:
+    if isinstance(space, spaces.Box):
+        return space.low, space.high
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start, space.start + space.nvec - 1
+    if isinstance(space, spaces.MultiBinary):
+        return 0, 1
+    if field.categories:
+        return field.start, field.start + field.categories - 1
+    return -np.inf, np.inf

@@ -1,0 +1,183 @@
+"""Random games, played to find where a game breaks its contract."""
+
+import contextlib
+import hashlib
+import itertools
+import time
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+
+import numpy as np
+
+from sparring.envs.checking.findings import Findings
+from sparring.envs.checking.moments import Referee
+from sparring.envs.host.contract import HostEnv, Moment
+from sparring.envs.host.random_play import random_move
+
+LONGEST_GAME = 10_000  # steps; evaluation stops there by default
+_ENOUGH_STEPS = 3_000
+_PATIENCE = 5.0  # seconds of the game's own work, after which a slow game has shown enough
+_REPLAYED = 200  # steps that are compared
+_REPLAYED_GAMES = 4
+
+Story = list[bytes]  # a digest of each moment
+Playing = Generator[None, None, Story]
+
+
+class Trial:
+    """`run` yields after each call of the game, so that a watcher can tell if one hangs."""
+
+    def __init__(self, make: Callable[[], HostEnv], findings: Findings) -> None:
+        self._make, self._findings = make, findings
+        self._copies: list[HostEnv] = []
+        self.doing = "while it was made"
+        self.steps, self.seconds = 0, 0.0
+        self.lengths: list[int] = []  # of the games that ended, as are `returns`
+        self.returns: list[np.ndarray] = []
+        self._moved: set[int] = set()
+        self._sights: set[bytes] = set()
+        self._has_paid = False
+
+    def run(self) -> Iterator[None]:
+        used = self._copy()
+        yield from self._play_on(used)
+        yield from self._replay(used)
+        self.doing = "in close()"
+        while self._copies:
+            with contextlib.suppress(Exception):  # as training does
+                self._copies.pop().close()
+            yield
+
+    def _play_on(self, game: HostEnv) -> Iterator[None]:
+        for _ in self._moments(game, seed=0, is_counted=True):
+            yield
+            is_enough = self.steps >= (_ENOUGH_STEPS if self.lengths else LONGEST_GAME)
+            if is_enough or self.seconds > _PATIENCE:
+                break
+        warn = self._findings.warn
+        if not self.lengths:
+            warn(
+                "endless",
+                f"No game ended in {self.steps:,} random steps, and results come only from games "
+                "that end. If it can go on for ever, truncate it at a time limit.",
+            )
+        if not self._has_paid:
+            warn(
+                "unpaid",
+                f"Nobody got a reward in {self.steps:,} random steps, so there may be nothing to "
+                "learn from. Check that rewards are paid, or pay for progress too.",
+            )
+        if self.lengths and (idle := set(range(game.spec.seats)) - self._moved):
+            warn("idle", f"Seat {min(idle)} never moved. Pass the turn on, or drop the seat.")
+        if len(self._sights) == 1 and min(self.lengths, default=self.steps) > game.spec.seats:
+            warn("blind", "The observation never changed. Build it from the game's state.")
+
+    def _replay(self, used: HostEnv) -> Iterator[None]:
+        """The same seed and moves must tell the same story, whatever else has been played."""
+        warn = self._findings.warn
+        story = yield from self._story(self._copy(), seed=1)
+        twin = yield from self._story(self._copy(), seed=1)
+        if _first_game(twin) != _first_game(story):
+            warn(
+                "seed",
+                "The game ignores its seed: two new copies, given the same seed and moves, played "
+                "differently, so no run can be repeated. Draw all chance from a generator that "
+                "reset(seed) seeds.",
+            )
+            return
+        if twin != story:
+            warn(
+                "seed",
+                "The game forgets its seed after one game, so no run can be repeated. Make a new "
+                "generator only if reset() is given a seed.",
+            )
+            return
+        if (yield from self._story(used, seed=1)) != story:
+            warn(
+                "reset",
+                "reset() does not reset: a used copy played differently from a new one with the "
+                "same seed and moves. Set everything that step() changes afresh in reset().",
+            )
+            return
+        if (yield from self._story(self._copy(), seed=1, beside=used)) != story:
+            warn(
+                "shared",
+                "Copies of the game disturb each other, and training plays many at once. Keep all "
+                "state, the random generator too, on the instance and not in the class or module.",
+            )
+        openings = yield from self._openings(used, [None] * 16)
+        if len(openings) == 1 and len((yield from self._openings(used, range(4)))) > 2:
+            warn(
+                "repeats",
+                "Without a seed, every game starts alike, though seeds do vary the start. Keep the "
+                "generator when reset() is given no seed.",
+            )
+
+    def _story(self, game: HostEnv, seed: int, beside: HostEnv | None = None) -> Playing:
+        story: Story = []
+        others = self._moments(beside, seed + 1) if beside else itertools.repeat(b"")
+        for digest in self._moments(game, seed):
+            story.append(digest)
+            if len(story) == _REPLAYED or story.count(b"") == _REPLAYED_GAMES:
+                break
+            yield
+            next(others)
+        return story
+
+    def _openings(self, game: HostEnv, seeds: Any) -> Generator[None, None, set[bytes]]:
+        openings = set()
+        for seed in seeds:
+            openings.add(next(self._moments(game, seed)))
+            yield
+        return openings
+
+    def _moments(
+        self, game: HostEnv, seed: int | None, is_counted: bool = False
+    ) -> Iterator[bytes]:
+        """Game after game: a digest of each moment, and an empty one after each ending."""
+        spec, referee, rng = game.spec, Referee(game, self._findings), np.random.default_rng(0)
+        while True:
+            self.doing = "in reset()"
+            moment, seed = self._timed(game.reset, seed, is_counted), None
+            total = np.zeros(spec.seats)
+            for length in itertools.count():
+                shown, reward = referee.movers(moment, not length), referee.reward(moment)
+                total += reward[:, 0]
+                if is_counted:
+                    self.steps += bool(length)
+                    self._has_paid |= bool(reward.any())
+                    self._moved |= {view.seat for view in moment.views}
+                    if shown and len(self._sights) < 2:
+                        self._sights.add(_digest(shown))
+                yield _digest([*shown, reward])
+                if moment.terminated or moment.truncated:
+                    break
+                actions = {
+                    view.seat: random_move(spec.role_of(view.seat).action, view.legal, rng)
+                    for view in moment.views
+                }
+                self.doing = f"in step(), with the seats' actions {actions!r:.80}"
+                moment = self._timed(game.step, actions, is_counted)
+            if is_counted:
+                self.lengths.append(length)
+                self.returns.append(total)
+            yield b""
+
+    def _timed(self, call: Callable[[Any], Moment], argument: Any, is_counted: bool) -> Moment:
+        start = time.perf_counter()
+        moment = call(argument)
+        self.seconds += is_counted * (time.perf_counter() - start)
+        return moment
+
+    def _copy(self) -> HostEnv:
+        self.doing = "while it was made"
+        self._copies.append(self._make())
+        return self._copies[-1]
+
+
+def _first_game(story: Story) -> Story:
+    return list(itertools.takewhile(bool, story))
+
+
+def _digest(arrays: list[np.ndarray]) -> bytes:
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()

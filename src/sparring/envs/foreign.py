@@ -1,0 +1,37 @@
+"""Running other people's code: keeping its prints off stdout, and saying where it failed."""
+
+import contextlib
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+_OURS = str(Path(__file__).parents[1])
+_LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
+_STREAMS = ("stdout", "__stdout__", "stderr")
+
+
+@contextlib.contextmanager
+def prints_to(stream: Any) -> Iterator[None]:
+    """Holds even for JaxMARL, whose import puts `sys.__stdout__` and `sys.__stderr__` back."""
+    before = {name: getattr(sys, name) for name in _STREAMS}
+    vars(sys).update(stdout=stream, __stdout__=stream)
+    try:
+        yield
+    finally:
+        vars(sys).update(before)
+
+
+def where(frames: traceback.StackSummary) -> str:
+    """The innermost line of the user's own, or else of a library's."""
+    foreign = [frame for frame in frames if not frame.filename.startswith(_OURS)]
+    own = [frame for frame in foreign if not frame.filename.startswith(_LIBRARIES)]
+    return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or foreign)[-1:])
+
+
+def located(error: BaseException) -> str:
+    """An error's type, first line and place."""
+    cause = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
+    return f"{cause:.500}{where(traceback.extract_tb(error.__traceback__))}"
