@@ -1,5 +1,6 @@
 """What the loop needs from a learner. One instance trains one role."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -26,6 +27,7 @@ class Setup(NamedTuple):
     envs: int  # on one device
     rollout_length: int
     axes: Axes = ()
+    functions: Mapping[str, Callable[..., Any]] = {}  # what the config's `references` name
 
 
 class Learner(Protocol):

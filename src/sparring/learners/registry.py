@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.learners import poca, ppo
+from sparring.learners import dqn, mbpo, poca, ppo, sac, svg
 from sparring.learners.config import POCAConfig, PPOConfig
 from sparring.learners.contract import Learner, Setup
 from sparring.learners.settings import LearnerConfig
@@ -24,6 +24,10 @@ DEFAULT = "ppo"
 LEARNERS: dict[str, Kind] = {
     "ppo": Kind(PPOConfig, ppo.make),
     "poca": Kind(POCAConfig, poca.make),
+    "dqn": Kind(dqn.DQNConfig, dqn.DQN),
+    "sac": Kind(sac.SACConfig, sac.SAC),
+    "mbpo": Kind(mbpo.MBPOConfig, mbpo.MBPO),
+    "svg": Kind(svg.SVGConfig, svg.SVG),
 }
 
 

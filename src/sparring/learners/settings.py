@@ -1,5 +1,6 @@
 """What every learner's section of the config can say about itself."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from sparring.core.settings import Settings
@@ -54,6 +55,22 @@ class LearnerConfig(Settings):
     def rows_at_once(self, rollout_rows: int) -> float:
         """How many rows one gradient step passes through a network."""
         raise NotImplementedError
+
+    def round_share(self, rollout_steps: int) -> float:
+        """The part of a usual round's steps that takes this learner as long."""
+        return 1
+
+    @property
+    def references(self) -> dict[str, str]:
+        """The settings that name a user's function, as `FILE.py:NAME` or `MODULE:NAME`."""
+        return {}
+
+    def check_functions(self, functions: Mapping[str, Callable[..., Any]], spec: EnvSpec) -> None:
+        """Refuse those functions if they do not fit the game."""
+
+    def files_by_role(self, spec: EnvSpec) -> dict[str, str]:
+        """The files of transitions that a run starts with."""
+        return {}
 
     def replay_bytes(self, role: Role, memory_size: int) -> int:
         """What one member keeps of its past play in one role."""

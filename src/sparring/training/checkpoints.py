@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sparring.agents.weights import Arrays
 from sparring.core.errors import DamagedFileError
 from sparring.store.tensors import read_tensors, write_tensors
+from sparring.training.chunks import Chunks, chunks_in, with_empty_replay
 
 KEPT = 2
 
@@ -25,19 +26,30 @@ class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._needs: dict[Path, list[int]] = {}  # the snapshots that each kept file refers to
+        self._chunks = Chunks(folder / "replay")
+        self._chunks_needed: dict[Path, set[str]] = {}
 
     def readable(self, warn: Callable[[str], None]) -> list[Checkpoint]:
         """Newest first. Empty if the run stopped before it wrote any."""
-        found, faults = [], []
+        found, without_replay, faults = [], [], []
         for path in reversed(self._paths()):
             try:
-                found.append(Checkpoint(path, *read_tensors(path, "checkpoint")))
+                arrays, meta = read_tensors(path, "checkpoint")
+                without_replay.append(Checkpoint(path, arrays, meta))
+                replay = self._chunks.read(meta.get("replay", {}))
+                found.append(Checkpoint(path, arrays | replay, meta))
             except DamagedFileError as error:
                 faults.append(str(error))
-        if faults and not found:
+        if faults and not without_replay:
             raise DamagedFileError("\n".join([*faults, "No checkpoint is left to resume from."]))
-        for fault in faults:
-            warn(f"{fault} Resuming from {found[0].path.name}.")
+        self._chunks_needed = {each.path: chunks_in(each.meta.get("replay", {})) for each in found}
+        loss = ""
+        if without_replay and not found:  # they share a damaged chunk; the weights are still good
+            path, arrays, meta = without_replay[0]
+            found = [Checkpoint(path, with_empty_replay(arrays, meta["replay"]), meta)]
+            loss = " with an empty replay"
+        for fault in dict.fromkeys(faults):
+            warn(f"{fault} Resuming from {found[0].path.name}{loss}.")
         self._needs = {each.path: each.meta["snapshots"] for each in found}
         return found
 
@@ -46,7 +58,9 @@ class Checkpoints:
 
     def write(self, round: int, arrays: Arrays, meta: dict[str, Any]) -> None:
         path = self._folder / f"round-{round:09d}.safetensors"
-        write_tensors(path, "checkpoint", arrays, meta)
+        arrays, replay = self._chunks.write(arrays, self._chunks_kept())
+        write_tensors(path, "checkpoint", arrays, meta | ({"replay": replay} if replay else {}))
+        self._chunks_needed[path] = chunks_in(replay)
         self._needs[path] = meta["snapshots"]
         self._keep(sorted(self._needs)[-KEPT:])
 
@@ -62,3 +76,8 @@ class Checkpoints:
         for path in reversed(self._paths()):
             if path not in self._needs:
                 path.unlink()
+        self._chunks_needed = {path: self._chunks_needed.get(path, set()) for path in paths}
+        self._chunks.keep_only(self._chunks_kept())
+
+    def _chunks_kept(self) -> set[str]:
+        return set().union(*self._chunks_needed.values())

@@ -83,6 +83,7 @@ def from_choices(config: RunConfig, spec: EnvSpec, hosted: bool = False) -> Laye
     template = Blueprint(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
     steps: float = min(_HOSTED_ROUND_STEPS if hosted else _ROUND_STEPS, _ROUND_WORK // weights)
+    steps *= config.learner.round_share(rollout.envs * rollout.length)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":
         planned = config.minutes * _ROUNDS_A_MINUTE * steps
@@ -113,7 +114,9 @@ def for_learner(layers: list[Layer], kind: str, spec: EnvSpec, hosted: bool) -> 
     own = LEARNERS[kind].config.defaults(spec, hosted)
     if own is None:
         return layers
-    return [*(layer.without("learner") for layer in layers), mapping_layer(own, "the defaults")]
+    presets = [layer.without("learner") for layer in layers]
+    for_grids = [layer for layer in presets if layer.has("network.channels")]
+    return [*presets, mapping_layer(own, "the defaults"), *for_grids]
 
 
 def without_others_keys(recipe: Layer, kind: str) -> Layer:

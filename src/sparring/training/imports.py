@@ -1,4 +1,4 @@
-"""The agents that a config names, read and checked before anything is written."""
+"""The agents, functions and files that a config names, checked before anything is written."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, Blueprint
 from sparring.core.errors import UsageError
 from sparring.training.config import RunConfig
+from sparring.training.experience import read_experience
+from sparring.training.member import learners_functions
 from sparring.training.names import RANDOM, names_run, read_agent, read_agents, require_fit
 
 
@@ -13,6 +15,7 @@ class Imports(NamedTuple):
     start: Arrays  # empty: fresh weights
     included: dict[str, Arrays]
     rivals: dict[str, SavedAgent | None]  # None: random play, or a bot
+    experience: Arrays  # what the replays start with
 
     @classmethod
     def read(cls, config: RunConfig, blueprint: Blueprint) -> "Imports":
@@ -42,7 +45,8 @@ class Imports(NamedTuple):
             name: read_agent(name, blueprint.spec) if names_run(name) else None
             for name in config.eval.against
         }
-        return cls(start, included, rivals)
+        config.learner.check_functions(learners_functions(config), blueprint.spec)
+        return cls(start, included, rivals, read_experience(config, blueprint))
 
 
 def _require_same_policy(what: str, theirs: Blueprint, ours: Blueprint) -> None:

@@ -14,7 +14,7 @@ from sparring.core.errors import UsageError
 from sparring.rollout.dealer import Game
 from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
-from sparring.training.placement import MEMBERS
+from sparring.training.placement import ENVS, MEMBERS
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -23,7 +23,9 @@ def _bytes(shapes: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
 
 
-def needs(config: RunConfig, env: Game, members: int, at_once: int) -> dict[str, float]:
+def needs(
+    config: RunConfig, env: Game, members: int, at_once: int, shards: int = 1
+) -> dict[str, float]:
     """Rough bytes, by the settings that decide them. `at_once` members compute at the same time."""
     network, rollout, league = config.network, config.rollout, config.league
     policies = Blueprint(spec=env.spec, network=network).template
@@ -38,7 +40,13 @@ def needs(config: RunConfig, env: Game, members: int, at_once: int) -> dict[str,
     record = _bytes(step) * (2 if env.spec.truncates else 1) + (64 + 2 * choices) * movers
     learning = 16 * units * movers * max(config.learner.rows_at_once(rows), rollout.envs)
     opponents = members * league.slots
+    replay = sum(
+        config.learner.replay_bytes(role, policies[role.name].memory_size)
+        for role in env.spec.roles
+    )
     return {
+        # On each device that shares a member; and fetched, or read from two checkpoints.
+        "learner.capacity or population.size": (3 + shards) * replay * members,
         # Weights and two moments, on the device and twice more while a checkpoint is written.
         "network.hidden or population.size": 9 * trained * members + 4 * trained * at_once,
         "rollout.envs or rollout.length": (
@@ -67,7 +75,7 @@ def available(mesh: Mesh) -> float:
 
 def require_memory(config: RunConfig, env: Game, mesh: Mesh, members: int) -> None:
     at_once = mesh.shape[MEMBERS] if mesh.local_devices[0].platform == "cpu" else members
-    parts, free = needs(config, env, members, at_once), available(mesh)
+    parts, free = needs(config, env, members, at_once, mesh.shape[ENVS]), available(mesh)
     if (total := sum(parts.values())) > free:
         raise UsageError(
             f"This config needs about {total / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "

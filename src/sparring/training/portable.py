@@ -1,6 +1,9 @@
 """Code is named by its whole path in a run's config, so that the run resumes from any folder."""
 
 from pathlib import Path
+from typing import Any
+
+import jax
 
 from sparring.envs.catalog import canonical_id, names_code
 from sparring.training.config import RunConfig
@@ -12,16 +15,23 @@ def portable(config: RunConfig) -> RunConfig:
         return tuple(_whole(name) if names_bot(name) else name for name in names)
 
     game = config.env.id
-    changes = {
+    changes: dict[str, dict[str, Any]] = {
         "env": {"id": _whole(game) if names_code(game) else canonical_id(game)},
+        "learner": {name: _whole(each) for name, each in config.learner.references.items()},
         "league": {"include": agents(config.league.include)},
         "eval": {"against": agents(config.eval.against)},
     }
+    if files := dict(config.learner).get("replay_from"):
+        changes["learner"]["replay_from"] = jax.tree.map(_whole_path, files)
     return config.model_copy(
         update={key: getattr(config, key).model_copy(update=changes[key]) for key in changes}
     )
 
 
+def _whole_path(file: str) -> str:
+    return str(Path(file).expanduser().resolve())
+
+
 def _whole(reference: str) -> str:
     file, _, name = reference.rpartition(":")
-    return f"{Path(file).expanduser().resolve()}:{name}" if file.endswith(".py") else reference
+    return f"{_whole_path(file)}:{name}" if file.endswith(".py") else reference

@@ -25,6 +25,7 @@ from sparring.training.memory import require_memory
 from sparring.training.placement import make_mesh
 from sparring.training.resolve import Resolved
 from sparring.training.run import Run
+from sparring.training.tensorboard import Charted
 
 
 class Session:
@@ -35,7 +36,8 @@ class Session:
     ) -> None:
         config, env = resolved
         self._config = config
-        self._folders, self._root, self._observer = folders, root, observer
+        self._folders, self._root = folders, root
+        self._observer = Charted(observer) if config.tensorboard else observer
         self._members = config.population.size * len(folders)
         self._mesh = make_mesh(config.placement.devices, self._members, config.rollout.envs)
         require_memory(config, env, self._mesh, self._members)
@@ -69,7 +71,7 @@ class Session:
                 for name, weights in imports.included.items():
                     run.matchmaker.include(weights, name)
             loop = self._compile(runs, keepers, clock, [])
-            loop.begin(imports.start)
+            loop.begin(imports.start, imports.experience)
             self._train(loop, signals)
 
     def resume(

@@ -1,0 +1,200 @@
+"""Model-based policy optimisation (Janner et al. 2019): SAC on short imagined rollouts."""
+
+import functools
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
+from pydantic import Field
+
+from sparring.agents.policy import Actor, Policy
+from sparring.agents.records import Observation
+from sparring.agents.rows import where_rows
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec, Role
+from sparring.learners import sac
+from sparring.learners.contract import Hyper, Metrics
+from sparring.learners.replay.dynamics import Model, Units
+from sparring.learners.replay.learner import Fitted, State, repeat
+from sparring.learners.replay.lessons import lesson
+from sparring.learners.replay.modelling import Ensemble, ModelConfig, ModelLearner
+from sparring.learners.replay.ring import MOST_ROWS, Ring
+from sparring.learners.replay.transitions import Transition, is_finite, row_bytes, row_shapes
+from sparring.nets.config import NetworkConfig
+from sparring.nets.distributions import within_bounds
+
+_FUNCTIONS = ("reward_function", "termination_function")
+_TRIAL_ROWS = 7
+
+
+class MBPOConfig(sac.EntropyTargets, ModelConfig):
+    kind: Literal["mbpo"] = Field(default="mbpo", description="the algorithm")
+    models: int = Field(default=4, ge=1, le=64, description="in the ensemble")
+    elites: int = Field(default=3, ge=1, description="the best of them, which make the rollouts")
+    rollouts: int = Field(
+        default=256, ge=1, le=2**20, description="imagined after each real rollout"
+    )
+    horizon: int = Field(default=4, ge=1, le=1000, description="their steps, once it has grown")
+    horizon_share: float = Field(
+        default=0.5, gt=0, le=1, description="share of the budget over which that grows from 1"
+    )
+    imagined_capacity: int = Field(
+        default=20_000, ge=1, le=MOST_ROWS, description="imagined transitions kept"
+    )
+    real_share: float = Field(default=0.1, ge=0, le=1, description="of each of SAC's batches")
+    reward_function: str | None = Field(
+        default=None, description="`FILE.py:NAME` of f(obs, action, next_obs); unset: learnt"
+    )
+    termination_function: str | None = Field(default=None, description="likewise")
+
+    fixed = (*ModelConfig.fixed, "models", "imagined_capacity")
+
+    @classmethod
+    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any]:
+        return {
+            "learner": {"capacity": cls.capacity_for(spec), "warm_up": 400, "gradient_steps": 64},
+            "network": {"activation": "relu", "shared": False, "squashed": True},
+            "rollout": {"envs": 4, "length": 8},
+        }
+
+    @property
+    def references(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in _FUNCTIONS if getattr(self, name)}
+
+    def check_run(self, network: NetworkConfig, envs: int, length: int) -> None:
+        super().check_run(network, envs, length)
+        if self.elites > self.models:
+            raise ValueError(
+                f"learner.elites is {self.elites}, but learner.models is {self.models}. Lower it."
+            )
+
+    def check_functions(self, functions: Mapping[str, Callable[..., Any]], spec: EnvSpec) -> None:
+        for role, (name, function) in itertools.product(spec.roles, functions.items()):
+            what, row = f"learner.{name}={getattr(self, name)}", row_shapes(role, 0)
+            rows = jax.tree.map(lambda leaf: leaf.update(shape=(_TRIAL_ROWS, *leaf.shape)), row)
+            try:
+                shape = jax.eval_shape(functools.partial(_given, function, role), rows).shape
+            except Exception as error:  # the user's code may raise anything
+                cause = str(error).partition("\n")[0].rstrip(".")
+                raise UsageError(
+                    f"{what} failed with {type(error).__name__}: {cause}. "
+                    "It takes batches (obs, action, next_obs), and must use jax.numpy."
+                ) from error
+            if shape != (_TRIAL_ROWS,):
+                raise UsageError(
+                    f"{what} gave shape {shape} for {_TRIAL_ROWS} rows. Return one value a row."
+                )
+
+    def rows_at_once(self, rollout_rows: int) -> float:
+        return max(4 * self.batch, self.models * max(self.batch, self.rollouts))
+
+    def replay_bytes(self, role: Role, memory_size: int) -> int:
+        return (self.capacity + self.imagined_capacity) * row_bytes(role, memory_size)
+
+
+def _given(function: Callable[..., Any], role: Role, rows: Transition) -> Array:
+    """The user's function sees observations and actions in the game's own units."""
+
+    def shown(obs: Observation) -> Any:
+        own = {field.name: obs[field.name] for field in role.given}
+        return own["obs"] if list(own) == ["obs"] else own
+
+    action = within_bounds(role.action, rows.action).continuous
+    return jnp.asarray(function(shown(rows.obs), action, shown(rows.next_obs)))
+
+
+def horizon_at(hyper: Hyper, longest: int) -> Int[Array, ""]:
+    grown = jnp.minimum(hyper["progress"] / hyper["horizon_share"], 1)
+    return 1 + jnp.round(grown * (longest - 1)).astype(int)
+
+
+def real_rows(share: Array, count: int, key: PRNGKeyArray) -> Bool[Array, " count"]:
+    """The odd row is real by chance, so that the share is exact in the long run."""
+    return jnp.arange(count) + jax.random.uniform(key, maxval=0.999) < share * count
+
+
+class Learnt(NamedTuple):
+    soft: Fitted
+    ensemble: Ensemble
+    imagined: Ring
+
+
+class MBPO(ModelLearner):
+    def start(self, actor: Actor, key: PRNGKeyArray) -> Learnt:
+        soft_key, model_key = jax.random.split(key)
+        return Learnt(
+            self.unfitted(sac.Networks.around(actor, self.setup, soft_key)),
+            self.fresh_ensemble(self.config.models, model_key),
+            Ring.empty(row_shapes(self.role, 0), self.config.imagined_capacity),
+        )
+
+    def actor(self, learnt: Learnt) -> Actor:
+        return learnt.soft.networks.actor
+
+    def learn(
+        self, state: State, warm: Bool[Array, ""], hyper: Hyper, key: PRNGKeyArray
+    ) -> tuple[State, Metrics]:
+        config, view, real = self.config, state.view(hyper), state.replay.ring
+        model_key, dream_key, soft_key = jax.random.split(key, 3)
+        ensemble, units, metrics = self.refitted(
+            state.learnt.ensemble, state, warm, hyper, model_key
+        )
+        horizon = warm * (real.size > 0) * horizon_at(hyper, config.horizon)
+        imagined = self.imagine(state, ensemble.best(config.elites), units, horizon, dream_key)
+        count = self.share_of(config.batch)
+
+        def step(fitted: Fitted, key: PRNGKeyArray) -> tuple[Fitted, Metrics]:
+            real_key, imagined_key, share_key, loss_key = jax.random.split(key, 4)
+            rows = where_rows(
+                real_rows(hyper["real_share"], count, share_key),
+                lesson(real, *real.draw(count, real_key), view),
+                lesson(imagined, *imagined.draw(count, imagined_key), view),
+            )
+            stepped, (_, metrics) = self.improved(
+                fitted, lambda own: sac.loss(own, fitted.target, rows, hyper, loss_key), hyper
+            )
+            return stepped, metrics
+
+        soft, more = repeat(step, state.learnt.soft, warm * config.gradient_steps, soft_key)
+        state = state._replace(learnt=Learnt(soft, ensemble, imagined))
+        return state, {**metrics, **more, "horizon": horizon}
+
+    def imagine(
+        self, state: State, elites: Model, units: Units, horizon: Array, key: PRNGKeyArray
+    ) -> Ring:
+        """Add rollouts from real states. One that terminates starts again from its first."""
+        real, policy = state.replay.ring, self.policy(state)
+        start_key, steps_key = jax.random.split(key)
+        first = real.read(real.draw(self.share_of(self.config.rollouts), start_key)[0])
+
+        def step(carry: tuple[Ring, Observation], key: PRNGKeyArray) -> tuple[tuple, Metrics]:
+            rows = self._imagined_step(policy, elites, units, first._replace(obs=carry[1]), key)
+            gathered = self.from_all_devices(rows)
+            obs = where_rows(rows.terminated, first.obs, rows.next_obs)
+            return (carry[0].add(gathered, is_finite(gathered)), obs), {}
+
+        return repeat(step, (state.learnt.imagined, first.obs), horizon, steps_key)[0][0]
+
+    def _imagined_step(
+        self, policy: Policy, elites: Model, units: Units, at: Transition, key: PRNGKeyArray
+    ) -> Transition:
+        action_key, elite_key, noise_key = jax.random.split(key, 3)
+        action = policy(at.memory, at.obs, at.legal)[1].sample(action_key)
+        inputs = units.inputs(at.obs, action.continuous)
+        elite = jax.random.randint(elite_key, (len(inputs),), 0, self.config.elites)
+        guesses = jax.vmap(lambda model: model(inputs))(elites)
+        guess = jax.tree.map(lambda leaf: leaf[elite, jnp.arange(len(elite))], guesses)
+        outcome = guess.outcome(jax.random.normal(noise_key, guess.mean.shape))
+        following, reward = units.after(at.obs, outcome)
+        following = {name: following[name].astype(at.obs[name].dtype) for name in following}
+        rows = at._replace(
+            action=action, reward=reward, next_obs=following, terminated=guess.ending > 0
+        )
+        given = {name: _given(each, self.role, rows) for name, each in self.setup.functions.items()}
+        return rows._replace(
+            reward=given.get("reward_function", rows.reward).astype(float),
+            terminated=given.get("termination_function", rows.terminated).astype(bool),
+        )

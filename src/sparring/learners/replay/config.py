@@ -1,0 +1,94 @@
+"""The settings that learners with a replay share."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec, Role
+from sparring.learners.optimisers import OptimiserName
+from sparring.learners.replay.ring import MOST_ROWS
+from sparring.learners.replay.transitions import row_bytes
+from sparring.learners.settings import LearnerConfig, around, around_complement
+
+_CAPACITY = 200_000
+_DEFAULT_BYTES = 2 * 10**8  # large observations get fewer rows
+_USUAL_PASSES = 4  # how often a row is learnt from, in the rounds that are sized for PPO
+
+
+class ReplayConfig(LearnerConfig):
+    optimiser: OptimiserName = Field(
+        default="adam", description="`muon` orthogonalises the updates of hidden layers"
+    )
+    lr: float = Field(default=3e-3, ge=0, description="learning rate at the start of the budget")
+    final_lr_share: float = Field(default=0.1, ge=0, description="share of `lr` left at its end")
+    discount: float = Field(default=0.99, ge=0, le=1, description="applied once a decision")
+    max_grad_norm: float = Field(default=10.0, gt=0, description="longer gradients are scaled down")
+    target_rate: float = Field(
+        default=0.02, gt=0, le=1, description="how far the target network moves at each step"
+    )
+    capacity: int = Field(
+        default=_CAPACITY, ge=1, le=MOST_ROWS, description="transitions kept, a member and role"
+    )
+    warm_up: int = Field(
+        default=1000, ge=0, le=10**9, description="a member's steps before it first learns"
+    )
+    batch: int = Field(default=128, ge=1, le=2**20, description="transitions a gradient step")
+    gradient_steps: int = Field(default=16, ge=1, le=10**6, description="after each rollout")
+    replay_from: str | dict[str, str] | None = Field(
+        default=None, description="a file of transitions to start with, or one for each role"
+    )
+
+    fixed: ClassVar[tuple[str, ...]] = (*LearnerConfig.fixed, "capacity")
+
+    @staticmethod
+    def capacity_for(spec: EnvSpec) -> int:
+        fitting = _DEFAULT_BYTES // sum(row_bytes(role, 0) for role in spec.roles)
+        return min(max(fitting // 1000 * 1000, 1000), _CAPACITY)
+
+    def files_by_role(self, spec: EnvSpec) -> dict[str, str]:
+        if isinstance(self.replay_from, str):
+            return {spec.roles[0].name: self.replay_from}
+        return self.replay_from or {}
+
+    def check_game(self, spec: EnvSpec, game: str) -> None:
+        roles = [role.name for role in spec.roles]
+        ambiguous = isinstance(self.replay_from, str) and len(roles) > 1
+        if ambiguous or not set(self.files_by_role(spec)) <= set(roles):
+            raise UsageError(
+                f"A file holds one role's play, and {game} has {', '.join(roles)}. "
+                f"Say whose, as in learner.replay_from.{roles[0]}=FILE."
+            )
+
+    def default_search(self) -> dict[str, Any]:
+        return {
+            "lr": around(self.lr or 1e-3, 3),
+            "discount": around_complement(self.discount, 3),
+            "target_rate": around(min(self.target_rate, 0.3), 3),
+        }
+
+    def rows_at_once(self, rollout_rows: int) -> float:
+        return 4 * self.batch
+
+    def round_share(self, rollout_steps: int) -> float:
+        return min(_USUAL_PASSES * rollout_steps / (self.gradient_steps * self.batch), 1)
+
+    def replay_bytes(self, role: Role, memory_size: int) -> int:
+        return self.capacity * row_bytes(role, memory_size)
+
+
+class ModelFreeConfig(ReplayConfig):
+    n_step: int = Field(default=1, ge=1, le=64, description="rewards in a target before its value")
+    sequence_length: int = Field(
+        default=16, ge=1, le=1024, description="decisions replayed in a row, with `network.memory`"
+    )
+    prioritised: bool = Field(default=False, description="replay rows by the size of their error")
+    priority_alpha: float = Field(default=0.6, ge=0, le=1, description="the power of that error")
+    priority_beta: float = Field(
+        default=0.4, ge=0, le=1, description="how far weights undo it at first; 1 at the end"
+    )
+
+    fixed: ClassVar[tuple[str, ...]] = (*ReplayConfig.fixed, "prioritised")
+
+    def rows_at_once(self, rollout_rows: int) -> float:
+        return 4 * max(self.batch, self.sequence_length + self.n_step)
