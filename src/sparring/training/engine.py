@@ -14,7 +14,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from sparring.agents.keys import GENERATOR, as_key
 from sparring.agents.rows import over_first_axis, where_rows
-from sparring.agents.weights import Arrays, Blueprint, from_arrays, stack, to_arrays
+from sparring.agents.weights import Arrays, Blueprint, from_arrays, stack, to_arrays, unnest
+from sparring.learners.replay.transitions import row_shapes
 from sparring.rollout.dealer import Game
 from sparring.rollout.seating import Lineup
 from sparring.rollout.venue import Venue
@@ -128,6 +129,18 @@ class Engine:
         """Fresh members; with `given`, they start from those weights."""
         self._state = self._init(*self._init_arguments(keys, offered, given))
         self._wait()
+
+    def remember(self, experience: Arrays) -> None:
+        """Put rows into every member's replay, for the roles that have some."""
+        learners = dict(self._state.learners)
+        for role in self._blueprint.spec.roles:
+            if arrays := unnest(experience, role.name):
+                learner: Any = self._member.learners[role.name]
+                rows = self._put_everywhere(from_arrays((row_shapes(role, 0), 0), arrays))
+                add = jax.vmap(learner.remember, (0, None, None))
+                add = jax.jit(add, out_shardings=self._by_member, donate_argnums=0)
+                learners[role.name] = add(learners[role.name], *rows)
+        self._state = self._state._replace(learners=learners)
 
     def load(self, state: Arrays) -> None:
         def restore(shape: Any, array: np.ndarray) -> jax.Array:

@@ -45,9 +45,11 @@ class Loop:
         self._seconds_per_update: float | None = None
         self._last_tick = self._next_checkpoint = 0.0
 
-    def begin(self, given: Arrays) -> None:
+    def begin(self, given: Arrays, experience: Arrays) -> None:
         """Make fresh members, who start from the `given` weights if there are any."""
         self._engine.start(keys=self._keys("start"), offered=self._offered(), given=given)
+        if experience:
+            self._engine.remember(experience=experience)
         self._policies = self._engine.policies()
         if self._config.trains_partners:
             self._clock.rota = Rota.plan(self._config.partners)

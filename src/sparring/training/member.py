@@ -11,6 +11,7 @@ from sparring.agents.keys import as_key
 from sparring.agents.policy import Policies, Policy
 from sparring.agents.rows import where_rows
 from sparring.agents.weights import Blueprint
+from sparring.envs.factories import import_callable
 from sparring.learners.contract import Hyper, Learner, Metrics, Setup
 from sparring.learners.registry import LEARNERS
 from sparring.rollout.collector import Act, Collector, Games, Tally
@@ -40,6 +41,10 @@ class Report(NamedTuple):
     slots_in_play: Bool[Array, " slots"]
 
 
+def learners_functions(config: RunConfig) -> dict[str, Any]:
+    return {name: import_callable(each) for name, each in config.learner.references.items()}
+
+
 class Member:
     """Each of `shards` devices runs these on its share of the member's environments."""
 
@@ -47,9 +52,10 @@ class Member:
         self.roles, self.network = venue.spec.roles, config.network
         self.axes = (ENVS,) if shards > 1 else ()
         envs, length = config.rollout.envs // shards, config.rollout.length
+        shared = (envs, length, self.axes, learners_functions(config))
         self.learners: dict[str, Learner] = {
             role.name: LEARNERS[config.learner.kind].make(
-                Setup(config.learner, self.network, venue.spec, role, envs, length, self.axes)
+                Setup(config.learner, self.network, venue.spec, role, *shared)
             )
             for role in self.roles
         }
