@@ -1,8 +1,9 @@
 """Replay against cpprb: microseconds of CPU time a call, and resident memory.
 
-python -m benchmarks.buffers [--rows 1000000 10000000] [--repeats 7] [--seed 0]
+python -m benchmarks.buffers [--rows 1000000 10000000] [--repeats 21] [--seed 0]
 
-Needs `pip install cpprb`. The buffers take turns, and all are full. cpprb runs at the first size.
+Needs `pip install cpprb`, and 4.5 GB of memory for 10M rows. The buffers take turns, and all are
+full. cpprb runs at the first size. Times are medians over the repeats.
 """
 
 import argparse
@@ -78,6 +79,11 @@ def operations(side, seed):
         "add 256": lambda: side.add(side.uniform, many),
         "sample 256": lambda: side.uniform.sample(BATCH),
         "prioritised sample and update": lambda: side.sample_and_update(errors),
+        # Ours puts off part of a prioritised add until the next sample; this charges it.
+        "the same after an add": lambda: (
+            side.add(side.prioritised, one),
+            side.sample_and_update(errors),
+        ),
     }
 
 
@@ -91,8 +97,8 @@ def microseconds(call, calls):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
-    parser.add_argument("--repeats", type=int, default=7)
-    parser.add_argument("--calls", type=int, default=1000, help="in each repeat")
+    parser.add_argument("--repeats", type=int, default=21)
+    parser.add_argument("--calls", type=int, default=300, help="in each repeat")
     parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args()
 

@@ -48,7 +48,7 @@ class Accumulator:
         copy = self._copied(batch)
         if self._passing:
             return copy
-        parts = dict(copy) if isinstance(copy, PolicyBatches) else {None: copy}
+        parts: dict[Any, Batch] = dict(copy) if isinstance(copy, PolicyBatches) else {None: copy}
         examples = dict(self._examples)
         for policy, part in parts.items():
             if len(part):

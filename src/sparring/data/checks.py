@@ -21,13 +21,13 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 def whole(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, float) and value.is_integer():  # such as 1e6
         value = int(value)
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or value < least:
         raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
 def fraction(name: str, value: Any) -> float:
-    if not isinstance(value, float | Real) or not 0 <= float(value) <= 1:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) <= 1:
         raise UsageError(f"{name} must be a number from 0 to 1, not {value!r}.")
     return float(value)
 
@@ -51,7 +51,7 @@ def named(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in fields.items():
         if not prefix and not isinstance(key, str):
             raise UsageError(f"A field's name must be text, not {key!r}.")
-        if hasattr(value, "items"):
+        if hasattr(value, "items") and not hasattr(value, "__array__"):  # a pandas Series has both
             yield from named(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
@@ -121,7 +121,7 @@ def same_layout(name: str, earlier: np.ndarray, given: np.ndarray) -> None:
 def available_memory() -> int:
     free = psutil.virtual_memory().available
     if _CONTAINER_LIMIT.is_file() and (text := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        free = min(free, int(text))
+        free = min(free, int(text) - psutil.Process().memory_info().rss)
     return free
 
 

@@ -13,7 +13,7 @@ END_FLAGS = ("terminated", "truncated", "done")
 
 
 def _any_in_row(flags: np.ndarray) -> np.ndarray:
-    return flags.any(axis=tuple(range(1, flags.ndim)))
+    return np.asarray(flags.any(axis=tuple(range(1, flags.ndim))))
 
 
 def labels(columns: Columns, name: str) -> np.ndarray:

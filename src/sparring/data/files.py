@@ -22,7 +22,7 @@ KINDS = ("batch", "buffer")
 _HEADER = "#header"
 _HEADER_BYTES = 1 << 24
 _CHUNK_BYTES = 1 << 20
-_CHARACTER = {"S": np.dtype(np.uint8), "U": np.dtype(np.uint32)}
+_CHARACTER: dict[str, np.dtype] = {"S": np.dtype(np.uint8), "U": np.dtype(np.uint32)}
 
 
 def _dataset_name(key: str) -> str:

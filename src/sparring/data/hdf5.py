@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import os
-import uuid
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +9,12 @@ from typing import Any
 
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.data.checks import NUMBERS, require_memory
-from sparring.store.atomic import _TEMPORARY, StrPath, _sync_folder
+from sparring.data.sink import holding_faults
+from sparring.store.atomic import StrPath, replacing
 from sparring.store.damage import damaged, reading
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_MEND = "Read it in parts with h5py."
 
 # HDF5's numbers for its filters. Any other would make it search for a plug-in to run.
 _GZIP, _SHUFFLE, _CHECKSUM = 1, 2, 3
@@ -22,28 +22,15 @@ _GZIP, _SHUFFLE, _CHECKSUM = 1, 2, 3
 
 @contextlib.contextmanager
 def created(path: StrPath, **options: Any) -> Iterator[Any]:
-    """A new h5py file, which replaces `path` once the block has ended without an error.
-
-    This is `write_atomic` for data too large to hold a second time as bytes.
-    """
+    """A new h5py file, which replaces `path` once the block has ended without an error."""
     import h5py
 
-    path = Path(path)
-    temporary = path.parent / f".{uuid.uuid4().hex}{_TEMPORARY}"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("x+b") as stream:
-            with h5py.File(stream, "w", **options) as file:
-                yield file
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-    _sync_folder(path.parent)
+    with (
+        replacing(path) as stream,
+        holding_faults(stream) as sink,
+        h5py.File(sink, "w", **options) as file,
+    ):
+        yield file
 
 
 @contextlib.contextmanager
@@ -59,6 +46,8 @@ def opened(path: StrPath) -> Iterator[Any]:
             with h5py.File(stream, "r") as file:
                 _vet(path, file)
                 yield file
+        except MemoryError as error:  # under a limit on the process
+            raise UsageError(f"{path} needs more memory than is available. {_MEND}") from error
         except (OSError, RuntimeError, OverflowError, zlib.error) as error:
             short = "truncated" in str(error) or len(start) < len(_SIGNATURE)
             cause = "it is cut short" if short else "it is altered or cut short"
@@ -75,8 +64,8 @@ def _vet(path: StrPath, file: Any) -> None:
     datasets = {name: _plain_dataset(path, file, name) for name in file}
     # A chunk is unpacked whole, however little of it the array uses.
     largest_chunk = max(map(_chunk_bytes, datasets.values()), default=0)
-    declared = sum(math.prod(each.shape) * each.dtype.itemsize for each in datasets.values())
-    require_memory(path, declared + 2 * largest_chunk, "Read it in parts with h5py.")
+    declared = sum(map(_declared_bytes, datasets.values()))
+    require_memory(path, declared + 2 * largest_chunk, _MEND)
     for name, dataset in datasets.items():
         _vet_storage(path, name, dataset)
 
@@ -107,6 +96,11 @@ def _plain_dataset(path: StrPath, file: Any, name: str) -> Any:
     if not dataset.shape:
         raise foreign(path, f"{name!r} has no rows")
     return dataset
+
+
+def _declared_bytes(dataset: Any) -> int:
+    """At least one a row, since rows of width 0 still have to be numbered."""
+    return max(math.prod(dataset.shape) * dataset.dtype.itemsize, dataset.shape[0])
 
 
 def _chunk_bytes(dataset: Any) -> int:

@@ -4,13 +4,31 @@ import math
 
 import numpy as np
 
-from sparring.data.ring import Ring
+from sparring.core.errors import UsageError
+from sparring.data.ring import Columns, Ring
 
 
-def observation_of(name: str) -> str | None:
-    """The field whose statistics standardise `name`: `next_obs` shares those of `obs`."""
-    source = name.removeprefix("next_")
-    return source if source == "obs" or source.startswith(("obs.", "obs:")) else None
+def observations(fields: Columns) -> dict[str, str]:
+    """The fields to standardise, and by whose statistics: `next_obs` shares those of `obs`."""
+    sources = {name: name.removeprefix("next_") for name in fields}
+    return {
+        name: source
+        for name, source in sources.items()
+        if (source == "obs" or source.startswith(("obs.", "obs:")))
+        and source in fields
+        and fields[name].dtype.kind in "biuf"
+    }
+
+
+def require_observations(fields: Columns) -> None:
+    sources = observations(fields)
+    if not sources:
+        raise UsageError(
+            f"standardise needs numbers named obs, obs.NAME or obs:N. It got {list(fields)}."
+        )
+    for name, source in sources.items():
+        if fields[name].shape[1:] != fields[source].shape[1:]:
+            raise UsageError(f"To be standardised, {name!r} needs the shape of {source!r}.")
 
 
 class Moments:

@@ -13,8 +13,8 @@ from sparring.data.replay import Replay
 from sparring.data.ring import Columns
 from sparring.data.tree import SumTree
 
-# Every row can still be drawn, and every mass fits a float32.
-_LOWEST_PRIORITY, _HIGHEST_PRIORITY = 1e-6, 1e30
+# Every row can still be drawn, and every sum of masses fits a float32.
+_LOWEST_PRIORITY, _HIGHEST_PRIORITY = 1e-6, 1e20
 
 
 class PrioritizedReplayBuffer(Replay):
@@ -39,7 +39,7 @@ class PrioritizedReplayBuffer(Replay):
         return self._alpha
 
     def _checked(self, rows: Fields) -> tuple[Columns, int]:
-        arrays, count = self._ring.checked(rows)
+        arrays, count = super()._checked(rows)
         if "index" in arrays or "weight" in arrays:
             raise UsageError("'index' and 'weight' are added by sample. Rename or drop the field.")
         return arrays, count
@@ -70,7 +70,7 @@ class PrioritizedReplayBuffer(Replay):
         fields, starts = self._sample(count, length)
         masses = self._tree.masses.take(starts)
         fields["index"] = self._ring.serials(starts)
-        fields["weight"] = (masses.min() / masses) ** beta
+        fields["weight"] = (masses[masses.argmin()] / masses) ** beta
         return Batch._of(fields, len(starts))
 
     def update_priorities(self, index: ArrayLike, errors: ArrayLike) -> None:
@@ -80,20 +80,26 @@ class PrioritizedReplayBuffer(Replay):
             raise UsageError(f"Give one error for each index: {len(serials)}, not {len(values)}.")
         if not len(serials):
             return
-        if serials.dtype.kind not in "iu" or serials.min() < 0 or serials.max() >= self.added:
-            raise UsageError("index must be the 'index' field of a sample from this buffer.")
-        if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
-            raise UsageError("errors must be finite numbers. Check the loss for NaN.")
+        if serials.dtype.kind not in "iu" or values.dtype.kind not in "biuf":
+            raise UsageError("index must be whole numbers, and errors real numbers.")
         serials = serials.astype(np.int64, copy=False)
-        held = serials >= self._ring.oldest
-        priorities = np.abs(values[held], dtype=np.float64)
-        priorities = np.minimum(np.maximum(priorities, _LOWEST_PRIORITY), _HIGHEST_PRIORITY)
+        priorities = np.maximum(np.abs(values, dtype=np.float64), _LOWEST_PRIORITY)
+        # These find the extremes, and a NaN, several times as fast as `min` and `max`.
+        first, highest = serials[serials.argmin()], priorities[priorities.argmax()]
+        if first < 0 or serials[serials.argmax()] >= self._ring.added:
+            raise UsageError("index must be the 'index' field of a sample from this buffer.")
+        if not highest < np.inf:
+            raise UsageError("errors must be finite numbers. Check the loss for NaN.")
+        if first < self._ring.oldest or highest > _HIGHEST_PRIORITY:
+            held = serials >= self._ring.oldest
+            serials, priorities = serials[held], np.minimum(priorities[held], _HIGHEST_PRIORITY)
+            highest = priorities.max(initial=0)
         self._enter_new_rows()
-        self._highest = float(priorities.max(initial=self._highest))
-        self._tree.set(serials[held] % self.capacity, priorities**self._alpha)
+        self._highest = max(self._highest, float(highest))
+        self._tree.set(serials % self._ring.capacity, priorities**self._alpha)
 
     def _draw(self, count: int) -> np.ndarray:
-        return self._tree.draw(count, self._rng)
+        return self._tree.draw(count, self._ring.size, self._rng)
 
     def _draw_among(self, slots: np.ndarray, count: int) -> np.ndarray:
         masses = self._tree.masses[slots].astype(np.float64)
@@ -104,13 +110,14 @@ class PrioritizedReplayBuffer(Replay):
         return state, {"mass": self._masses_oldest_first()}
 
     def _restore_sampling(self, stored: files.Stored) -> None:
-        self._alpha = fraction("alpha", stored.header["alpha"])
+        self._alpha = float(stored.header["alpha"])
         self._highest = float(stored.header["highest_priority"])
         masses = stored.extra("mass")
         if not (
-            1 <= self._highest <= _HIGHEST_PRIORITY
+            0 <= self._alpha <= 1
+            and 1 <= self._highest <= _HIGHEST_PRIORITY
             and (masses.shape, masses.dtype) == ((len(self),), np.float32)
-            and (np.isfinite(masses) & (masses > 0)).all()
+            and ((masses > 0) & (masses <= _HIGHEST_PRIORITY)).all()
         ):
             raise stored.damaged("its priorities do not match its rows")
         older, newer = self._ring.since(0)

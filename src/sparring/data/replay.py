@@ -9,7 +9,7 @@ from sparring.core.errors import UsageError
 from sparring.data import episodes, files, hdf5
 from sparring.data.batch import Batch, Fields, Selection, positions
 from sparring.data.checks import Seed, generator, whole
-from sparring.data.moments import Moments, observation_of
+from sparring.data.moments import Moments, observations, require_observations
 from sparring.data.ring import Columns, Ring
 from sparring.store.atomic import StrPath
 
@@ -54,7 +54,10 @@ class Replay(ABC):
         self._ring.write(*self._checked(rows))
 
     def _checked(self, rows: Fields) -> tuple[Columns, int]:
-        return self._ring.checked(rows)
+        arrays, count = self._ring.checked(rows)
+        if self._standardise and count and not self._ring.added:
+            require_observations(arrays)
+        return arrays, count
 
     def all(self) -> Batch:
         """A copy of the rows as they were added, oldest first."""
@@ -134,12 +137,7 @@ class Replay(ABC):
         return slots[left >= length]
 
     def _standardise_observations(self, fields: Columns) -> None:
-        sources = {name: source for name in fields if (source := observation_of(name)) in fields}
-        if not sources:
-            raise UsageError(
-                f"standardise needs a field named obs, obs.NAME or obs:N, not only {list(fields)}."
-            )
-        for name, source in sources.items():
+        for name, source in observations(fields).items():
             mean, deviation = self.statistics(source)
             dtype = fields[name].dtype if fields[name].dtype.kind == "f" else np.float32
             fields[name] = ((fields[name] - mean) / deviation).astype(dtype)
@@ -181,8 +179,11 @@ class Replay(ABC):
                 not all(type(count) is int and 0 <= count < _MOST_ROWS for count in counts)
                 or stored.rows != min(added, capacity)
                 or bool(stored.rows) != bool(stored.examples)
+                or not capacity
             ):
                 raise stored.damaged("its counts do not match its rows")
+            if not isinstance(header["standardise"], bool):
+                raise stored.damaged("its header is altered")
             buffer = cls(capacity, standardise=header["standardise"])
             buffer._rng.bit_generator.state = header["generator"]
             buffer._ring.added, buffer._sampled = added, sampled

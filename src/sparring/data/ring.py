@@ -40,6 +40,13 @@ class Ring:
 
     def _attach(self, fields: list[Field], records: np.ndarray) -> None:
         self._fields, self._records = fields, records
+        # A record with each field as one opaque value, which NumPy copies twice as fast.
+        self._cells = np.dtype(
+            {
+                "names": [field.name for field in fields],
+                "formats": [f"V{field.place.stop - field.place.start}" for field in fields],
+            }
+        )
         self.columns: Columns = {
             name: records[:, place].view(dtype).reshape(len(records), *shape)
             for name, dtype, shape, place in fields
@@ -130,8 +137,9 @@ class Ring:
 
     def take(self, slots: np.ndarray) -> Columns:
         """Contiguous copies, with the axes of `slots` in front."""
-        records, axes = self._records.take(slots.ravel(), axis=0), slots.shape
+        axes = slots.shape
+        cells = np.ndarray(axes, self._cells, self._records.take(slots, axis=0))
         return {
-            name: np.ndarray(axes + shape, dtype, records[:, place].copy())
-            for name, dtype, shape, place in self._fields
+            name: np.ndarray(axes + shape, dtype, cells[name].copy())
+            for name, dtype, shape, _ in self._fields
         }

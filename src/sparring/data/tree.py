@@ -5,8 +5,13 @@ It is wide and shallow, since in NumPy each level costs a few calls, however man
 
 import numpy as np
 
-_FAN_OUT = 16
-_MOST_ROOTS = 4096  # up to here, one running sum over a level is cheaper than another level
+_BITS = 4
+_FAN_OUT = 1 << _BITS
+_MOST_ROOTS = 1024  # up to here, one running sum over a level is cheaper than another level
+_PIECE = 512  # BLAS gives larger products to threads, which then spin and slow the learner
+
+# Along so short an axis, a product with these is three times as fast as `sum` or `cumsum`.
+_SUM, _RUNNING_SUM = np.ones(_FAN_OUT), np.tri(_FAN_OUT, dtype=np.float32)
 
 
 class SumTree:
@@ -14,50 +19,50 @@ class SumTree:
         depth = 0
         while size > _MOST_ROOTS:
             size, depth = -(-size // _FAN_OUT), depth + 1
-        # Leaves are most of the memory, so they alone are float32.
-        self._levels = [
-            np.zeros(size * _FAN_OUT ** (depth - level), np.float64 if level else np.float32)
-            for level in range(depth + 1)
-        ]
+        # From the leaves up to the roots.
+        self._levels = [np.zeros(size << _BITS * k, np.float32) for k in range(depth, -1, -1)]
 
     @property
     def masses(self) -> np.ndarray:
         return self._levels[0]
 
     def _children(self, level: int, parents: np.ndarray) -> np.ndarray:
-        families = self._levels[level].reshape(-1, _FAN_OUT).take(parents, axis=0)
-        return families.astype(np.float64, copy=False)
+        return self._levels[level].reshape(-1, _FAN_OUT).take(parents, axis=0)
 
-    # Both setters add the children afresh, so that rounding errors cannot build up, and a tree
-    # that is rebuilt from its leaves is the same to the last bit.
+    def _add_up(self, level: int, parents: np.ndarray) -> None:
+        """Afresh and in float64, so that a sum depends on its leaves and not on their history."""
+        self._levels[level + 1][parents] = self._children(level, parents).dot(_SUM)
 
     def set(self, leaves: np.ndarray, masses: np.ndarray) -> None:
         self.masses[leaves] = masses
-        nodes = leaves
-        for level, parents in enumerate(self._levels[1:]):
-            nodes = nodes // _FAN_OUT
-            parents[nodes] = self._children(level, nodes).sum(axis=1)
+        for first in range(0, len(leaves), _PIECE):
+            nodes = leaves[first : first + _PIECE]
+            for level in range(len(self._levels) - 1):
+                nodes = nodes >> _BITS
+                self._add_up(level, nodes)
 
     def set_range(self, leaves: slice, masses: np.ndarray | float) -> None:
         start, stop = leaves.start, leaves.stop
         if start == stop:
             return
         self.masses[leaves] = masses
-        for level, parents in enumerate(self._levels[1:]):
+        for level in range(len(self._levels) - 1):
             start, stop = start // _FAN_OUT, -(-stop // _FAN_OUT)
-            for first in range(start, stop, _MOST_ROOTS):  # in pieces, to keep copies small
-                nodes = np.arange(first, min(first + _MOST_ROOTS, stop))
-                parents[nodes] = self._children(level, nodes).sum(axis=1)
+            for first in range(start, stop, _PIECE):
+                self._add_up(level, np.arange(first, min(first + _PIECE, stop)))
 
-    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Leaves in proportion to their mass.
-
-        Each level has its own uniform number, below 1, so no rounding can lead to an empty leaf.
-        """
-        uniforms = rng.random((len(self._levels), count, 1))
-        totals = self._levels[-1].cumsum(dtype=np.float64)
-        nodes = totals.searchsorted(uniforms[-1, :, 0] * totals[-1], side="right")
-        for level in reversed(range(len(self._levels) - 1)):
-            totals = self._children(level, nodes).cumsum(axis=1)
-            nodes = nodes * _FAN_OUT + (totals > uniforms[level] * totals[:, -1:]).argmax(axis=1)
-        return nodes
+    def draw(self, count: int, filled: int, rng: np.random.Generator) -> np.ndarray:
+        """Independent draws in proportion to mass. The first `filled` leaves hold it all."""
+        if count > _PIECE:
+            sizes = [min(_PIECE, left) for left in range(count, 0, -_PIECE)]
+            return np.concatenate([self.draw(size, filled, rng) for size in sizes])
+        totals = self._levels[-1].astype(np.float64).cumsum()
+        nodes = totals.searchsorted(rng.random(count) * totals[-1], side="right")
+        # Each level has its own uniform number, so float32 is enough at any depth.
+        uniforms = rng.random((len(self._levels) - 1, count), np.float32)
+        for level in reversed(range(len(uniforms))):
+            totals = _RUNNING_SUM.dot(self._children(level, nodes).T)
+            passed = totals[:-1] <= uniforms[level] * totals[-1]
+            nodes <<= _BITS
+            nodes += np.add.reduce(passed.view(np.uint8), 0, np.uint8)
+        return np.minimum(nodes, filled - 1)  # rounding may lead past the last

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
@@ -12,12 +14,19 @@ _TEMPORARY = ".sparring-tmp"
 
 def write_atomic(path: StrPath, data: bytes) -> None:
     """Replace `path` with `data`, durably. Its folder is made if need be."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """A new file, which replaces `path` once the block has ended without an error."""
     path = Path(path)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{_TEMPORARY}")
+    temporary = path.parent / f".{uuid.uuid4().hex}{_TEMPORARY}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
-            file.write(data)
+        with temporary.open("x+b") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
