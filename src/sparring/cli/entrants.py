@@ -16,6 +16,7 @@ from sparring.rollout.venue import Venue
 from sparring.training.names import (
     RANDOM,
     names_bot,
+    names_level,
     names_run,
     read_agents,
     require_fit,
@@ -30,6 +31,7 @@ class Game(NamedTuple):
     id: str
     venue: Venue
     max_steps: int
+    settings: Layer  # its `env` keys
 
 
 def find_game(names: Sequence[str], source: str | None) -> Game:
@@ -53,7 +55,8 @@ def find_game(names: Sequence[str], source: str | None) -> Game:
     claim_cores()
     bots = list(filter(names_bot, names))
     venue = Venue(make_env(config), config, bots, jax.local_device_count())
-    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps)
+    settings = Layer(tuple(entry for entry in layer.entries if entry.below("env")))
+    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps, settings)
 
 
 def read_entrants(names: Sequence[str], spec: EnvSpec, greedy: bool) -> list[Entrant]:
@@ -64,9 +67,8 @@ def read_entrants(names: Sequence[str], spec: EnvSpec, greedy: bool) -> list[Ent
             continue
         for each, agent in read_agents(name).items():
             require_fit(agent, spec, each)
-            entrants.append(
-                Entrant(each, Player(agent.blueprint, agent.weights, float(not greedy)))
-            )
+            temperature = float(not greedy or names_level(name))
+            entrants.append(Entrant(each, Player(agent.blueprint, agent.weights, temperature)))
     return entrants
 
 

@@ -7,15 +7,17 @@ import jax
 from pydantic import Field
 
 from sparring.cli.entrants import find_game, read_entrants
+from sparring.cli.exploiting import exploitability
 from sparring.cli.flags import read_flag
 from sparring.cli.output import print_json
 from sparring.cli.recording import Recording
 from sparring.core.errors import UsageError
 from sparring.judge.arena import LANES, Arena
 from sparring.judge.report import fixtures, report
+from sparring.present.exploitability import exploitability_lines
 from sparring.present.results import result_lines
 from sparring.present.text import counted, write_lines
-from sparring.training.config import Seed
+from sparring.training.config import Seed, Steps
 
 Games = Annotated[int, Field(ge=1, le=10**6)]
 OpeningMoves = Annotated[int, Field(ge=0, le=10_000)]
@@ -39,6 +41,7 @@ def evaluate(
 ) -> None:
     count, chosen_seed = read_flag(Games, "games", games), read_flag(Seed, "seed", seed)
     opening_moves = read_flag(OpeningMoves, "opening", opening)
+    response_steps = read_flag(Steps | None, "response_steps", exploit_steps)
     game = find_game(names, source)
     entrants = read_entrants(names, game.venue.spec, greedy)
     recording = None if record is None else Recording(record, game.venue.spec, role)
@@ -64,9 +67,14 @@ def evaluate(
         document = report(
             arena, game.id, entrants, count, chosen_seed, recording and recording.watch
         )
-    if recording:
-        write_lines([recording.save()], sys.stderr)
+        if recording:
+            write_lines([recording.save()], sys.stderr)
+        if not as_json:  # before a response is trained, which takes long
+            write_lines(result_lines(document), sys.stdout)
+        if exploit or response_steps:
+            found = exploitability(game, entrants, response_steps, count, chosen_seed)
+            document["exploitability"] = found
+            if not as_json:
+                write_lines(exploitability_lines(found), sys.stdout)
     if as_json:
         print_json("eval", document)
-    else:
-        write_lines(result_lines(document), sys.stdout)

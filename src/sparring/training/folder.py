@@ -21,6 +21,8 @@ class RunFolder:
         self.lineage = path / "lineage.jsonl"
         self.schedule = path / "schedule.yaml"
         self.summary = path / "summary.json"
+        self.levels = path / "levels.safetensors"
+        self.tensorboard = path / "tensorboard"
         self.league = path / "league"
         self.checkpoints = path / "checkpoints"
         self.latest = self.checkpoints / "agent.safetensors"  # only while the run is unfinished
@@ -100,12 +102,24 @@ class RunFolder:
                 shutil.rmtree(part)
             else:
                 part.unlink(missing_ok=True)
+        self.delete_charts()
         self.marker.unlink()
+
+    def chart(self, member: int, began: float) -> Path:
+        return self.tensorboard / f"member-{member}" / f"events.out.tfevents.{began:.0f}.sparring"
+
+    def delete_charts(self) -> None:
+        """Only Sparring's: others may keep events of their own in a folder of that name."""
+        for path in list(self.tensorboard.glob("member-*/events.out.tfevents.*.sparring")):
+            path.unlink()
+            with contextlib.suppress(OSError):
+                path.parent.rmdir()
+                self.tensorboard.rmdir()
 
     @property
     def _parts(self) -> tuple[Path, ...]:
         logs = (self.metrics, self.lineage, self.schedule, self.summary)
-        return (self.config, self.checkpoints, self.league, *logs)
+        return (self.config, self.checkpoints, self.league, self.levels, *logs)
 
 
 def unused_folder(env_id: str) -> Path:

@@ -12,6 +12,7 @@ from sparring.league.roster import Roster
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
 from sparring.training.folder import RunFolder
+from sparring.training.levels import LEVELS, read_level
 
 RANDOM = "random"
 
@@ -27,12 +28,14 @@ def names_run(name: str) -> bool:
     return name != RANDOM and not names_bot(name)
 
 
+def names_level(name: str) -> bool:
+    """A level always samples its moves, or its temperature would count for nothing."""
+    return _parted(name)[1] in LEVELS
+
+
 def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
-    """`DIR` or `DIR@WHICH`. A folder's own name may hold an @."""
-    name = os.fspath(name)
-    folder, at, which = name.rpartition("@")
-    if not at or Path(name).expanduser().is_dir() or os.sep in which:
-        folder, which = name, ""
+    """`DIR` or `DIR@WHICH`."""
+    folder, which = _parted(os.fspath(name))
     if names_bot(name):
         raise UsageError(f"{name} names a scripted bot, and a trained agent is needed here.")
     run = RunFolder(Path(folder).expanduser())
@@ -64,13 +67,16 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
         champion = champion_of(folder)
         path = folder.latest if champion is None else archive.path(champion)
         return {os.fspath(name): SavedAgent.read(path)}
+    if which in LEVELS:
+        return {os.fspath(name): read_level(folder, which)[0]}
     roster = published_roster(folder)
     ids = roster.ids
     if which != "all":
         if not which.isdecimal() or len(which) > 18 or int(which) not in ids:
             raise UsageError(
                 f"{folder.path} has no snapshot {which!r}. "
-                f"`{command('snapshots', folder.path)}` lists those that it keeps."
+                f"`{command('snapshots', folder.path)}` lists those that it keeps. "
+                f"The levels are {', '.join(LEVELS)}."
             )
         ids = [int(which)]
     sources = {each: roster.meta(each).get("source") or "" for each in ids}
@@ -96,6 +102,14 @@ def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
             f"{name} was trained on another game: it has {_spaces(agent.blueprint.spec)}, "
             f"and this game has {_spaces(spec)}."
         )
+
+
+def _parted(name: str) -> tuple[str, str]:
+    """A folder's own name may hold an @."""
+    folder, at, which = name.rpartition("@")
+    if not at or Path(name).expanduser().is_dir() or os.sep in which:
+        return name, ""
+    return folder, which
 
 
 def _spaces(spec: EnvSpec) -> str:

@@ -1,0 +1,64 @@
+"""`export`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from sparring.agents.weights import from_arrays
+from sparring.core.errors import UsageError
+from sparring.core.extras import require_extra
+from sparring.core.spaces import EnvSpec, Role
+from sparring.present.text import counted, write_lines
+from sparring.store.atomic import write_atomic
+from sparring.training.levels import LEVELS, read_level
+from sparring.training.names import RANDOM, read_agent, split_name
+from sparring.training.reading import file_layer, read_value
+
+_MOST_BYTES = 2**31 - 2**24  # a protobuf's limit, less room for the graph
+
+
+def export(agent: str, onnx: str, role: str | None) -> None:
+    require_extra("--onnx", "onnx", "onnx>=1.17")
+    from sparring.present.export.model import onnx_bytes
+
+    path = _target(onnx)
+    if agent == RANDOM:
+        raise UsageError("random has no network to export. Name a run's folder.")
+    saved, about = read_agent(agent), _about(agent)
+    chosen = _role(saved.blueprint.spec, role)
+    own = (array for name, array in saved.weights.items() if name.startswith(f"{chosen.name}/"))
+    if sum(array.nbytes for array in own) > _MOST_BYTES:
+        raise UsageError(f"{agent} has more weights than the 2 GB that an ONNX file can hold.")
+    policy = from_arrays(saved.blueprint.template, saved.weights)[chosen.name]
+    data = onnx_bytes(policy, chosen, about, noisy=about["level"] is not None)
+    write_atomic(path, data)
+    write_lines([f"Wrote {path}, {counted(len(data), 'byte')}."], sys.stdout)
+
+
+def _target(name: str) -> Path:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown ~user)
+    if path.is_dir() or name.endswith(os.sep):
+        raise UsageError(f"--onnx {name!r} names no file. Give one, such as agent.onnx.")
+    if path.exists() and path.suffix.lower() != ".onnx":
+        raise UsageError(f"{path} exists, and only a .onnx file is replaced. Choose another name.")
+    return path
+
+
+def _role(spec: EnvSpec, name: str | None) -> Role:
+    roles = [role for role in spec.roles if name in (None, role.name)]
+    if len(roles) != 1:
+        cause = "A file holds one role's policy" if roles else f"This agent has no role {name!r}"
+        raise UsageError(f"{cause}. Give --role {' or '.join(role.name for role in spec.roles)}.")
+    return roles[0]
+
+
+def _about(agent: str) -> dict[str, Any]:
+    folder, which = split_name(agent)
+    about: dict[str, Any] = {"env": None, "level": None, "temperature": 1.0}
+    if folder.config.exists():  # a shipped run may lack it
+        game = read_value(str, "env.id", file_layer(folder.config))
+        about["env"] = Path(game).name if ".py:" in game else game  # the file goes to others
+    if which in LEVELS:
+        about |= {"level": which, "temperature": read_level(folder, which)[1]["temperature"]}
+    return about

@@ -1,0 +1,83 @@
+"""`levels`."""
+
+import os
+import sys
+from typing import Annotated
+
+import jax
+import numpy as np
+from pydantic import Field
+
+from sparring.api import as_folder
+from sparring.cli.entrants import find_game
+from sparring.cli.flags import read_flag
+from sparring.cli.output import print_json
+from sparring.judge.arena import Arena
+from sparring.judge.levels import DISTINCT, choose_levels, two_player_score
+from sparring.present.levels import level_lines
+from sparring.present.text import counted, write_lines
+from sparring.training.config import Seed
+from sparring.training.folder import RunFolder
+from sparring.training.levels import LEVELS, write_levels
+from sparring.training.names import RANDOM, champion_of, published_roster, read_agent
+
+# With fewer, luck would choose the levels.
+Games = Annotated[int, Field(ge=16, le=10**6)]
+
+_GAMES = "1024"
+_SNAPSHOTS = 6
+
+
+def levels(folder: str, *, games: str | None, seed: str, as_json: bool) -> None:
+    count = read_flag(Games, "games", _GAMES if games is None else games)
+    chosen_seed = read_flag(Seed, "seed", seed)
+    run = RunFolder(as_folder(folder))
+    run.require_run()
+    name = os.path.join(os.curdir, run.path)  # noqa: PTH118 (a folder may be called `random`)
+    game = find_game([name], None)
+    snapshots = [champion_of(run), *_earlier_snapshots(run)]
+    names = [name, *(f"{name}@{each}" for each in snapshots[1:])]
+    agents = [read_agent(each, game.venue.spec) for each in names]
+    write_lines([f"Trying {counted(len(agents), 'agent')} at several temperatures..."], sys.stderr)
+    arena = Arena(game.venue, jax.local_devices(), max_steps=game.max_steps)
+    with game.venue:
+        found = choose_levels(arena, agents, count, chosen_seed)
+
+    entries = [
+        {
+            "level": level,
+            "snapshot": snapshots[candidate.source or 0],
+            "temperature": candidate.temperature,
+            "against": below,
+            "score": outcome.score,
+            "ci95": list(outcome.score_interval),
+            "mean_return": outcome.mean_return,
+            "distinct": two_player_score(arena, outcome) >= DISTINCT,
+        }
+        for level, below, (candidate, outcome) in zip(
+            LEVELS, (RANDOM, *LEVELS), found, strict=False
+        )
+    ]
+    document = {
+        "env": game.id,
+        "kind": arena.spec.kind,
+        "par": arena.spec.par if arena.spec.is_scored else 0.5,
+        "games": count,
+        "seed": chosen_seed,
+        "distinct": all(entry["distinct"] for entry in entries[1:]),
+        "levels": entries,
+    }
+    weights = (each.candidate.player.weights or {} for each in found)
+    write_levels(run, agents[0].blueprint, dict(zip(LEVELS, weights, strict=True)), document)
+    if as_json:
+        print_json("levels", document)
+    else:
+        write_lines(level_lines(run.path, document), sys.stdout)
+
+
+def _earlier_snapshots(run: RunFolder) -> list[int]:
+    """A few of the run's own, closer together early on, where strength grows fastest."""
+    roster, champion = published_roster(run), champion_of(run)
+    own = [each for each in roster.ids if each != champion and roster.meta(each).get("steps")]
+    places = np.linspace(0, 0.85, _SNAPSHOTS) ** 2 * len(own)
+    return [own[place] for place in sorted(set(places.astype(int).tolist()))] if own else []

@@ -1,0 +1,31 @@
+"""What a trained response gains against an agent: a lower bound on its exploitability."""
+
+from typing import Any
+
+from sparring.judge.arena import Arena, Match, Player
+from sparring.judge.outcome import mean_interval
+
+
+def lower_bound(
+    arena: Arena, target: Player, response: Player, games: int, seed: int
+) -> dict[str, Any]:
+    """The response's return in the target's place, less the target's own on the same deals.
+
+    It plays greedily or samples, whichever did better in other games than those reported.
+    """
+    styles = [response._replace(temperature=0.0), response]
+    trials = arena.play([Match(each, target, games, (seed, 1)) for each in styles])
+    best = styles[trials[1].mean_return > trials[0].mean_return]
+    deviating, staying = arena.play(
+        [Match(each, target, games, (seed, 2)) for each in (best, target)]
+    )
+    gains = deviating.returns - staying.returns
+    gain = float(gains.mean())
+    return {
+        # An agent can always answer itself, so no gain below 0 is the best.
+        "value": max(gain, 0.0),
+        "ci95": [max(end, 0.0) for end in mean_interval(gains)],
+        "gain": gain,
+        "games": games,
+        "response_score": deviating.score,
+    }

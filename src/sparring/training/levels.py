@@ -1,0 +1,33 @@
+"""A run's levels on disk. They hold their own weights, so they outlast any snapshot."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.agents.saved import SavedAgent, describe
+from sparring.agents.weights import Arrays, Blueprint, check_fit, nest, unnest
+from sparring.core.errors import UsageError, command
+from sparring.store.damage import reading
+from sparring.store.tensors import read_tensors, write_tensors
+from sparring.training.folder import RunFolder
+
+LEVELS = ("easy", "medium", "hard")
+
+
+def write_levels(
+    folder: RunFolder, blueprint: Blueprint, weights: Mapping[str, Arrays], details: Mapping
+) -> None:
+    """One file, so that the three are always from the same measurement."""
+    write_tensors(folder.levels, "levels", nest(weights), describe(blueprint, **details))
+
+
+def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any]]:
+    """The agent, whose weights include its temperature, and how it was measured."""
+    if not folder.levels.exists():
+        raise UsageError(f"{folder.path} has no levels yet. Run: {command('levels', folder.path)}")
+    arrays, meta = read_tensors(folder.levels, "levels")
+    with reading(folder.levels):
+        blueprint = Blueprint.model_validate(meta["blueprint"])
+        details = {each["level"]: each for each in meta["levels"]}[level]
+    weights = unnest(arrays, level)
+    check_fit(blueprint.template, weights, folder.levels)
+    return SavedAgent(blueprint, weights, folder.levels), details

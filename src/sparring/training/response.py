@@ -1,0 +1,46 @@
+"""A best response to a frozen agent, trained from nothing in a temporary folder."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sparring.agents.saved import describe
+from sparring.agents.tempering import tempered
+from sparring.judge.arena import Player
+from sparring.store.tensors import write_tensors
+from sparring.training import launch
+from sparring.training.events import Observer
+from sparring.training.folder import RunFolder
+from sparring.training.interrupts import Interrupted
+from sparring.training.names import RANDOM, read_agent
+from sparring.training.reading import Layer, mapping_layer
+
+_NEARLY_GREEDY = 1e-3  # a league's opponents sample their moves
+# A fixed opponent leaves nothing to hedge against, so the entropy falls almost to nothing.
+_SETTINGS = {"league.frozen": True, "learner.final_entropy_share": 0.02, "eval.every": 10**9}
+
+
+def train_response(env: Layer, target: Player, steps: int, seed: int, observer: Observer) -> Player:
+    """`env` holds the game's keys. The response has the target's network, and fresh weights."""
+    with tempfile.TemporaryDirectory(prefix="sparring-response-") as scratch:
+        name = _freeze(target, RunFolder(Path(scratch, "target")))
+        settings: dict[str, Any] = {"league.include": [name], "steps": steps, "seed": seed}
+        if target.blueprint and target.blueprint.network.squashed:
+            settings["learner.kind"] = "sac"
+        layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]
+        try:
+            (run,) = launch.train(layers, None, Path(scratch, "response"), None, False, observer)
+        except Interrupted as stop:  # there will be nothing left to resume
+            raise SystemExit(stop.exit_code) from None
+        response = read_agent(run)
+    return Player(response.blueprint, response.weights)
+
+
+def _freeze(target: Player, folder: RunFolder) -> str:
+    """A name for `league.include`. A copy stays the same while its own run trains on."""
+    if target.blueprint is None or target.weights is None:
+        return target.bot or RANDOM
+    weights = tempered(target.blueprint, target.weights, target.temperature or _NEARLY_GREEDY)
+    folder.create([])
+    write_tensors(folder.latest, "snapshot", weights, describe(target.blueprint))
+    return str(folder.path)

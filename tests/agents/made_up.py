@@ -1,0 +1,27 @@
+"""Agents whose weights are drawn at random, and so use every part of their network."""
+
+import numpy as np
+
+from sparring.agents.saved import describe
+from sparring.store.tensors import write_tensors
+from sparring.training.folder import RunFolder
+
+
+def random_weights(blueprint, seed=0):
+    rng, weights = np.random.default_rng(seed), {}
+    for name, zeros in blueprint.zeros().items():
+        values = rng.normal(size=zeros.shape) / np.sqrt(len(zeros) if zeros.ndim == 2 else 4)
+        weights[name] = np.asarray(
+            values**2 + 0.05 if name.endswith(("variance", "count")) else values, zeros.dtype
+        )
+    return weights
+
+
+def as_run(path, blueprint, weights, game=None):
+    """An unfinished run with this agent."""
+    folder = RunFolder(path)
+    folder.create([0])
+    write_tensors(folder.latest, "snapshot", weights, describe(blueprint))
+    if game:
+        folder.config.write_text(f"env: {{id: '{game}'}}")
+    return path

@@ -1,0 +1,135 @@
+"""`levels` and `export`, on the stored tic-tac-toe run."""
+
+import json
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sparring
+from sparring.cli.entrants import read_entrants
+from sparring.store.tensors import read_tensors
+from sparring.training.examiner import stored_rivals
+from sparring.training.folder import RunFolder
+from sparring.training.names import read_agent
+from tests import runs
+from tests.agents.made_up import as_run, random_weights
+from tests.present.exports import CASES, onnxruntime
+
+ROOT = Path(__file__).parents[2]
+STORED = ROOT / "tests/stored/run-v1"
+OBS = np.eye(18, dtype=np.float32)[[1, 9]].reshape(2, 3, 3, 2)
+LEGAL = ~OBS.any(-1).reshape(2, 9)
+
+
+@pytest.fixture(scope="module")
+def levelled(cli, tmp_path_factory):
+    run = shutil.copytree(STORED, tmp_path_factory.mktemp("levels") / "run")
+    return run, json.loads(cli("levels", run, "--games", 256, "--json").stdout)
+
+
+def test_an_untrained_run_is_said_to_have_no_distinct_levels(levelled):
+    _, document = levelled
+    assert [each["against"] for each in document["levels"]] == ["random", "easy", "medium"]
+    assert document["format_version"] == 1 and document["distinct"] is False
+
+
+def test_a_level_is_its_snapshot_at_its_temperature(levelled):
+    run, document = levelled
+    assert {each["temperature"] for each in document["levels"]} != {1}
+    for each in document["levels"]:
+        source = sparring.load(f"{run}@{each['snapshot']}").probs(OBS, LEGAL)[0]
+        expected = source.astype(float) ** (1 / each["temperature"])
+        found = sparring.load(f"{run}@{each['level']}").probs(OBS, LEGAL)[0]
+        np.testing.assert_allclose(found, expected / expected.sum(1, keepdims=True), atol=1e-5)
+
+
+def test_a_level_samples_where_other_agents_are_greedy(levelled):
+    names = [str(levelled[0]), f"{levelled[0]}@easy"]
+    blueprint = read_agent(names[0]).blueprint
+    entrants = read_entrants(names, blueprint.spec, greedy=True)
+    assert [each.player.temperature for each in entrants] == [0, 1]
+    rivals = stored_rivals({}, {"rivals": dict.fromkeys(names, blueprint.model_dump())}, 0.0)
+    assert [each.temperature for each in rivals.values()] == [0, 1]
+
+
+def test_levels_outlast_the_league_and_go_with_their_run(levelled, tmp_path):
+    copy = shutil.copytree(levelled[0], tmp_path / "copy")
+    shutil.rmtree(copy / "league")
+    assert sparring.load(f"{copy}@medium").probs(OBS, LEGAL)[0].shape == (2, 9)
+    RunFolder(copy).delete_run()
+    assert not list(copy.iterdir())
+
+
+def test_a_level_that_was_not_measured_names_the_command():
+    with pytest.raises(sparring.UsageError, match="Run: sparring levels"):
+        sparring.load(f"{STORED}@easy")
+
+
+@pytest.mark.slow
+def test_a_run_starts_from_trains_against_and_is_measured_against_levels(levelled, tmp_path):
+    run = levelled[0]
+    named = {
+        "init_from": f"{run}@medium",
+        "league.include": [f"{run}@hard"],
+        "eval.against": [f"{run}@easy"],
+        "network.hidden": list(read_agent(run).blueprint.network.hidden),
+    }
+    out = runs.train("tic_tac_toe", tmp_path / "run", {"steps": runs.ROUND, **named})
+    for snapshot, level in enumerate(("hard", "medium")):
+        weights = read_tensors(out / f"league/snapshot-{snapshot:06d}.safetensors", "snapshot")[0]
+        np.testing.assert_equal(weights, read_agent(f"{run}@{level}").weights)
+    assert list(runs.lines(out / "metrics.jsonl")[-1]["against"]) == [f"{run}@easy"]
+
+
+def test_an_exported_level_keeps_its_temperature(cli, levelled, tmp_path):
+    run, document = levelled
+    cli("export", f"{run}@hard", "--onnx", tmp_path / "hard.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "hard.onnx")
+    (probs,) = session.run(None, {"obs": OBS, "legal": LEGAL})
+    np.testing.assert_allclose(probs, sparring.load(f"{run}@hard").probs(OBS, LEGAL)[0], atol=1e-5)
+    meta = session.get_modelmeta().custom_metadata_map
+    found = [json.loads(meta[key]) for key in ("env", "level", "temperature")]
+    assert found == ["tic_tac_toe", "hard", document["levels"][2]["temperature"]]
+
+
+@pytest.mark.parametrize("memory", ["none", "gru"])
+def test_the_example_plays_a_whole_game(cli, tmp_path, monkeypatch, capsys, memory):
+    blueprint = read_agent(STORED).blueprint
+    network = blueprint.network.model_copy(update={"memory": memory})
+    blueprint = blueprint.model_copy(update={"network": network})
+    run = as_run(tmp_path / "run", blueprint, random_weights(blueprint))
+    cli("export", run, "--onnx", tmp_path / "agent.onnx")
+    monkeypatch.setattr(sys, "argv", ["example", str(tmp_path / "agent.onnx")])
+    runpy.run_path(ROOT / "examples/onnx_tic_tac_toe.py", run_name="__main__")
+    *boards, verdict = capsys.readouterr().out.split("\n\n")
+    assert [9 - board.count(".") for board in boards] == list(range(1, len(boards) + 1))
+    assert len(boards) >= 5 and verdict.startswith(("The agent", "A draw"))
+
+
+def test_export_asks_for_a_role_and_needs_no_game(cli, tmp_path):
+    run = as_run(tmp_path / "run", CASES["mlp"], random_weights(CASES["mlp"]), "absent:game")
+    export = ("export", run, "--onnx", tmp_path / "agent.onnx")
+    assert "--role other or player" in cli(*export, code=2).stderr
+    assert "no role 'nobody'" in cli(*export, "--role", "nobody", code=2).stderr
+    cli(*export, "--role", "other")
+    assert onnxruntime.InferenceSession(tmp_path / "agent.onnx").get_outputs()[0].name == "probs"
+
+
+def test_export_refuses_what_it_cannot_write_and_loses_nothing(cli, tmp_path, monkeypatch):
+    notes, file = tmp_path / "notes.txt", tmp_path / "agent.onnx"
+    notes.write_text("mine")
+    for agent, target, cause in [
+        (STORED, notes, "only a .onnx file is replaced"),
+        (STORED, tmp_path, "names no file"),
+        ("random", file, "no network"),
+        ("bots.py:first", file, "scripted bot"),
+        (f"{STORED}@all", file, "many agents"),
+    ]:
+        assert cause in cli("export", agent, "--onnx", target, code=2).stderr
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert 'pip install "onnx' in cli("export", STORED, "--onnx", file, code=2).stderr
+    assert list(tmp_path.iterdir()) == [notes] and notes.read_text() == "mine"
