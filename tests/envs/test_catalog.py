@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -5,8 +6,9 @@ import pytest
 
 from sparring.core.errors import UsageError
 from sparring.envs import catalog as catalog_module
-from sparring.envs.catalog import canonical_id, catalog, make_env, names_code
+from sparring.envs.catalog import canonical_id, catalog, make_env, names_code, open_game
 from sparring.envs.config import EnvConfig
+from sparring.present.games import game_lines
 from tests import probes
 from tests.envs.checks import make
 
@@ -60,10 +62,8 @@ def test_only_modules_and_files_name_code():
         ("CartPole-v1", "Did you mean gymnax:CartPole-v1"),
         ("gymanx:CartPole-v1", "Did you mean gymnax:CartPole-v1"),
         ("", "sparring envs"),
-        ("gymnasium:CartPole-v1", "not supported by this release.*gymnax:CartPole-v1"),
-        ("pettingzoo:classic/connect_four-v3", "not supported by this release.*connect_four"),
-        ("openspiel:kuhn_poker", "not supported by this release"),
-        ("jaxmarl:hanabi", "not supported by this release"),
+        ("gymnasium:CartPol-v1", "Did you mean gymnasium:CartPole-v1"),
+        ("pettingzoo:connect_four_v3", "Did you mean pettingzoo:classic/connect_four-v3"),
         ("bridge_bidding", "needs a download"),
         ("gymnax:MNISTBandit-bsuite", "needs a download"),
         ("games.py", "games.py:NAME"),
@@ -84,6 +84,33 @@ def test_a_missing_extra_is_listed_and_gets_its_install_command(monkeypatch):
     assert ("hex", "pgx", None, True) in catalog()
     with pytest.raises(UsageError, match=r'pip install "gymnax>=1\.1"'):
         make("gymnax:CartPole-v1")
+
+
+@pytest.mark.parametrize(
+    ("id", "command"),
+    [
+        ("jaxmarl:hanabi", 'pip install "jaxmarl>=0.2" "gymnax>=1.1"'),
+        ("openspiel:kuhn_poker", 'pip install "open-spiel>=2.0"'),
+        ("pettingzoo:classic/rps-v2", 'pip install "pettingzoo[classic]>=1.28" "mpe2>=1.2"'),
+    ],
+)
+def test_each_library_has_its_install_command(monkeypatch, id, command):
+    monkeypatch.setattr(catalog_module, "_is_installed", lambda prefix: False)
+    with pytest.raises(UsageError, match=re.escape(f"Run: {command}")):
+        make(id)
+    listing = "\n".join(game_lines(catalog(), 80))
+    assert id in listing and command in listing
+
+
+def test_a_missing_import_gets_its_install_command_too(monkeypatch, games_file):
+    pytest.importorskip("pettingzoo")
+    monkeypatch.setitem(sys.modules, "mpe2", None)
+    with pytest.raises(UsageError, match=r'pip install "mpe2>=1\.2"'):
+        make("pettingzoo:mpe/simple-v3")
+    monkeypatch.setitem(sys.modules, "pyspiel", None)
+    games_file.write_text("import pyspiel")
+    with pytest.raises(UsageError, match=r'pip install "open-spiel>=2\.0"'):
+        make(f"{games_file}:env")
 
 
 @pytest.mark.parametrize(
@@ -109,6 +136,44 @@ def test_a_factory_in_a_file_is_called_with_the_kwargs(games_file):
 def test_a_factory_that_fails_is_located(games_file):
     with pytest.raises(UsageError, match=r"ZeroDivisionError.*games\.py, line 8"):
         make(f"{games_file}:broken")
+
+
+@pytest.mark.parametrize(
+    ("library", "made", "seats"),
+    [
+        ("gymnasium", "gymnasium.make('CartPole-v1')", 1),
+        ("pettingzoo", "pettingzoo.make('aec', 'classic/tictactoe-v3')", 2),
+        ("pettingzoo", "pettingzoo.make('parallel', 'classic/rps-v2')", 2),
+        ("pyspiel", "pyspiel.load_game('kuhn_poker(players=3)')", 3),
+        ("jaxmarl", "jaxmarl.make('switch_riddle', num_agents=4)", 4),
+        ("tests.probes", "tests.probes.RepeatedTurns()", 3),
+    ],
+)
+def test_a_file_may_give_a_game_of_any_library(games_file, capsys, library, made, seats):
+    pytest.importorskip(library)
+    capsys.readouterr()
+    games_file.write_text(f"import {library}\nprint('hello')\nenv = lambda: {made}\nready = env()")
+    assert make(f"{games_file}:env").spec == make(f"{games_file}:ready").spec
+    assert make(f"{games_file}:env").spec.seats == seats
+    assert capsys.readouterr().out == ""
+
+
+def test_a_ready_python_game_is_copied_for_each_table(games_file):
+    games_file.write_text("import gymnasium\nready = gymnasium.make('CartPole-v1')")
+    one, other = (open_game(EnvConfig(id=f"{games_file}:ready")) for _ in range(2))
+    assert one.env.unwrapped is not other.env.unwrapped
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [(None, "has no spec"), ([(0,), (2,)], r"seats \[0, 2\]"), ([(0,), (1,)], "same name")],
+)
+def test_one_of_our_own_environments_needs_a_sound_spec(roles, message):
+    env = probes.RepeatedTurns()
+    listed = tuple(env.spec.roles[0].model_copy(update={"seats": each}) for each in roles or ())
+    env.spec = roles and env.spec.model_copy(update={"roles": listed})
+    with pytest.raises(UsageError, match=message):
+        make_env(EnvConfig(id="game"), lambda: env)
 
 
 def test_a_module_can_supply_one_of_our_own_environments():

@@ -12,7 +12,13 @@ from sparring.core.errors import SparringError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import Factory, make_unsettled, open_game
 from sparring.envs.checking.findings import Finding, Findings, Unplayable
-from sparring.envs.checking.jax_games import BATCH, Compiled, SteppedGame, layout_faults
+from sparring.envs.checking.jax_games import (
+    BATCH,
+    Compiled,
+    SteppedGame,
+    batch_speed,
+    layout_faults,
+)
 from sparring.envs.checking.trial import Trial
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
@@ -80,8 +86,7 @@ def _check_jax(env: Env, config: EnvConfig, findings: Findings) -> Checkup:
             compiled = Compiled(env)
             watched(trial.run(), config.timeout)
             trial.doing = "in a batch of games"
-            watched(compiled.time_batch(), config.timeout)
-            speed = compiled.steps_per_second
+            speed = batch_speed(env, compiled, config.timeout)
     return Checkup(env.spec, "JAX", (), (), trial.lengths, trial.returns, speed, BATCH)
 
 

@@ -24,6 +24,10 @@ class Findings:
     def warn(self, topic: object, text: str) -> None:
         self._by_topic.setdefault(topic, Finding(text, False))
 
+    @property
+    def stops_training(self) -> bool:
+        return any(finding.stops_training for finding in self._by_topic.values())
+
     def has(self, topic: object) -> bool:
         return topic in self._by_topic
 

@@ -15,6 +15,7 @@ from sparring.envs.checking.findings import Unplayable
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.foreign import located
 from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.host.random_play import watched
 from sparring.envs.layout import cast_like
 from sparring.envs.random_play import random_actions
 from sparring.nets.distributions import Action
@@ -43,45 +44,48 @@ def layout_faults(env: Env) -> list[str]:
 
 
 class Compiled:
-    """Compiled here, so that the time that this takes is not held against the game."""
+    """Compiled ahead, so that the time that this takes is not mistaken for a hang."""
 
     def __init__(self, env: Env) -> None:
-        self.env, key = env, jax.random.key(0)
-
         def reset(seed: Any) -> Any:
             return _strong(env.reset(jax.random.key(seed)))
 
         def step(state: Any, actions: Any, seed: Any) -> Any:
             return _strong(env.step(state, actions, jax.random.key(seed)))
 
-        def advance(now: Any, key: Any) -> Any:
-            action_key, step_key = jax.random.split(key)
-            return _strong(env.step(now[0], random_actions(env, now[1], action_key), step_key))
-
-        seed, self._keys = np.uint32(0), jax.random.split(key, BATCH)
-        start = jax.eval_shape(reset, seed)
-        batch = jax.eval_shape(jax.vmap(reset), np.zeros(BATCH, np.uint32))
+        self.spec, seed = env.spec, np.uint32(0)
+        state, _ = jax.eval_shape(reset, seed)
         self.reset = jax.jit(reset).lower(seed).compile()
-        self.step = jax.jit(step).lower(start[0], _idle_actions(env.spec), seed).compile()
-        self._advance = jax.jit(jax.vmap(advance)).lower(batch, self._keys).compile()
-        self.steps_per_second: float | None = None
+        self.step = jax.jit(step).lower(state, _idle_actions(env.spec), seed).compile()
 
-    def time_batch(self) -> Iterator[None]:
-        now = jax.jit(lambda one: jax.tree.map(_repeated, one))(self.reset(np.uint32(0)))
-        fastest = np.inf
+
+def batch_speed(env: Env, compiled: Compiled, timeout: float) -> float:
+    """Steps a second over the first few random moves of BATCH games."""
+
+    def advance(now: Any, key: Any) -> Any:
+        action_key, step_key = jax.random.split(key)
+        return _strong(env.step(now[0], random_actions(env, now[1], action_key), step_key))
+
+    def timed(now: Any) -> Iterator[None]:
         for _ in range(_TIMED_STEPS):
             start = time.perf_counter()
-            now = jax.block_until_ready(self._advance(now, self._keys))
-            fastest = min(fastest, time.perf_counter() - start)
+            now = jax.block_until_ready(program(now, keys))
+            seconds.append(time.perf_counter() - start)
             yield
-        self.steps_per_second = BATCH / fastest
+
+    seconds: list[float] = []
+    keys = jax.random.split(jax.random.key(0), BATCH)
+    first = jax.jit(lambda one: jax.tree.map(_repeated, one))(compiled.reset(np.uint32(0)))
+    program = jax.jit(jax.vmap(advance)).lower(first, keys).compile()
+    watched(timed(first), timeout)
+    return BATCH / min(seconds)
 
 
 class SteppedGame(HostEnv):
     """One copy of a JAX game, a step at a time."""
 
     def __init__(self, compiled: Compiled) -> None:
-        self.spec, self._compiled = compiled.env.spec, compiled
+        self.spec, self._compiled = compiled.spec, compiled
 
     def reset(self, seed: int | None) -> Moment:
         if seed is not None:

@@ -69,7 +69,8 @@ class Trial:
             )
         if self.lengths and (idle := set(range(game.spec.seats)) - self._moved):
             warn("idle", f"Seat {min(idle)} never moved. Pass the turn on, or drop the seat.")
-        if len(self._sights) == 1 and min(self.lengths, default=self.steps) > game.spec.seats:
+        is_long = min(self.lengths, default=self.steps) > game.spec.seats
+        if len(self._sights) == 1 and is_long and not self._findings.stops_training:
             warn("blind", "The observation never changed. Build it from the game's state.")
 
     def _replay(self, used: HostEnv) -> Iterator[None]:
