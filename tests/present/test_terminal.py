@@ -2,6 +2,7 @@ import io
 
 import pytest
 
+from sparring.cli import playing
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
@@ -53,3 +54,35 @@ def test_continuous_actions_can_be_watched_but_not_typed():
     assert "The game is over" in play(MixedActions(), "", seat=None)
     with pytest.raises(UsageError, match="continuous"):
         play(MixedActions(), "")
+
+
+def play_command(agent, env, typed, capsys, monkeypatch, seat="0"):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    playing.play(agent, env, seat=seat, seed="0", greedy=None, web=False, port="0")
+    return capsys.readouterr().out
+
+
+def test_a_python_games_move_is_named_as_it_was_before_the_step(capsys, monkeypatch, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "import pyspiel\n"
+        "def bot(obs, legal):\n"
+        "    return int(legal.argmax())\n"
+        "def game():\n"
+        "    return pyspiel.load_game('chess')\n"
+    )
+    bot, game = f"{tmp_path}/own.py:bot", f"{tmp_path}/own.py:game"
+    shown = play_command(bot, game, "", capsys, monkeypatch)  # OpenSpiel's White has seat 1
+    assert "The agent plays a3." in shown  # once made, the same action would read as Black's
+
+
+@pytest.mark.slow
+def test_a_pettingzoo_board_is_drawn_and_played_to_its_end(capsys, monkeypatch):
+    game, every_square = "pettingzoo:classic/tictactoe-v3", "\n".join("012345678")
+    shown = play_command("random", game, every_square, capsys, monkeypatch)
+    assert ". . .\n. . .\n. . .\nYou are X." in shown and "The game is over" in shown
+
+
+@pytest.mark.slow
+def test_a_move_that_the_game_hides_is_not_announced(capsys, monkeypatch):
+    shown = play_command("random", "openspiel:phantom_ttt", "", capsys, monkeypatch, seat="1")
+    assert "The agent moves." in shown and "plays" not in shown

@@ -16,16 +16,16 @@ from sparring.judge.arena import Player
 from sparring.present.game import LiveGame
 from sparring.present.staging import stage
 from sparring.present.terminal import play_in_terminal
-from sparring.present.text import counted, write_lines
+from sparring.present.text import counted, printable, write_lines
 from sparring.present.web.server import PlayServer
 from sparring.present.web.sitting import Sitting
 from sparring.training.config import Seed
+from sparring.training.levels import LEVELS
 from sparring.training.names import names_run, split_name
 
 Seat = Annotated[int, Field(ge=0)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 
-_LEVELS = ("easy", "medium", "hard")
 _SEEDS = 2**63
 
 
@@ -54,7 +54,7 @@ def play(
                 live = LiveGame(staged.venue, agent, person, chosen_seed, game.max_steps)
                 play_in_terminal(live, sys.stdin, sys.stdout, staged.secrets)
                 return
-            agents = {name: agent, **_levels(name, spec)}
+            agents = {printable(name): agent, **_levels(name, spec)}
             seeds = (each % _SEEDS for each in itertools.count(chosen_seed))
             sitting = Sitting(game.id, staged, agents, person, seeds, game.max_steps)
             write_lines([f"Open {server.url} to play. Ctrl-C stops the server."], sys.stdout)
@@ -81,7 +81,7 @@ def _agent(name: str, spec: EnvSpec, greedy: bool | None) -> Player:
 def _levels(name: str, spec: EnvSpec) -> dict[str, Player]:
     """Those that were measured for the agent's run, playing as they did then."""
     found = {}
-    for level in _LEVELS if names_run(name) else ():
+    for level in LEVELS if names_run(name) else ():
         with contextlib.suppress(UsageError):
-            found[f"Level: {level}"] = _agent(f"{split_name(name)[0].path}@{level}", spec, None)
+            found[f"{level} level"] = _agent(f"{split_name(name)[0].path}@{level}", spec, None)
     return found

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,7 +36,12 @@ _PAINTS_SECRETS = (
 )
 # OpenSpiel says whether a game hides anything, but not whether that includes the moves.
 _OPEN_MOVES = (
-    *("hanabi", "kuhn_poker", "leduc_poker", "liars_dice", "tiny_hanabi", "universal_poker"),
+    "hanabi",
+    "kuhn_poker",
+    "leduc_poker",
+    "liars_dice",
+    "tiny_hanabi",
+    "universal_poker",
 )
 
 
@@ -57,6 +63,9 @@ def stage(id: str, venue: Venue, *, images: bool) -> Stage:
         if sample.render(0) is not None or id.startswith(_PAINTS_SECRETS):
             return Stage(venue, secrets)
         modes = _render_modes(sample, ("ansi", "rgb_array") if images else ("ansi",))
+    if "rgb_array" in modes:  # or pygame would look for a screen and a sound card, and complain
+        for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):
+            os.environ.setdefault(driver, "dummy")
     for mode in modes:
         config = venue.game.config
         config = config.model_copy(update={"kwargs": {**config.kwargs, "render_mode": mode}})

@@ -1,6 +1,8 @@
 """The page and its private routes, on loopback, for that page alone."""
 
+import contextlib
 import json
+import socket
 import socketserver
 import sys
 import threading
@@ -17,6 +19,7 @@ from sparring.present.web.sitting import Refusal, Sitting
 HOST = "127.0.0.1"
 MOST_BYTES = 8192  # of a request's body, whose longest part is the name of a folder
 
+_MOST_READS = 1024
 _FILES = {
     "/": ("index.html", "text/html"),
     "/play.css": ("play.css", "text/css"),
@@ -79,6 +82,16 @@ class PlayServer(socketserver.ThreadingTCPServer):
         if self.fault:
             raise self.fault
 
+    def shutdown_request(self, request: Any) -> None:
+        """Closing on a body that was refused unread would reset the line, and lose the answer."""
+        with contextlib.suppress(OSError):
+            request.shutdown(socket.SHUT_WR)
+            request.settimeout(1)
+            for _ in range(_MOST_READS):
+                if not request.recv(2**16):
+                    break
+        self.close_request(request)
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # a tab that was closed
             super().handle_error(request, client_address)
@@ -107,9 +120,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         try:
-            body = self._body()  # first, since hanging up on unread bytes can lose the answer
             self._require_own_page()
-            state = self._obey(body)
+            state = self._obey(self._body())
         except Refusal as refusal:
             self.send_error(refusal.status, str(refusal))
             if refusal.status == HTTPStatus.INTERNAL_SERVER_ERROR:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sparring.judge.arena import Player
 from sparring.present.game import LiveGame, Move, playable_seats
 from sparring.present.staging import Secrets, Stage
-from sparring.present.text import amount
+from sparring.present.text import amount, counted
 from sparring.present.views import ending, observation_text, verdict
 from sparring.present.web.boards import Board, Spot, layout_of, read_board
 
@@ -82,6 +82,7 @@ class Sitting:
             "game": self._id,
             "seats": self._seats,
             "seat": game.person,
+            "isSolo": game.spec.seats == 1,
             "levels": list(self._agents),
             "level": self._level,
             "manner": _manner(game.agent),
@@ -129,15 +130,14 @@ class Sitting:
     def _recorded(self, move: Move) -> Played:
         """On the board as it was before the move."""
         ranked = sorted(move.options, key=lambda option: -option.probability)
-        options = [
-            {
-                **self._spot(option.action, option.name)._asdict(),
-                "probability": option.probability,
-                "chosen": option.action == move.action,
-            }
-            for rank, option in enumerate(ranked)
-            if rank < _MOST_OPTIONS or option.action == move.action
-        ]
+        options, rest = [], []
+        for rank, (action, name, probability) in enumerate(ranked):
+            if rank < _MOST_OPTIONS or action == move.action:
+                options.append(_bar(self._spot(action, name), probability, action == move.action))
+            else:
+                rest.append(probability)
+        if rest:
+            options.append(_bar(Spot(counted(len(rest), "other"), ()), sum(rest), False))
         return Played(move.seat, self._spot(move.action, move.name), options)
 
     def _shown(self, number: int, played: Played, kept: Secrets) -> dict[str, Any]:
@@ -156,6 +156,10 @@ class Sitting:
             "verdict": verdict(game, seat) or "Game over",
             "detail": f"{ending(game)}, and {whose} return is {amount(float(game.returns[seat]))}.",
         }
+
+
+def _bar(spot: Spot, probability: float, chosen: bool) -> dict[str, Any]:
+    return {**spot._asdict(), "probability": probability, "chosen": chosen}
 
 
 def _manner(agent: Player) -> str:

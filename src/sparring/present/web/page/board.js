@@ -4,7 +4,7 @@ import { button, element, percent } from "./dom.js";
 
 const CHESS = { k: "♚ king", q: "♛ queen", r: "♜ rook", b: "♝ bishop", n: "♞ knight", p: "♟ pawn" };
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
-const LEAST_SHOWN = 0.02;
+const LEAST_SHOWN = 0.03;
 
 export const PIECES = {
   drop: ["red", "yellow"],

@@ -4,6 +4,7 @@ import { Board, PIECES } from "./board.js";
 import { button, byId, element, percent, refill } from "./dom.js";
 
 const PAUSE_MS = { reply: 300, watchedBoard: 600, watched: 40 };
+const STALE = 409;
 const GONE = "The server does not answer. If it was stopped, run sparring play again.";
 
 let state = null;
@@ -22,23 +23,20 @@ const board = new Board(byId("board"), (moves) => {
 
 async function ask(path, order) {
   const headers = { "Content-Type": "application/json" };
-  const response = await fetch(path, order && { method: "POST", headers, body: JSON.stringify(order) });
-  return [response.status, await response.json()];
+  try {
+    const response = await fetch(path, order && { method: "POST", headers, body: JSON.stringify(order) });
+    return [response.status, await response.json()];
+  } catch {
+    return [0, { error: GONE }];
+  }
 }
 
 async function exchange(path, order) {
-  let problem = "";
-  try {
-    let [status, answer] = await ask(path, order && { turn: state.turn, ...order });
-    if (status !== 200) problem = answer.error;
-    if (status === 409) [status, answer] = await ask("state");
-    if (status === 200) receive(answer);
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-    problem = GONE;
-  }
-  byId("problem").textContent = problem;
-  byId("problem").hidden = !problem;
+  let [status, answer] = await ask(path, order && { turn: state.turn, ...order });
+  byId("problem").textContent = answer.error ?? "";
+  byId("problem").hidden = !answer.error;
+  if (status === STALE) [status, answer] = await ask("state");
+  if (!answer.error) receive(answer);
 }
 
 function send(path, order) {
@@ -70,6 +68,7 @@ function show() {
   document.body.dataset.phase = state.result ? "over" : state.legal.length ? "yours" : "theirs";
   byId("text").hidden = !state.text;
   byId("text").textContent = state.text;
+  byId("text").classList.toggle("prose", !state.text?.trim().includes("\n"));
   byId("image").hidden = !state.image;
   if (state.image) byId("image").src = `data:image/png;base64,${state.image}`;
   const move = state.moves.findLast((each) => (studied ? each.number === studied : each.options.length));
@@ -149,7 +148,7 @@ function aboutOptions(move) {
   if (state.manner === "bot") return "A scripted bot has none.";
   if (state.hasSecrets) return "They could give away what it knows, so they appear when the game ends.";
   if (!move) return "They appear once it has chosen from a list of moves.";
-  return `At move ${move.number}. ${state.manner === "greedy" ? "It plays the likeliest." : "It draws by these."}`;
+  return `At move ${move.number}. ${state.manner === "greedy" ? "It plays the likeliest." : "It samples from these."}`;
 }
 
 function showMoves(shown) {
@@ -157,7 +156,7 @@ function showMoves(shown) {
     const chip = element("span", "chip");
     chip.dataset.seat = move.seat;
     const who = move.seat === state.seat ? "You" : `Seat ${move.seat}`;
-    const parts = [state.board ? chip : element("span", "who", who), move.name];
+    const parts = [state.board ? chip : element("span", "who", state.isSolo ? `${move.number}.` : who), move.name];
     const study = () => {
       studied = move.number;
       show();
