@@ -35,6 +35,7 @@ def check_move(before, spot, after, seat):
         ("openspiel:mnk(m=5,n=4,k=3)", {}),
         ("openspiel:othello", {}),
         ("openspiel:tic_tac_toe", {}),
+        ("pettingzoo:classic/chess-v6", {}),
         ("pettingzoo:classic/connect_four-v3", {}),
         ("pettingzoo:classic/go-v6", {"board_size": 9}),
         ("pettingzoo:classic/tictactoe-v3", {}),
@@ -43,13 +44,17 @@ def check_move(before, spot, after, seat):
 def test_a_move_in_a_python_game_lands_on_its_cell(id, kwargs):
     game, rng = open_game(EnvConfig(id=id, kwargs=kwargs)), random.Random(0)
     choices = game.spec.roles[0].action.choices
-    moment, board = game.reset(0), read_board(layout_of(id), game.render(0), 0, choices)
+    moment = game.reset(0)
+
+    def board(seat):
+        return read_board(layout_of(id), game.render(seat), seat, choices)
+
     for _ in range(70):
         (view,) = moment.views
         action = int(rng.choice(np.flatnonzero(view.legal)))
-        moment, before = game.step({view.seat: action}), board
-        board = read_board(layout_of(id), game.render(0), 0, choices)
-        check_move(before, before.spot(action, ""), board, view.seat)
+        before, name = board(view.seat), game.action_name(view.seat, action)
+        moment = game.step({view.seat: action})
+        check_move(before, before.spot(action, name), board(view.seat), view.seat)
         if moment.terminated:
             break
 

@@ -13,7 +13,7 @@ from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.gym_spaces import SeatSpaces
 from sparring.envs.host.library import LibraryGame, label, text_picture, wrong_results
-from sparring.envs.host.pettingzoo_text import board_text
+from sparring.envs.host.pettingzoo_text import board_text, move_text
 from sparring.envs.inference import roles_by_spaces
 
 NAMES = (
@@ -122,7 +122,7 @@ class _Game(LibraryGame):
         return board_text(self.env, seat) or text_picture(self.env)
 
     def action_name(self, seat: int, action: int) -> str:
-        return label(self.spaces[seat], action)
+        return move_text(self.env, seat, action) or label(self.spaces[seat], action)
 
     def close(self) -> None:
         self.env.close()

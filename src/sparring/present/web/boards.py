@@ -42,6 +42,7 @@ _LAYOUTS = {
     "openspiel:mnk": _MARKS,
     "openspiel:othello": _DISCS,
     "openspiel:tic_tac_toe": _MARKS,
+    "pettingzoo:classic/chess": _CHESS,
     "pettingzoo:classic/connect_four": _DROP,
     "pettingzoo:classic/go": _STONES,
     "pettingzoo:classic/tictactoe": _MARKS,

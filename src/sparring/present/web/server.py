@@ -6,6 +6,7 @@ import socket
 import socketserver
 import sys
 import threading
+from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from importlib import resources
@@ -50,7 +51,10 @@ class _New(_Order):
     level: str
 
 
-_ORDERS = {"/move": (_Move, Sitting.move), "/new": (_New, Sitting.new)}
+_ORDERS: dict[str, tuple[type[_Order], Callable[..., None]]] = {
+    "/move": (_Move, Sitting.move),
+    "/new": (_New, Sitting.new),
+}
 
 
 class PlayServer(socketserver.ThreadingTCPServer):

@@ -66,9 +66,7 @@ function goOn() {
 function show() {
   document.body.dataset.layout = state.board?.layout ?? "";
   document.body.dataset.phase = state.result ? "over" : state.legal.length ? "yours" : "theirs";
-  byId("text").hidden = !state.text;
-  byId("text").textContent = state.text;
-  byId("text").classList.toggle("prose", !state.text?.trim().includes("\n"));
+  showText();
   byId("image").hidden = !state.image;
   if (state.image) byId("image").src = `data:image/png;base64,${state.image}`;
   const move = state.moves.findLast((each) => (studied ? each.number === studied : each.options.length));
@@ -79,6 +77,14 @@ function show() {
   showLegal();
   showOptions(move);
   showMoves(move);
+}
+
+function showText() {
+  // Out of turn there is no observation, and the last one stays so that the page does not jump.
+  if (state.text === "" && state.moves.length && !state.result) return;
+  byId("text").hidden = !state.text;
+  byId("text").textContent = state.text;
+  byId("text").classList.toggle("prose", !state.text?.trim().includes("\n"));
 }
 
 function showSetup() {
@@ -156,7 +162,7 @@ function showMoves(shown) {
     const chip = element("span", "chip");
     chip.dataset.seat = move.seat;
     const who = move.seat === state.seat ? "You" : `Seat ${move.seat}`;
-    const parts = [state.board ? chip : element("span", "who", state.isSolo ? `${move.number}.` : who), move.name];
+    const parts = [state.board ? chip : element("span", "who", state.isSolo ? `${move.number}.` : `${who}:`), move.name];
     const study = () => {
       studied = move.number;
       show();
