@@ -22,7 +22,12 @@ from sparring.training.names import published_roster, read_agent
 GAME = f"{Path(__file__).with_name('meeting.py')}:Meeting"
 SETTINGS = (
     "network.hidden=[32]",
+    "network.activation=tanh",
+    "network.shared=false",
+    "rollout.envs=64",
     "rollout.length=16",
+    "learner.optimiser=adam",
+    "learner.entropy_weight=0.01",
     "learner.lr=3e-3",
     "learner.gae_lambda=0.5",
     "learner.epochs=2",

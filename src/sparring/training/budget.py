@@ -46,7 +46,7 @@ class Clock(BaseModel):
             planned = math.ceil(spent / self.progress) if self.progress else 0
         self.unit, self.budget = unit, planned + amount
         if self.rota and before:
-            self.rota.shrink(self.progress / before)
+            self.rota.shrink(self.progress / before, spent=before == 1)
 
     def updates_left(self, steps_each: int, seconds_each: float | None, reserve: float) -> int:
         """Whole updates: at least a step budget, and at most a time budget less `reserve`."""

@@ -28,6 +28,12 @@ class Partners:
         rng = np.random.default_rng(key_data("panel", self._config.seed))
         return sorted(rng.permutation(pool)[:PANEL].tolist())
 
+    @property
+    def bots(self) -> list[Player]:
+        """Those that the arena may have to seat, so that it can compile for them in advance."""
+        names = [] if self._arena.spec.is_scored else self._config.league.bots
+        return [Player(bot=name) for name in names]
+
     def player(self, snapshot: int) -> Player:
         """It samples its moves, as it does in training."""
         source = self._matchmaker.source(snapshot)

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from sparring.training.partners_config import MOST_CYCLES, PartnersConfig
 
+_SLACK = 1e-6  # so that rounding errors do not settle a tie
+
 
 class Stretch(NamedTuple):
     """A part of the budget. At its end, a partner joins the pool as it then is."""
@@ -51,12 +53,12 @@ class Rota(BaseModel):
             return math.inf
         if not per_update:  # the pace of a time budget is not known yet
             return 1
-        return max(math.floor((self.current.end - progress) / per_update + 0.5), 1)
+        return max(math.floor((self.current.end - progress) / per_update + 0.5 - _SLACK), 1)
 
     def advance(self, progress: float, per_update: float) -> bool:
         """Move on to the stretch in which the next update lies. Returns whether one ended."""
-        before = self.position
-        while not self.is_at_last and progress + per_update / 2 > self.current.end:
+        before, reach = self.position, progress + (0.5 + 2 * _SLACK) * per_update
+        while not self.is_at_last and reach > self.current.end:
             self.position += 1
         return self.position > before
 
@@ -67,8 +69,8 @@ class Rota(BaseModel):
         spent = sum(min(max(progress, each.start), each.end) - each.start for each in own)
         return spent / length, per_update / length
 
-    def shrink(self, share: float) -> None:
-        """The budget grew, and the plan now covers this share of it.
+    def shrink(self, share: float, spent: bool) -> None:
+        """The budget grew, and the plan, which may be `spent`, now covers this share of it.
 
         A run of several cycles adds as many as fit. Otherwise the main agent gets it all.
         """
@@ -76,8 +78,9 @@ class Rota(BaseModel):
         self.stretches = [
             each._replace(start=each.start * share, end=each.end * share) for each in self.stretches
         ]
-        fitting = math.floor((1 - share) / self.cycle + 1e-6)
+        fitting = math.floor((1 - share) / self.cycle + _SLACK)
         if self.settings.cycles > 1 and fitting:
+            self.position = len(self.stretches) if spent and self.is_at_last else self.position
             self._add_cycles(share, min(fitting, MOST_CYCLES))
         else:
             self.stretches[-1] = self.stretches[-1]._replace(end=1.0)

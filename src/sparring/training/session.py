@@ -162,7 +162,8 @@ class Session:
             check_fit(engine.template(self._config.population.size), members, checkpoint.path)
         with ThreadPoolExecutor() as threads:
             compiling = engine.compile(threads)
-            self._arena.prepare(self.blueprint, [RANDOM, *runs[0].examiner.rivals.values()])
+            others = [RANDOM, *runs[0].examiner.rivals.values(), *runs[0].partners.bots]
+            self._arena.prepare(self.blueprint, others)
             for future in compiling:
                 future.result()
         clock.compile_seconds += time.perf_counter() - started
