@@ -203,7 +203,8 @@ class Loop:
     def _draw_opponents(self) -> dict[str, Any]:
         """Each snapshot that anyone plays is read and sent once."""
         weights: list[Arrays] = []
-        slots, bots = [], []
+        bots: list[int] = []
+        slots = []
         for run in self._runs:
             if self._partner is None:
                 run.matchmaker.draw(self._clock.round)
@@ -215,7 +216,7 @@ class Loop:
         return {
             "offered": self._offered(),
             "slots": seated,
-            "bots": np.array(bots, int)[seated],
+            "bots": np.array(bots, np.int32)[seated],
             "snapshots": stack(weights) if weights else {},
         }
 
