@@ -46,6 +46,8 @@ def test_every_link_between_pages_leads_somewhere():
 
 @pytest.mark.parametrize("example", sorted(path.name for path in ROOT.glob("examples/*.py")))
 def test_an_example_runs_outside_the_checkout(example, tmp_path):
+    if "onnx" in example:
+        pytest.skip("it needs an exported agent, which tests/cli/test_shipping.py gives it")
     if "torch" in example:
         pytest.importorskip("torch")
     command = [sys.executable, ROOT / "examples" / example]

@@ -50,7 +50,7 @@ def test_levels_are_evenly_spaced_from_random_play_to_the_best(kind):
     agents = list(map(arena.agent, (3, 0.3, 2, 4, 5.5)))
     levels = choose_levels(arena, agents, 1024, seed=0)
     assert [strength(each.candidate.player) for each in levels] == [2, 4, 6]
-    assert levels[2].candidate[:2] == (0, 1 / 4)  # colder gains nothing
+    assert levels[2].candidate[:2] == (0, 1 / 2)  # colder gains nothing
     expected = 1 / (1 + np.exp(-2)) if kind == "competitive" else 1
     assert [each.outcome.score for each in levels] == pytest.approx([expected] * 3, abs=0.04)
 

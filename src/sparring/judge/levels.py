@@ -14,9 +14,10 @@ from sparring.judge.outcome import Outcome
 DISTINCT = 0.65  # a level's least score against the one below, on the two-player scale
 
 _AMPLE = 0.7  # with room for luck
-_COOL = (1.0, 1 / 4, 1 / 16, 1 / 64)  # for hard
-_WARM = (2.0, 4.0, 16.0)
-_WARMER = 16  # than hard, at least, for another level below temperature 1
+# For hard. Colder would gain little, and magnify the rounding in which runtimes differ.
+_COOL = (1.0, 1 / 2, 1 / 4, 1 / 8)
+# For the others. Two cold players repeat a few games, and who wins those says little.
+_CHAMPIONS_WARM, _SNAPSHOTS_WARM = (1.0, 2.0, 4.0, 16.0), (1.0, 2.0)
 _BATCH = 8  # pairs tried at a time, and pairs that get a second, longer trial
 _TRIAL_SHARE = 8  # a first trial has this many times fewer games
 
@@ -49,15 +50,11 @@ def choose_levels(arena: Arena, agents: Sequence[SavedAgent], games: int, seed: 
 
     cool = [candidate(0, temperature) for temperature in _COOL]
     hard = _warmest_of_the_best(arena, cool, games, (seed, 0))
-    # Two cold players repeat a few games, and who wins those says little about their strength.
-    coldest = min(_WARMER * hard.temperature, 1.0)
-    temperatures = sorted({coldest, 1.0, 2.0})
-    warm = (each for each in (*_COOL, *_WARM) if each >= coldest and each > hard.temperature)
     field = [
         Candidate(None, 1.0, RANDOM),
         hard,
-        *(candidate(0, each) for each in warm),
-        *itertools.starmap(candidate, itertools.product(range(1, len(agents)), temperatures)),
+        *(candidate(0, each) for each in _CHAMPIONS_WARM if each > hard.temperature),
+        *itertools.starmap(candidate, itertools.product(range(1, len(agents)), _SNAPSHOTS_WARM)),
     ]
     players = [each.player for each in field]
     shortlist = _shortlist(_Trial(arena, players, max(games // _TRIAL_SHARE, 1), (seed, 1)))

@@ -6,6 +6,8 @@ from typing import Any
 
 from sparring.agents.saved import describe
 from sparring.agents.tempering import tempered
+from sparring.agents.weights import Blueprint
+from sparring.core.errors import GameError
 from sparring.judge.arena import Player
 from sparring.store.tensors import write_tensors
 from sparring.training import launch
@@ -16,8 +18,10 @@ from sparring.training.names import RANDOM, read_agent
 from sparring.training.reading import Layer, mapping_layer
 
 _NEARLY_GREEDY = 1e-3  # a league's opponents sample their moves
+_SETTINGS = {"league.frozen": True, "eval.every": 10**9}
 # A fixed opponent leaves nothing to hedge against, so the entropy falls almost to nothing.
-_SETTINGS = {"league.frozen": True, "learner.final_entropy_share": 0.02, "eval.every": 10**9}
+_PPO = {"learner.final_entropy_share": 0.02}
+_SAC = {"learner.kind": "sac"}  # PPO cannot train squashed actions
 
 
 def train_response(env: Layer, target: Player, steps: int, seed: int, observer: Observer) -> Player:
@@ -25,13 +29,15 @@ def train_response(env: Layer, target: Player, steps: int, seed: int, observer: 
     with tempfile.TemporaryDirectory(prefix="sparring-response-") as scratch:
         name = _freeze(target, RunFolder(Path(scratch, "target")))
         settings: dict[str, Any] = {"league.include": [name], "steps": steps, "seed": seed}
-        if target.blueprint and target.blueprint.network.squashed:
-            settings["learner.kind"] = "sac"
+        settings |= _SAC if target.blueprint and _squashes(target.blueprint) else _PPO
         layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]
         try:
             (run,) = launch.train(layers, None, Path(scratch, "response"), None, False, observer)
-        except Interrupted as stop:  # there will be nothing left to resume
+        # Both would end by offering to resume a folder that is about to go.
+        except Interrupted as stop:
             raise SystemExit(stop.exit_code) from None
+        except GameError as error:
+            raise GameError(str(error).rsplit("\n", 1)[0]) from None
         response = read_agent(run)
     return Player(response.blueprint, response.weights)
 
@@ -41,6 +47,13 @@ def _freeze(target: Player, folder: RunFolder) -> str:
     if target.blueprint is None or target.weights is None:
         return target.bot or RANDOM
     weights = tempered(target.blueprint, target.weights, target.temperature or _NEARLY_GREEDY)
+    network = target.blueprint.network.model_copy(update={"squashed": _squashes(target.blueprint)})
     folder.create([])
-    write_tensors(folder.latest, "snapshot", weights, describe(target.blueprint))
+    blueprint = Blueprint(spec=target.blueprint.spec, network=network)
+    write_tensors(folder.latest, "snapshot", weights, describe(blueprint))
     return str(folder.path)
+
+
+def _squashes(blueprint: Blueprint) -> bool:
+    """The setting means nothing where every action is discrete."""
+    return blueprint.network.squashed and any(role.action.bounds for role in blueprint.spec.roles)
