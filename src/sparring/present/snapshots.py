@@ -47,6 +47,7 @@ def league_lines(document: dict[str, Any]) -> list[str]:
         notes.append("The run is unfinished, so it has no champion yet.")
     elif any_has("rating"):
         notes.append("A rating comes from few games. A longer final decides the title.")
+        notes.append("`sparring report` fits the ratings to more games, with intervals.")
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     return table(rows, left=[len(columns) - 1]) + notes
 

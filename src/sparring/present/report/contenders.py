@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
-
-import numpy as np
+from typing import Literal, NamedTuple, TypeVar
 
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import unnest
@@ -12,21 +10,23 @@ from sparring.core.errors import DamagedFileError, UsageError
 from sparring.envs.host.bots import Bot
 from sparring.judge.arena import Player
 from sparring.league.archive import Archive
-from sparring.present.report.records import RunRecord
+from sparring.present.report.records import Line, RunRecord
 from sparring.store.damage import reading
-from sparring.store.tensors import read_meta, read_tensors
+from sparring.store.tensors import read_tensors
 from sparring.training.examiner import stored_rivals, untrained
 from sparring.training.names import RANDOM, names_run
 
 MOST_ANCHORS = 8
 
+Item = TypeVar("Item")
 Note = Callable[[str], None]
+Part = Literal["anchor", "snapshot", "champion", "latest"]
 
 
 class Contender(NamedTuple):
     name: str  # an AGENT, as commands take it
     label: str
-    part: Literal["anchor", "snapshot", "champion", "latest"]
+    part: Part
     player: Player
     run: int | None = None  # its place among the report's runs
     id: int | None = None
@@ -65,47 +65,38 @@ def anchors(runs: Sequence[RunRecord], note: Note) -> list[Contender]:
     return found
 
 
-def leader(runs: Sequence[RunRecord], place: int) -> Contender:
-    """A run's champion, or while it is unfinished its best member at the last checkpoint."""
+def history(runs: Sequence[RunRecord], place: int, count: int, note: Note) -> list[Contender]:
+    """A run's best agent, and then up to `count` snapshots spread over the rest of the run."""
     run = runs[place]
-    if run.champion is not None:
-        return _contender(runs, place, run.champion)._replace(part="champion")
-    meta = read_meta(run.folder.latest, "snapshot")
-    player = Player(*SavedAgent.read(run.folder.latest)[:2], run.evaluation.temperature)
-    label = run.label if len(runs) > 1 else "latest"
-    name = str(run.folder.path)
-    return Contender(name, label, "latest", player, place, None, meta["steps"], meta["member"])
+    prefix = run.label if len(runs) > 1 else ""
 
+    def contender(snapshot: int | None, part: Part, player: Player, meta: Line) -> Contender:
+        which = "" if snapshot is None else f"@{snapshot}"
+        name, label = f"{run.folder.path}{which}", f"{prefix}{which}" or part
+        return Contender(name, label, part, player, place, snapshot, meta["steps"], meta["member"])
 
-def history(runs: Sequence[RunRecord], best: Contender, count: int, note: Note) -> list[Contender]:
-    """`best`, and up to `count` snapshots spread over the rest of its run, in order of steps."""
-    assert best.run is not None
-    roster = runs[best.run].roster
-    metas = {each: roster.meta(each) for each in roster.ids}
+    best = Player(run.best.blueprint, run.best.weights, run.evaluation.temperature)
+    part: Part = "latest" if run.champion is None else "champion"
+    chosen = [contender(run.champion, part, best, run.best_details)]
+    metas = {each: run.roster.meta(each) for each in run.roster.ids}
     own = [
         each
         for each, meta in metas.items()
-        if meta["steps"] not in (None, best.steps) and "partner" not in meta
+        if meta["steps"] not in (None, chosen[0].steps) and "partner" not in meta
     ]
     # Of the members that were saved together, the fittest.
     own.sort(key=lambda each: (metas[each]["steps"], metas[each].get("fitness") or 0))
-    moments = list({metas[each]["steps"]: each for each in own}.values())
-    chosen = [best]
-    places = np.linspace(0, len(moments), min(count, len(moments)), endpoint=False)
-    for place in places.astype(int):
-        with _left_out(f"Snapshot {moments[place]}", note):  # a live run may have just evicted it
-            chosen.append(_contender(runs, best.run, moments[place]))
-    return sorted(chosen, key=lambda each: each.steps or 0)
+    for each in spread(list({metas[each]["steps"]: each for each in own}.values()), count):
+        # A run that is training evicts as we read, and that is no fault.
+        with _left_out(f"Snapshot {each}", note if part == "champion" else lambda _: None):
+            chosen.append(contender(each, "snapshot", _snapshot(run, each), metas[each]))
+    return chosen
 
 
-def _contender(runs: Sequence[RunRecord], place: int, snapshot: int) -> Contender:
-    run = runs[place]
-    meta, name = run.roster.meta(snapshot), f"{run.folder.path}@{snapshot}"
-    label = f"{run.label if len(runs) > 1 else ''}@{snapshot}"
-    player = _snapshot(run, snapshot)
-    return Contender(
-        name, label, "snapshot", player, place, snapshot, meta["steps"], meta["member"]
-    )
+def spread(items: list[Item], count: int) -> list[Item]:
+    """Up to `count`, evenly spaced from the first."""
+    count = min(count, len(items))
+    return [items[place * len(items) // count] for place in range(count)]
 
 
 def _snapshot(run: RunRecord, snapshot: int) -> Player:

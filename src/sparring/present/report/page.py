@@ -15,7 +15,7 @@ from sparring.present.report.standings import Standings
 from sparring.present.report.strength_charts import payoff_chart, strength_chart
 from sparring.present.report.tournament import Tournament
 from sparring.present.report.verdict import Verdict
-from sparring.present.text import counted
+from sparring.present.text import counted, number
 
 _MOST_CURVES = 48
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -103,12 +103,16 @@ def _ranking(standings: Standings) -> Html:
             standings.show(standings.merits[place]),
             f"± {standings.show(standings.margin(place))}",
         ]
-        if standings.mixture is not None:
+        if standings.ratings and standings.mixture is not None:
+            if not standings.by_rating:
+                row.append(number(standings.ratings.values[place], "z,.0f"))
             share = f"{standings.mixture[place]:.0%}"
             bar = tag("span", share, class_="share", style=f"--share: {share}")
             row.append(bar if standings.mixture[place] else "")
         rows.append(row)
-    return table(header + ["Nash"] * (standings.mixture is not None), rows, class_="ranking")
+    if standings.spec.is_scored:
+        header += ["Nash"] if standings.by_rating else ["rating", "Nash"]
+    return table(header, rows, class_="ranking shares" if standings.spec.is_scored else "ranking")
 
 
 def _opponents(runs: Sequence[RunRecord], standings: Standings | None) -> Iterator[Html]:
@@ -166,7 +170,7 @@ def _replay(replay: Replay) -> Html:
         tag("button", "Next", id="next"),
     ]
     content = tag("div", tag("div", scenes, class_="stage"), tag("nav", controls), id="replay")
-    return _card("One game", content, f"{replay.agent.name} has every seat.")
+    return _card("One game", content, f"Played by {replay.agent.name}, as seen from seat 0.")
 
 
 def _config(runs: Sequence[RunRecord]) -> Html:

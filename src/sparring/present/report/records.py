@@ -7,12 +7,15 @@ from typing import Any, Self
 
 import yaml
 
+from sparring.agents.saved import SavedAgent
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import canonical_id
 from sparring.envs.config import EnvConfig
 from sparring.judge.config import EvalConfig
+from sparring.league.archive import Archive
 from sparring.league.roster import Roster
 from sparring.store.lines import Lines
+from sparring.store.tensors import read_meta
 from sparring.training.folder import RunFolder
 from sparring.training.names import champion_of, published_roster
 from sparring.training.reading import build, file_layer
@@ -31,6 +34,8 @@ class RunRecord:
     evaluation: EvalConfig
     settings: dict[str, Any]  # config.yaml by dotted key
     champion: int | None  # None while the run is unfinished
+    best: SavedAgent  # the champion, or the best member at the last checkpoint
+    best_details: dict[str, Any]
     roster: Roster
     metrics: list[Line]
     lineage: list[Line]
@@ -38,6 +43,9 @@ class RunRecord:
     @classmethod
     def read(cls, folder: RunFolder, label: str) -> Self:
         champion = champion_of(folder)  # first: a live run lists its champion before it names it
+        archive = Archive(folder.league, cache=0)
+        path = folder.latest if champion is None else archive.path(champion)
+        best, details = SavedAgent.read(path), read_meta(path, "snapshot")
         layer = file_layer(folder.config)
         logs = (Lines(folder.metrics, "metrics"), Lines(folder.lineage, "lineage"))
         metrics, lineage = (log.read(live=True) if log.path.exists() else [] for log in logs)
@@ -48,6 +56,8 @@ class RunRecord:
             build(EvalConfig, layer.section("eval")),
             dotted(yaml.safe_load(folder.config.read_bytes())),
             champion,
+            best,
+            details,
             published_roster(folder),
             metrics,
             lineage,

@@ -36,9 +36,8 @@ def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Ht
         )
         axes.plot(steps, merits, "o-", color=colour(index), markersize=3.2)
         best = np.array([standings.field[place].leads_run for place in places])
-        axes.errorbar(
-            steps[best], merits[best], margins[best], fmt="*", color=colour(index), ms=13, mec="w"
-        )
+        axes.errorbar(steps[best], merits[best], margins[best], fmt="none", color=colour(index))
+        axes.plot(steps[best], merits[best], "*", color=colour(index), ms=16, mec="w", zorder=3)
     if standings:
         for order, place in enumerate(standings.of_run(None)):
             axes.axhline(standings.merits[place], color=MUTED, linewidth=0.8, dashes=(4, 3))

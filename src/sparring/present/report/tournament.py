@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import jax
 
-from sparring.agents.saved import SavedAgent
 from sparring.judge.arena import LANES, Arena, Match
 from sparring.judge.payoffs import Payoffs, fill, fixtures
-from sparring.present.report.contenders import Contender, Note, anchors, history, leader
+from sparring.present.report.contenders import Contender, Note, anchors, history, spread
 from sparring.present.report.records import RunRecord
 from sparring.present.report.replay import Replay, record_replay
 from sparring.present.report.standings import Standings
@@ -34,12 +32,10 @@ class Tournament(NamedTuple):
 def hold_tournament(runs: Sequence[RunRecord], game: Game, note: Note, say: Note) -> Tournament:
     """Games follow the first run's `eval` settings. `note` is told who could not take part."""
     rules, fixed = runs[0].evaluation, anchors(runs, note)
-    leaders = [leader(runs, place) for place in range(len(runs))]
-    for each in fixed + leaders:
-        if each.player.blueprint:
-            require_fit(
-                SavedAgent(each.player.blueprint, {}, Path(each.name)), game.spec, each.name
-            )
+    for run in runs:
+        require_fit(run.best, game.spec, run.folder.path)
+    snapshots = math.ceil(_SNAPSHOTS / len(runs))
+    histories = [history(runs, place, snapshots, note) for place in range(len(runs))]
     bots = [each.player.bot for each in fixed if each.player.bot]
     with Venue(game, runs[0].env, bots, jax.local_device_count()) as venue:
         lanes = _PYTHON_LANES if venue.is_hosted or bots else LANES
@@ -50,23 +46,24 @@ def hold_tournament(runs: Sequence[RunRecord], game: Game, note: Note, say: Note
             opening_moves=rules.opening_moves,
             max_steps=rules.max_steps,
         )
-        arena.play([Match(leaders[0].player, leaders[0].player, lanes, (0,))])
+        pilot = histories[0][0].player  # shows how long games take
+        arena.play([Match(pilot, pilot, lanes, (0,))])
         batches = (_PYTHON_STEPS if venue.is_hosted or bots else _STEPS) // max(arena.steps, 1)
 
         def matches(snapshots: int) -> int:
-            return len(fixtures(game.spec, len(fixed) + len(leaders) * (1 + snapshots)))
+            return len(fixtures(game.spec, len(fixed) + len(runs) * (1 + snapshots)))
 
-        snapshots = math.ceil(_SNAPSHOTS / len(runs))
         while snapshots > _FEWEST_SNAPSHOTS // len(runs) and matches(snapshots) > batches:
             snapshots -= 1
         field: list[Contender] = [*fixed]
-        for best in leaders:
-            field += history(runs, best, snapshots, note)
+        for best, *rest in histories:
+            field += sorted([best, *spread(rest, snapshots)], key=lambda each: each.steps or 0)
         planned = len(fixtures(game.spec, len(field)))
         games = min(max(batches // planned, 1) * lanes, _MOST_GAMES)
         say(f"Playing {counted(planned, 'match', 'matches')} of {counted(games, 'game')}...")
         payoffs = Payoffs.empty(len(field), len(game.spec.sides), game.spec.is_scored)
         fill(payoffs, arena, [each.player for each in field], games, (0,))
-        standings = Standings(game.spec, field, payoffs)
-        star = field[standings.leaders[0]]
-        return Tournament(standings, record_replay(venue, star, rules.max_steps))
+    standings = Standings(game.spec, field, payoffs)
+    with Venue(game, runs[0].env) as venue:  # anew, as a venue's batches keep their first size
+        replay = record_replay(venue, field[standings.leaders[0]], rules.max_steps)
+    return Tournament(standings, replay)

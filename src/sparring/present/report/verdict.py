@@ -59,17 +59,15 @@ def _strength(standings: Standings, best: int) -> str:
     who = "Its champion" if standings.field[best].part == "champion" else "Its best member"
     merit = _about(standings, standings.merits[best], standings.margin(best))
     if not standings.spec.is_scored:
-        return f"{who} returns {merit}, and random play {amount(standings.merits[RANDOM_PLACE])}."
+        return f"{who} returns {merit}, and random {amount(standings.merits[RANDOM_PLACE])}."
     if not standings.by_rating:
         off_random = amount(standings.table.means[best, RANDOM_PLACE])
         return (
             f"Stakes vary in this game, so players are ranked by return. {who} nets {merit} a game "
             f"against the whole field, and {off_random} against random."
         )
-    return (
-        f"{who} is rated {merit}, and scores {standings.table.means[best, RANDOM_PLACE]:.2f} against "
-        f"random, where {standings.spec.par:.2f} is par."
-    )
+    score, par = standings.table.means[best, RANDOM_PLACE], standings.par
+    return f"{who} is rated {merit}, and scores {score:.2f} against random, where {par:.2f} is par."
 
 
 def _progress(standings: Standings, best: int) -> Iterator[str]:
@@ -87,7 +85,7 @@ def _progress(standings: Standings, best: int) -> Iterator[str]:
     if gain > margin:
         yield f"It gained {_about(standings, gain, margin)} {since}, so more training may help."
     elif gain < -margin:
-        yield f"It lost {_about(standings, -gain, margin)} {since}."
+        yield f"It has weakened by {_about(standings, -gain, margin)} {since}."
     else:
         yield f"It shows no clear gain {since} ({_about(standings, gain, margin)})."
 

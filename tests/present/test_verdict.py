@@ -1,0 +1,79 @@
+"""The verdict on made-up tournaments."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from sparring.judge.arena import RANDOM
+from sparring.judge.payoffs import Payoffs, fixtures
+from sparring.present.report.contenders import Contender
+from sparring.present.report.standings import Standings
+from sparring.present.report.verdict import judge
+from tests.circular import RockPaperScissors
+
+CONTEST = RockPaperScissors.spec
+PARTNERS = CONTEST.model_copy(update={"kind": "cooperative"})
+
+
+def verdict_on(sizes, play, spec=CONTEST):
+    """Player 0 is random, and each run has `sizes[run]` players, of which the last is champion."""
+    field = [Contender("random", "random", "anchor", RANDOM)]
+    for run, size in enumerate(sizes):
+        for at in range(size):
+            name, part = f"r{run}@{at}", "champion" if at == size - 1 else "snapshot"
+            field.append(Contender(name, name, part, RANDOM, run, at, 1000 * at))
+    payoffs = Payoffs.empty(len(field), 2, spec.is_scored)
+    for pair in fixtures(spec, len(field)):
+        payoffs.add(*pair, *play(*pair))
+    runs = [SimpleNamespace(label=f"r{run}", champion=0) for run in range(len(sizes))]
+    return judge(runs, Standings(spec, field, payoffs))
+
+
+def rated(*ratings):
+    def play(agent, others):
+        return [np.arange(400) < 400 / (1 + 10 ** ((ratings[others] - ratings[agent]) / 400))]
+
+    return play
+
+
+@pytest.mark.parametrize(
+    ("ratings", "headline", "finding"),
+    [
+        ((0, 0, 200, 400), "plays clearly better", "more training may help"),
+        ((0, 0, 400, 405), "plays clearly better", "no clear gain since step 1,000"),
+        ((0, 0, 0, 10), "is not clearly better", "no clear gain"),
+        ((0, 0, 0, -200), "plays worse", "has weakened"),
+    ],
+)
+def test_a_run_is_judged_against_random_and_its_own_past(ratings, headline, finding):
+    verdict = verdict_on([3], rated(*ratings))
+    assert headline in verdict.headline and finding in verdict.findings[1]
+    assert bool(verdict.warnings) == (ratings[-1] < 0)
+
+
+def test_a_run_is_called_strongest_only_beyond_its_interval():
+    assert verdict_on([1, 1], rated(0, 200, 300)).headline == "r1 is the strongest of 2 runs."
+    assert verdict_on([1, 1], rated(0, 200, 205)).headline.startswith("None of these 2")
+
+
+def test_a_circle_is_named():
+    def play(agent, others):
+        return [np.full(64, 0.5 if agent == 0 else float(others - agent == 2))]
+
+    (warning,) = verdict_on([3], play).warnings
+    assert "r0@0 beats r0@2, r0@2 beats r0@1, and r0@1 beats r0@0" in warning
+
+
+def test_a_player_who_wins_few_hands_but_the_big_ones_is_the_better():
+    verdict = verdict_on([1], lambda *_: ([1, 1, 1, 0] * 100, [1, 1, 1, -9] * 100))
+    assert "clearly better" in verdict.headline and "1.50 against random" in verdict.findings[0]
+
+
+def test_partners_are_judged_by_return_and_by_cross_play():
+    def play(agent, others):
+        return [0.5, 0.5], np.array([0.1, -0.1]) + (10 * agent if agent == others else 1)
+
+    verdict = verdict_on([1, 1], play, PARTNERS)
+    assert verdict.headline == "r1 is the strongest of 2 runs."
+    assert "15.00 with themselves, and 1.00 with each other" in verdict.findings[-1]
