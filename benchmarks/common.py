@@ -25,6 +25,12 @@ def train(name, env, *arguments):
     return OUT / name
 
 
+def train_seeds(name, env, *arguments):
+    """Trains every seed in one program, and gives their folders."""
+    folder = train(name, env, *arguments, "--seeds", f"{SEEDS[0]}-{SEEDS[-1]}")
+    return [folder / f"seed-{seed}" for seed in SEEDS]
+
+
 def summary(run):
     return json.loads((run / "summary.json").read_text())
 
@@ -36,6 +42,12 @@ def speed(run):
 
 def match(*arguments):
     return json.loads(sparring("eval", *arguments, "--json"))["matches"][0]
+
+
+def peer(python, script, *arguments):
+    """The number that a script in peers/ prints last."""
+    command = [python, Path(__file__).parent / "peers" / script, *map(str, arguments)]
+    return float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
 
 
 def report(what, values, form=".3f"):

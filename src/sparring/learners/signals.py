@@ -25,7 +25,7 @@ class Signal(Settings):
 
 
 class CuriositySignal(Signal):
-    # Its own, because novelty never runs out: at the 1 that contests use, it has no finite sum.
+    # Its own, because novelty keeps coming, and contests do not discount at all.
     discount: Share | None = Field(default=0.99, description="if not `learner.discount`")
 
 

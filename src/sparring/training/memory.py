@@ -38,6 +38,10 @@ def needs(
     choices = max(role.action.choices for role in env.spec.roles)
     rows = rollout.envs * (rollout.length + env.spec.seats)
     record = _bytes(step) * (2 if env.spec.truncates else 1) + (64 + 2 * choices) * movers
+    states = max(policy.memory_size for policy in policies.values())
+    states *= config.learner.memories(network)
+    record += 8 * states * movers  # before the move, and at a time limit
+    units += 4 * states  # the gates
     learning = 16 * units * movers * max(config.learner.rows_at_once(rows), rollout.envs)
     opponents = members * league.slots
     replay = sum(
