@@ -65,7 +65,7 @@ def evaluate(
     )
     with game.venue:
         document = report(
-            arena, game.id, entrants, count, chosen_seed, recording and recording.watch
+            arena, game.id, entrants, count, chosen_seed, recording.watch if recording else None
         )
         if recording:
             write_lines([recording.save()], sys.stderr)

@@ -1,5 +1,6 @@
 """One role's policy as an ONNX model, whose metadata says how to use it."""
 
+import importlib.metadata
 import itertools
 import json
 from collections.abc import Iterator, Mapping
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 from onnx import helper
 
-import sparring
 from sparring.agents.policy import Policy
 from sparring.core.forms import form_of
 from sparring.core.spaces import SEAT, ActionForm, ActionSpace, Role
@@ -41,7 +41,8 @@ def onnx_bytes(policy: Policy, role: Role, about: Mapping[str, Any], noisy: bool
     if actor.cell:
         graph.output("memory_out", memory, [policy.memory_size], "the seat's next memory")
 
-    model = graph.model(producer_name="sparring", producer_version=sparring.__version__)
+    version = importlib.metadata.version("sparring")
+    model = graph.model(producer_name="sparring", producer_version=version)
     description = {
         "format_version": VERSIONS["onnx"],
         **about,
