@@ -50,10 +50,13 @@ def test_the_first_overcooked_has_the_shape_that_it_returns_and_not_the_one_it_d
     assert make("jaxmarl:overcooked").spec.roles[0].observation[0].shape == (4, 5, 26)
 
 
+def test_hanabi_is_played_in_turns():
+    assert not make("jaxmarl:hanabi").spec.simultaneous
+
+
 @pytest.mark.slow
-def test_hanabi_is_played_in_turns_with_the_movers_own_mask():
+def test_hanabis_mover_has_its_own_mask():
     env = make("jaxmarl:hanabi")
-    assert not env.spec.simultaneous
     (state, now), step, order = jax.jit(env.reset)(KEY), jax.jit(env.step), []
     for _ in range(4):
         (movers,) = now.movers

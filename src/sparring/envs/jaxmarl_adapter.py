@@ -38,7 +38,7 @@ DOWNLOADS: Mapping[str, str] = {}
 # These spare the survey its compilation. Random play would never score in most of them.
 _COOPERATIVE = {
     "EnemySMAX",
-    "Hanabi",
+    "HanabiEnv",
     "Overcooked",
     "OvercookedV2",
     "SimpleReferenceMPE",
@@ -74,7 +74,7 @@ class JaxMarlEnv(Env):
     def __init__(self, env: Any) -> None:
         self.env, self._agents = env, list(env.agents)
         families = {base.__name__ for base in type(env).__mro__}
-        self._takes_turns = "Hanabi" in families  # its waiting players only pass
+        self._takes_turns = "HanabiEnv" in families  # its waiting players only pass
         self._spaces = [env.action_space(agent) for agent in self._agents]
         actions = [action_space_of(space, "JaxMARL") for space in self._spaces]
         # Shapes come from a traced step, since declared spaces are not always true.
@@ -177,7 +177,7 @@ class JaxMarlEnv(Env):
         evidence = Evidence([], [])
         for game, is_over in enumerate(played.terminated | played.truncated):
             end = is_over.argmax() if is_over.any() else len(is_over) - 1
-            evidence.rewards.append(played.reward[game, 1 : end + 1, :, 0].astype(float))
+            evidence.rewards.append(np.asarray(played.reward[game, 1 : end + 1, :, 0], float))
             for step in range(0, end, max(1, end // 8)):
                 seen = {
                     int(seat): flattened(array[game, step, row] for array in movers.obs.values())

@@ -89,13 +89,13 @@ def action_space(space: Any) -> ActionSpace:
             return ActionForm(kind="dict", keys=tuple(part.keys()), parts=parts)
         if isinstance(part, spaces.Tuple):
             return ActionForm(kind="tuple", parts=tuple(map(lay_out, part)))
-        if isinstance(part, spaces.Box) and part.dtype.kind == "f":
+        if isinstance(part, spaces.Box) and part.low.dtype.kind == "f":
             edges = [(_edge(low), _edge(high)) for low, high in np.broadcast(part.low, part.high)]
             bounds.extend(
                 None if low is None or high is None else (low, high) for low, high in edges
             )
             limits = tuple(edges) if any(pair.count(None) == 1 for pair in edges) else ()
-            return ActionForm(kind="box", shape=part.shape, dtype=part.dtype.name, limits=limits)
+            return ActionForm(kind="box", shape=part.shape, dtype=str(part.dtype), limits=limits)
         starts, counts = _labels(part, "action")
         if isinstance(part, spaces.Box) and max(counts, default=0) > _MOST_WHOLE_CHOICES:
             raise UsageError(
@@ -134,13 +134,14 @@ def _within(space: Any) -> Iterator[Any]:
 
 def _field(name: str, space: Any) -> ObservationField:
     if isinstance(space, spaces.Box | spaces.MultiBinary):
+        dtype = np.dtype(space.dtype)
         is_binary = isinstance(space, spaces.MultiBinary) or (
-            space.dtype.kind != "f" and (space.low >= 0).all() and (space.high <= 1).all()
+            dtype.kind != "f" and (space.low >= 0).all() and (space.high <= 1).all()
         )
         return ObservationField(
             name=name,
             shape=space.shape,
-            dtype="bool" if is_binary else _NARROWED.get(space.dtype.name, space.dtype.name),
+            dtype="bool" if is_binary else _NARROWED.get(dtype.name, dtype.name),
             channels_first=has_channels_first(space.shape),
         )
     starts, counts = _labels(space, "observation")
@@ -177,7 +178,7 @@ def _edge(value: Any) -> float | None:
 
 def _with_tuples(space: Any, obs: Any) -> Any:
     """Gymnasium lets a list or an array stand for a tuple."""
-    if isinstance(space, spaces.Tuple) and np.iterable(obs) and len(obs) == len(space):
+    if isinstance(space, spaces.Tuple) and np.iterable(obs) and len(list(obs)) == len(space):
         return tuple(map(_with_tuples, space, obs))
     if isinstance(space, spaces.Dict) and isinstance(obs, Mapping):
         return {key: _with_tuples(space.spaces.get(key), part) for key, part in obs.items()}
