@@ -34,7 +34,8 @@ class Learner(Protocol):
     def init(self, policy: Policy, key: PRNGKeyArray) -> Any:
         """The training state around a starting policy."""
 
-    def policy(self, state: Any) -> Policy: ...
+    def policy(self, state: Any) -> Policy:
+        """Also called on the states of all members at once, stacked on a first axis."""
 
     def act(
         self, state: Any, memory: Memory, obs: Observation, legal: Legal

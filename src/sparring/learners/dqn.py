@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from pydantic import Field
 
 from sparring.agents.policy import Actor, Legal, Memory
@@ -91,8 +91,9 @@ def loss(
     return total, (error, {"value_loss": total, "value": weighted_mean(value, rows.weight > 0)})
 
 
-def _with_head_times(actor: Actor, factor: ArrayLike) -> Actor:
-    return eqx.tree_at(lambda own: own.head, actor, optax.tree.scale(factor, actor.head))
+def _with_head_times(actor: Actor, factor: Float[Array, "*members"]) -> Actor:
+    scaled = (actor.head.weight * factor[..., None, None], actor.head.bias * factor[..., None])
+    return eqx.tree_at(lambda own: (own.head.weight, own.head.bias), actor, scaled)
 
 
 class DQN(ReplayLearner):
