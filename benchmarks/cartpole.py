@@ -3,11 +3,9 @@
 Usage: python -m benchmarks.cartpole REJAX_PYTHON SB3_PYTHON [one] [eight]
 """
 
-import subprocess
 import sys
-from pathlib import Path
 
-from benchmarks.common import SEEDS, match, report, speed, train
+from benchmarks.common import SEEDS, match, peer, report, speed, train
 
 STEPS = 2**21
 SETTINGS = [
@@ -20,11 +18,6 @@ SETTINGS = [
     "learner.minibatches=4",
 ]
 POPULATION = ("population.size=8", "population.evolve=cso")
-
-
-def peer(python, script, *arguments):
-    command = [python, Path(__file__).parent / "peers" / script, *map(str, arguments)]
-    return float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
 
 
 def ours(name, seed, steps, *more):
@@ -49,12 +42,13 @@ def eight(seed):
     }
 
 
-rejax_python, sb3_python, *names = sys.argv[1:]
-PARTS = {part.__name__: part for part in (one, eight)}
-for part in names or PARTS:
-    rows = [PARTS[part](seed) for seed in SEEDS]
-    medians = {
-        name: report(f"{part}, {name}", [row[name] for row in rows], ",.0f") for name in rows[0]
-    }
-    for name in sorted(medians.keys() - {"Sparring", "return"}):
-        print(f"{part}, times {name}: {medians['Sparring'] / medians[name]:.2f}")
+if __name__ == "__main__":
+    rejax_python, sb3_python, *names = sys.argv[1:]
+    PARTS = {part.__name__: part for part in (one, eight)}
+    for part in names or PARTS:
+        rows = [PARTS[part](seed) for seed in SEEDS]
+        medians = {
+            name: report(f"{part}, {name}", [row[name] for row in rows], ",.0f") for name in rows[0]
+        }
+        for name in sorted(medians.keys() - {"Sparring", "return"}):
+            print(f"{part}, times {name}: {medians['Sparring'] / medians[name]:.2f}")
