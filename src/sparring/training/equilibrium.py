@@ -33,7 +33,7 @@ class Equilibrium:
         players = [self._player(matchmaker, snapshot) for snapshot in self.ids]
         seed = (self._config.seed, round, 3)
         fill(self.payoffs, self._arena, players, self._config.eval.games, seed)
-        by_need = np.lexsort((self.ids, nash_mixture(self.payoffs.gains.means)))
+        by_need = np.lexsort((np.array(self.ids), nash_mixture(self.payoffs.gains.means)))
         self._keep(sorted(by_need[-TABLE:].tolist()))
 
     def publish(self, matchmaker: Matchmaker) -> None:

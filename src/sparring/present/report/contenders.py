@@ -31,7 +31,6 @@ class Contender(NamedTuple):
     run: int | None = None  # its place among the report's runs
     id: int | None = None
     steps: int | None = None
-    member: int | None = None
 
     @property
     def leads_run(self) -> bool:
@@ -73,7 +72,7 @@ def history(runs: Sequence[RunRecord], place: int, count: int, note: Note) -> li
     def contender(snapshot: int | None, part: Part, player: Player, meta: Line) -> Contender:
         which = "" if snapshot is None else f"@{snapshot}"
         name, label = f"{run.folder.path}{which}", f"{prefix}{which}" or part
-        return Contender(name, label, part, player, place, snapshot, meta["steps"], meta["member"])
+        return Contender(name, label, part, player, place, snapshot, meta["steps"])
 
     best = Player(run.best.blueprint, run.best.weights, run.evaluation.temperature)
     part: Part = "latest" if run.champion is None else "champion"

@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from sparring.evolve.lineage import Record, events_of
 from sparring.present.report import canvas
 from sparring.present.report.canvas import ACCENT, MEDIUM, SMALL
-from sparring.present.report.contenders import Contender
 from sparring.present.report.markup import Html
 from sparring.present.report.records import RunRecord
 from sparring.store.damage import reading
@@ -28,11 +27,11 @@ class Stint(NamedTuple):
     leads_to_best: bool
 
 
-def stints(run: RunRecord, best: Contender | None) -> list[Stint]:
+def stints(run: RunRecord) -> list[Stint]:
     with reading(run.folder.lineage):
         events = events_of(Record(**line) for line in run.lineage)
     found, end = [], int(run.latest("steps"))
-    ancestor, born = (best.member, best.steps or 0) if best else (None, 0)
+    ancestor, born = run.best_details["member"], run.best_details["steps"]
     for index in reversed(range(len(events))):
         event, earlier = events[index], events[max(index - 1, 0)]
         start = next(iter(event.values())).steps

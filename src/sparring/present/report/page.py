@@ -39,7 +39,7 @@ def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verd
         sections = [
             _section("Strength", _strength(runs, standings)),
             _section("Whom the learner played", _opponents(runs, standings)),
-            _section("Family tree and settings", _families(runs, standings)),
+            _section("Family tree and settings", _families(runs)),
             _section("Losses and other metrics", _losses(runs)),
             _section("Speed and play", [_speed(runs), *([_replay(replay)] if replay else [])]),
             _section("Config", [_config(runs)]),
@@ -134,13 +134,13 @@ def _opponents(runs: Sequence[RunRecord], standings: Standings | None) -> Iterat
         yield _card("Self-play", tag("p", text), size="whole")
 
 
-def _families(runs: Sequence[RunRecord], standings: Standings | None) -> Iterator[Html]:
-    leaders = {each.run: each for each in standings.field if each.leads_run} if standings else {}
-    for index, run in enumerate(runs):
-        if not (family := family_charts.stints(run, leaders.get(index))):
+def _families(runs: Sequence[RunRecord]) -> Iterator[Html]:
+    for run in runs:
+        if not (family := family_charts.stints(run)):
             continue
         caption = "A branch is a member that copied another. Orange leads to the run's best."
-        yield _card(_titled("Members", run, runs), family_charts.family_chart(family), caption)
+        tree = family_charts.family_chart(family)
+        yield _card(_titled("Members", run, runs), tree, caption, "half first")
         for name in family[0].record.settings:
             chart = family_charts.setting_chart(family, name)
             yield _card(_titled(name, run, runs), chart, size="quarter")

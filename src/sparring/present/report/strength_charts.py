@@ -72,7 +72,7 @@ def payoff_chart(standings: Standings) -> Html:
         for (row, column), mean in np.ndenumerate(means):
             depth = abs(2 * norm(mean) - 1) if is_scored else norm(mean)
             ink, text = "w" if depth > 0.6 else INK, f"{mean:z.2f}" if reach < 10 else amount(mean)
-            place = (middles[column], middles[row])
+            place = (column + 0.5, row + 0.5)
             axes.text(*place, text, color=ink, ha="center", va="center", size=min(9, 60 / size))
     bar = axes.figure.colorbar(mesh, shrink=0.7, aspect=28, pad=0.02)
     bar.ax.spines[:].set_visible(False)
