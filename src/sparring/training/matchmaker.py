@@ -92,7 +92,7 @@ class Matchmaker:
             results[snapshot]["mean_return"] = mean_return
             if self.regret:
                 self.regret.record(member, snapshot, mean_return, count)
-        if not self.regret:
+        if not self.regret and self._config.sampler != "nash":  # which set their own priorities
             stats = self.roster.stats(member)
             self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
         return results
