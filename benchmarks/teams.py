@@ -57,7 +57,7 @@ def sacrifice_paid():
 def spread():
     game = "jaxmarl:MPE_simple_spread_v3"
     for kind in ("poca", "ppo"):
-        runs = train_seeds(f"spread-{kind}", game, f"learner.kind={kind}", "--steps", 500_000)
+        runs = train_seeds(f"spread-{kind}", game, f"learner.kind={kind}", "--steps", 1_000_000)
         report(f"simple spread, {kind}", list(map(with_itself, runs)), ".2f")
     at_random = match("random", "--env", game, "--games", GAMES)["mean_return"]
     print(f"simple spread, random: {at_random:.2f}")

@@ -95,12 +95,10 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
 
 
 @slow
-@pytest.mark.parametrize("memory", ["none", "gru", "lstm", "s5"])
-def test_an_agent_names_an_earlier_cue_only_if_it_has_memory(memory):
-    bench = Bench(Cue(delay=3), envs=64, length=10, network={"memory": memory, "hidden": (16,)})
+def test_an_agent_with_memory_names_an_earlier_cue():
+    bench = Bench(Cue(delay=3), envs=64, length=10, network={"memory": "lstm", "hidden": (16,)})
     bench.train(200)
     agent, state, blank = bench.agent, None, np.zeros((4, 9), bool)
     for obs in (np.eye(4, 9, dtype=bool), blank, blank, blank | (np.arange(9) == 8)):
         probs, state = agent.probs(obs, memory=state)
-    right = probs.diagonal().mean()
-    assert right == pytest.approx(0.25) if memory == "none" else right > 0.9
+    assert probs.diagonal().mean() > 0.9

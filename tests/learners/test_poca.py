@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import sparring
 from benchmarks.games import Dragon
 from sparring.agents.records import NOBODY
 from sparring.core.errors import UsageError
@@ -12,7 +13,7 @@ from sparring.core.spaces import ActionSpace
 from sparring.learners.poca import TeamHead
 from sparring.learners.registry import require_fit
 from sparring.nets.distributions import Action
-from tests import probes
+from tests import probes, runs
 from tests.learners.on_policy import Bench
 
 TEAM = np.array([[0, 0, NOBODY, 0, 1]])  # three alive, one dead, and a lone opponent
@@ -117,15 +118,24 @@ def test_a_game_without_teammates_of_one_role_that_move_together_is_refused(game
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("memory", ["none", "gru"])
-def test_a_seat_learns_to_die_for_a_reward_that_only_the_living_get(memory):
-    network = {"hidden": (16,), "memory": memory}
-    bench = Bench(Dragon(), envs=64, length=11, learner={"kind": "poca"}, network=network)
+def test_a_seat_learns_to_die_for_a_reward_that_only_the_living_get():
+    bench = Bench(Dragon(), 64, 11, learner={"kind": "poca"}, network={"hidden": (16,)})
     assert bench.train(150) > 0.7  # 0.77 at best, and 0.16 if nobody dies
 
 
 @pytest.mark.slow
-def test_a_team_learns_its_sacrifice_against_another():
-    bench = Bench(probes.Sacrifice(), envs=32, learner={"kind": "poca"})
-    bench.train(150)
-    assert bench.agent.probs(np.array([[1, 1, 0, 0, 0, 0, 0]]))[0][0, 1] > 0.9
+def test_teams_with_memory_and_curiosity_learn_against_a_league_on_two_devices(tmp_path):
+    settings = {
+        "learner.kind": "poca",
+        "learner.signals.curiosity.weight": 0.1,
+        "learner.entropy_weight": 0.01,
+        "network.memory": "gru",
+        "league.sampler": "pfsp",
+        "rollout.envs": 32,
+        "rollout.updates": 25,
+        "placement.devices": 2,
+        "steps": 4 * 32 * 25 * 4,
+    }
+    agent = sparring.load(runs.train("tests.probes:Sacrifice", tmp_path / "run", settings))
+    probs, memory = agent.probs(np.array([[1, 1, 0, 0, 0, 0, 0]]))
+    assert probs[0, 1] > 0.9 and memory.shape == (1, 16)
