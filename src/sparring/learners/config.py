@@ -15,6 +15,8 @@ from sparring.nets.config import NetworkConfig
 class PPOConfig(LearnerConfig):
     """Every float here is data to the compiled program, and so can be evolved."""
 
+    fixed = (*LearnerConfig.fixed, "average")
+
     kind: Literal["ppo"] = Field(default="ppo", description="the algorithm")
     optimiser: OptimiserName = Field(
         default="adam", description="`muon` orthogonalises the updates of hidden layers"
@@ -39,6 +41,9 @@ class PPOConfig(LearnerConfig):
     )
     sequence_length: int = Field(
         default=64, ge=1, description="with memory, about how many steps a gradient runs through"
+    )
+    average: bool = Field(
+        default=False, description="snapshots hold a running average of the recent weights"
     )
     signals: Signals = Signals()
 

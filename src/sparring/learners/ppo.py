@@ -11,6 +11,7 @@ from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Trajectory
 from sparring.agents.rows import merge_axes, split_axis
+from sparring.learners.averaging import Average
 from sparring.learners.chunks import Chunks, fold_trajectory, replay
 from sparring.learners.config import PPOConfig
 from sparring.learners.contract import Hyper, Metrics, Setup
@@ -30,6 +31,7 @@ class PPOState(NamedTuple):
     returns: Moments
     optimiser: Any
     curiosity: Curiosity | None
+    average: Average | None
 
 
 class Sample(NamedTuple):
@@ -95,10 +97,12 @@ class PPO:
         optimiser = make_optimiser(self.config.optimiser).init((policy.actor, critic))
         curious_key = jax.random.fold_in(key, 2)
         curiosity = Curiosity.fresh(role, network, curious_key) if signals.curiosity else None
-        return PPOState(policy, critic, Moments.empty(len(signals.used)), optimiser, curiosity)
+        average = Average.of(policy.actor) if self.config.average else None
+        returns = Moments.empty(len(signals.used))
+        return PPOState(policy, critic, returns, optimiser, curiosity, average)
 
     def policy(self, state: PPOState) -> Policy:
-        return state.policy
+        return Policy(state.policy.normaliser, (state.average or state.policy).actor)
 
     def inherit(self, state: PPOState, parent: PPOState) -> PPOState:
         return parent
@@ -146,7 +150,8 @@ class PPO:
         seen = merge_axes((trajectory.decisions.movers.obs, used), 3)
         policy = Policy(state.policy.normaliser.including(*seen, axes), actor)
         metrics = {name: total / jnp.maximum(steps, 1) for name, total in totals.items()}
-        state = PPOState(policy, critic, returns, optimiser_state, curiosity)
+        average = state.average and state.average.including(actor)
+        state = PPOState(policy, critic, returns, optimiser_state, curiosity, average)
         return state, {**metrics, "lr": lr / jax.lax.psum(1, axes)}
 
     @property

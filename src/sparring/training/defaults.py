@@ -17,6 +17,7 @@ LEAGUE_SAMPLER = "softmax"  # where a league is called for: several members, or 
 
 _PRESETS = Path(__file__).parent / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
+_NARROW = 64  # inputs, for which wider layers only add noise
 _ROUND_STEPS = 2**17
 _HOSTED_ROUND_STEPS = 2**15
 _ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
@@ -37,15 +38,20 @@ def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
         presets.append("shaping")
     if hosted:
         presets.append("python-contest" if spec.is_scored else "python-returns")
+    if may_hide := hosted and spec.is_scored and "board" not in presets:
+        presets.append("python-hidden")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
-        layers.append(mapping_layer({"learner": _self_play_for(spec)}, "the defaults"))
+        self_play = _self_play_for(spec, entropy=0.66 if may_hide else 0.9)
+        layers.append(mapping_layer({"learner": self_play}, "the defaults"))
+    if may_hide and sum(field.width for field in fields) <= _NARROW:
+        layers.append(mapping_layer({"network.hidden": [_NARROW] * 2}, "the defaults"))
     if grid and min(grid.grid[:2]) >= 5:
         layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
     return layers
 
 
-def _self_play_for(spec: EnvSpec) -> dict[str, float]:
+def _self_play_for(spec: EnvSpec, entropy: float) -> dict[str, float]:
     """Self-play needs far more entropy than one seat does, or it stops meeting other moves.
 
     A game with more moves to choose from tends to be longer, so that each move decides less and
@@ -54,7 +60,7 @@ def _self_play_for(spec: EnvSpec) -> dict[str, float]:
     choices = max(role.action.choices + 100 * len(role.action.bounds) for role in spec.roles)
     weight_of_a_move = 1 / math.sqrt(min(max(choices, 7), 400))
     return {
-        "entropy_weight": round(0.9 * weight_of_a_move, 2),
+        "entropy_weight": round(entropy * weight_of_a_move, 2),
         "gae_lambda": round(1 - weight_of_a_move, 2),
     }
 

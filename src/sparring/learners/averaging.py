@@ -1,0 +1,25 @@
+"""A running average of weights. Self-play circles around an equilibrium; this finds the centre."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+from sparring.agents.policy import Actor
+
+_POWER = 8  # update t counts as about t**8, so the last fifth of a run is 87% of the average
+
+
+class Average(NamedTuple):
+    actor: Actor
+    updates: Float[Array, ""]
+
+    @classmethod
+    def of(cls, actor: Actor) -> "Average":
+        return cls(actor, jnp.zeros(()))
+
+    def including(self, actor: Actor) -> "Average":
+        updates = self.updates + 1
+        share = (_POWER + 1) / (_POWER + updates)
+        return Average(optax.incremental_update(actor, self.actor, share), updates)
