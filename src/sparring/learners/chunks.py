@@ -109,9 +109,9 @@ def fold_trajectory(
     share = chunks / jnp.maximum(decisions, 1)
 
     def chunk_step(carry: Carry, batch: tuple, weights: Array) -> Carry:
-        samples, used, *order = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), batch)
+        samples, used, seat, restart = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), batch)
         flat = merge_axes((samples, used * weights[:, None] * share), 3)
-        return step(carry, *flat, Chunks(*order, setup.spec.seats))
+        return step(carry, *flat, Chunks(seat, restart, setup.spec.seats))
 
     size = -(-min(len(wanted), length * envs) // most)
     return fold(chunk_step, carry, rows, wanted, size=size)

@@ -19,6 +19,7 @@ from sparring.nets.trunk import Inputs, Trunk
 
 _HIDDEN, _OUTPUTS = (64, 64), 16
 _LR, _MINIBATCHES = 1e-3, 8
+_ADAM = make_optimiser("adam")
 _LONGEST_HORIZON = 100  # decisions
 
 
@@ -45,7 +46,7 @@ class Curiosity(NamedTuple):
     @classmethod
     def fresh(cls, role: Role, network: NetworkConfig, key: PRNGKeyArray) -> "Curiosity":
         target, predictor = (Embedding(role, network, each) for each in jax.random.split(key))
-        return cls(target, predictor, Moments.empty(1), make_optimiser("adam").init(predictor))
+        return cls(target, predictor, Moments.empty(1), _ADAM.init(predictor))
 
     def observe(
         self,
@@ -64,9 +65,10 @@ class Curiosity(NamedTuple):
             return jnp.square(predictor(normaliser(obs)) - wanted).mean(-1, keepdims=True)
 
         def step(carry: tuple, rows: tuple, weights: Array) -> tuple:
-            gradients = jax.grad(lambda net: weights @ error(net, *rows)[:, 0])(carry[0])
+            predictor, state = carry
+            gradients = jax.grad(lambda net: weights @ error(net, *rows)[:, 0])(predictor)
             gradients = jax.lax.psum(gradients, axes)
-            return descend(make_optimiser("adam"), *carry, gradients, jnp.array(_LR), jnp.ones(()))
+            return descend(_ADAM, predictor, state, gradients, jnp.array(_LR), jnp.ones(()))
 
         found = error(self.predictor, obs, wanted)
         errors = self.errors.including(found, used, axes)
