@@ -56,6 +56,13 @@ def test_a_level_samples_where_other_agents_are_greedy(levelled):
     assert [each.temperature for each in rivals.values()] == [0, 1]
 
 
+def test_the_levels_of_a_dqn_run_are_warmer_than_its_all_but_greedy_snapshots(cli, tmp_path):
+    run = shutil.copytree(STORED, tmp_path / "run")
+    (run / "config.yaml").write_text("env: {id: tic_tac_toe}\nlearner: {kind: dqn}")
+    easy, medium, hard = json.loads(cli("levels", run, "--games", 16, "--json").stdout)["levels"]
+    assert min(easy["temperature"], medium["temperature"]) >= 8 >= hard["temperature"] >= 1
+
+
 def test_levels_outlast_the_league_and_go_with_their_run(levelled, tmp_path):
     copy = shutil.copytree(levelled[0], tmp_path / "copy")
     shutil.rmtree(copy / "league")

@@ -6,7 +6,7 @@ import pytest
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Blueprint
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.judge.levels import choose_levels
+from sparring.judge.levels import choose_levels, two_player_score
 from sparring.judge.outcome import Outcome
 from sparring.nets.config import NetworkConfig
 from sparring.present.levels import level_lines
@@ -53,6 +53,15 @@ def test_levels_are_evenly_spaced_from_random_play_to_the_best(kind):
     assert levels[2].candidate[:2] == (0, 1 / 2)  # colder gains nothing
     expected = 1 / (1 + np.exp(-2)) if kind == "competitive" else 1
     assert [each.outcome.score for each in levels] == pytest.approx([expected] * 3, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("gains", "score"), [([1, 1, 1, -1], 3 / 4), ([2, 2, 0, 0], 3 / 4), ([1, 1, 1, -9], 3 / 12)]
+)
+def test_winning_most_games_at_a_loss_does_not_make_a_level_stronger(gains, score):
+    gains = np.array(gains, float)
+    outcome = Outcome(np.zeros(4), (1 + np.sign(gains)) / 2, gains, gains)
+    assert two_player_score(Formula("competitive"), outcome) == score
 
 
 def test_the_reported_games_had_no_part_in_the_choice():

@@ -14,18 +14,21 @@ from sparring.cli.flags import read_flag
 from sparring.cli.output import print_json
 from sparring.judge.arena import Arena
 from sparring.judge.levels import DISTINCT, choose_levels, two_player_score
+from sparring.learners.dqn import DQNConfig
 from sparring.present.levels import level_lines
 from sparring.present.text import counted, write_lines
 from sparring.training.config import Seed
 from sparring.training.folder import RunFolder
 from sparring.training.levels import LEVELS, write_levels
 from sparring.training.names import RANDOM, champion_of, published_roster, read_agent
+from sparring.training.reading import file_layer, read_value
 
 # With fewer, luck would choose the levels.
 Games = Annotated[int, Field(ge=16, le=10**6)]
 
 _GAMES = "1024"
 _SNAPSHOTS = 6
+_VARIED_Q = 0.08  # a temperature of Q values, in typical rewards, at which play varies
 
 
 def levels(folder: str, *, games: str | None, seed: str, as_json: bool) -> None:
@@ -35,13 +38,14 @@ def levels(folder: str, *, games: str | None, seed: str, as_json: bool) -> None:
     run.require_run()
     name = os.path.join(os.curdir, run.path)  # noqa: PTH118 (a folder may be called `random`)
     game = find_game([name], None)
-    snapshots = [champion_of(run), *_earlier_snapshots(run)]
+    champion = champion_of(run)
+    snapshots = [champion, *_other_snapshots(run, champion)]
     names = [name, *(f"{name}@{each}" for each in snapshots[1:])]
     agents = [read_agent(each, game.venue.spec) for each in names]
     write_lines([f"Trying {counted(len(agents), 'agent')} at several temperatures..."], sys.stderr)
     arena = Arena(game.venue, jax.local_devices(), max_steps=game.max_steps)
     with game.venue:
-        found = choose_levels(arena, agents, count, chosen_seed)
+        found = choose_levels(arena, agents, count, chosen_seed, _warmth(run))
 
     entries = [
         {
@@ -75,9 +79,18 @@ def levels(folder: str, *, games: str | None, seed: str, as_json: bool) -> None:
         write_lines(level_lines(run.path, document), sys.stdout)
 
 
-def _earlier_snapshots(run: RunFolder) -> list[int]:
+def _warmth(run: RunFolder) -> float:
+    """DQN's snapshots are all but greedy, and levels that cold would repeat a few games."""
+    config = file_layer(run.config)
+    if read_value(str, "learner.kind", config) != "dqn":
+        return 1.0
+    own = read_value(float, "learner.temperature", config, default=DQNConfig().temperature)
+    return max(_VARIED_Q / own, 1.0)
+
+
+def _other_snapshots(run: RunFolder, champion: int | None) -> list[int]:
     """A few of the run's own, closer together early on, where strength grows fastest."""
-    roster, champion = published_roster(run), champion_of(run)
+    roster = published_roster(run)
     own = [each for each in roster.ids if each != champion and roster.meta(each).get("steps")]
     places = np.linspace(0, 0.85, _SNAPSHOTS) ** 2 * len(own)
     return [own[place] for place in sorted(set(places.astype(int).tolist()))] if own else []

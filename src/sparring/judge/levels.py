@@ -10,6 +10,7 @@ from sparring.agents.saved import SavedAgent
 from sparring.agents.tempering import tempered
 from sparring.judge.arena import RANDOM, Arena, Match, Player
 from sparring.judge.outcome import Outcome
+from sparring.judge.payoffs import Payoffs
 
 DISTINCT = 0.65  # a level's least score against the one below, on the two-player scale
 
@@ -36,24 +37,26 @@ class Level(NamedTuple):
     outcome: Outcome  # against the level below, or for the lowest against random play
 
 
-def choose_levels(arena: Arena, agents: Sequence[SavedAgent], games: int, seed: int) -> list[Level]:
+def choose_levels(
+    arena: Arena, agents: Sequence[SavedAgent], games: int, seed: int, warmth: float = 1.0
+) -> list[Level]:
     """Easy, medium and hard, each measured on games that had no part in the choice.
 
     `agents[0]` is the champion, from which hard is made. The others are to make the smallest step,
-    from random play up to hard, as large as it can be.
+    from random play up to hard, as large as it can be. `warmth` multiplies every temperature tried.
     """
 
-    def candidate(source: int, temperature: float) -> Candidate:
-        blueprint, weights, _ = agents[source]
+    def candidate(source: int, relative: float) -> Candidate:
+        (blueprint, weights, _), temperature = agents[source], warmth * relative
         player = Player(blueprint, tempered(blueprint, weights, temperature))
         return Candidate(source, temperature, player)
 
-    cool = [candidate(0, temperature) for temperature in _COOL]
+    cool = [candidate(0, each) for each in _COOL]
     hard = _warmest_of_the_best(arena, cool, games, (seed, 0))
     field = [
         Candidate(None, 1.0, RANDOM),
         hard,
-        *(candidate(0, each) for each in _CHAMPIONS_WARM if each > hard.temperature),
+        *(candidate(0, each) for each in _CHAMPIONS_WARM if warmth * each > hard.temperature),
         *itertools.starmap(candidate, itertools.product(range(1, len(agents)), _SNAPSHOTS_WARM)),
     ]
     players = [each.player for each in field]
@@ -130,7 +133,15 @@ class _Trial:
 
 
 def two_player_score(arena: Arena, outcome: Outcome) -> float:
-    return arena.spec.rescaled(outcome.score) if arena.spec.is_scored else outcome.score
+    """Where stakes vary, each game counts by its stake: the most hands can be won at a loss."""
+    spec, gains = arena.spec, outcome.gains
+    if not spec.is_scored:
+        return outcome.score
+    table = Payoffs.empty(2, len(spec.sides))
+    table.add(0, 1, outcome.scores, gains)
+    if gains is not None and table.stakes_vary:
+        return 0.5 + 0.5 * float(gains.sum() / np.abs(gains).sum())
+    return spec.rescaled(outcome.score)
 
 
 def _shortlist(trial: _Trial) -> list[Pair]:
