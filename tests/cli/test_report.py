@@ -1,6 +1,7 @@
 """`sparring report`, on a run under the `nash` sampler, whose resuming is checked here too."""
 
 import base64
+import dataclasses
 import json
 import re
 import shutil
@@ -10,8 +11,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from sparring.judge.config import EvalConfig
 from sparring.league import League
-from sparring.present.report import records, tournament
+from sparring.present.report import contenders, records, tournament
 from sparring.store.tensors import read_meta
 from sparring.training.folder import RunFolder
 from sparring.training.interrupts import Interrupted
@@ -132,6 +134,8 @@ def test_mistakes_are_refused_before_any_game(cli, finished, tmp_path, monkeypat
     monkeypatch.setattr(records, "MOST_RUNS", 1)
     assert "at most 1" in cli("report", stored, finished, code=2).stderr
     assert contents(stored) == before
+    (stored / "metrics.jsonl").write_text('{"format_version": 1, "round": 1}\n')
+    assert "metrics.jsonl cannot be read" in cli("report", stored, code=2).stderr
 
 
 def titles(run):
@@ -142,6 +146,15 @@ def test_a_run_stored_by_the_first_release_is_reported(cli, tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "stored/run-v1", tmp_path / "old")
     players = json.loads(cli("report", stored, "--json").stdout)["tournament"]["players"]
     assert [each["id"] for each in players] == [None, 0, 1, 2] and "One game" in titles(stored)
+
+
+def test_an_included_level_samples_in_the_report_of_a_greedy_run(finished, monkeypatch):
+    (run,) = records.read_runs([finished])
+    run = dataclasses.replace(run, evaluation=EvalConfig(greedy=True))
+    included = dict(zip(run.roster.ids, ["runs/old@easy", "runs/old@3"], strict=False))
+    monkeypatch.setattr(records.RunRecord, "included", included)
+    _, level, snapshot = contenders.anchors([run], pytest.fail)
+    assert (level.player.greedy, snapshot.player.greedy) == (False, True)
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from sparring.present.report.records import Line, RunRecord
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors
 from sparring.training.examiner import stored_rivals, untrained
-from sparring.training.names import RANDOM, names_run
+from sparring.training.names import RANDOM, names_level, names_run
 
 MOST_ANCHORS = 8
 
@@ -100,7 +100,8 @@ def spread(items: list[Item], count: int) -> list[Item]:
 
 def _snapshot(run: RunRecord, snapshot: int) -> Player:
     saved = SavedAgent.read(Archive(run.folder.league, cache=0).path(snapshot))
-    return Player(saved.blueprint, saved.weights, run.evaluation.temperature)
+    is_level = names_level(run.included.get(snapshot, ""))
+    return Player(saved.blueprint, saved.weights, 1.0 if is_level else run.evaluation.temperature)
 
 
 def _rivals(run: RunRecord) -> dict[str, Player]:

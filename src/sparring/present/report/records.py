@@ -14,6 +14,7 @@ from sparring.envs.config import EnvConfig
 from sparring.judge.config import EvalConfig
 from sparring.league.archive import Archive
 from sparring.league.roster import Roster
+from sparring.store.damage import reading
 from sparring.store.lines import Lines
 from sparring.store.tensors import read_meta
 from sparring.training.folder import RunFolder
@@ -21,6 +22,8 @@ from sparring.training.names import champion_of, published_roster
 from sparring.training.reading import build, file_layer
 
 MOST_RUNS = 20
+
+_IN_EVERY_LINE = {"steps", "seconds", "opponents"}
 
 Line = dict[str, Any]
 Curve = list[tuple[float, float]]  # (steps, value)
@@ -49,6 +52,9 @@ class RunRecord:
         layer = file_layer(folder.config)
         logs = (Lines(folder.metrics, "metrics"), Lines(folder.lineage, "lineage"))
         metrics, lineage = (log.read(live=True) if log.path.exists() else [] for log in logs)
+        with reading(folder.metrics):
+            if absent := {key for line in metrics for key in _IN_EVERY_LINE - line.keys()}:
+                raise KeyError(min(absent))
         return cls(
             label,
             folder,
