@@ -48,6 +48,7 @@ def test_seeds_are_ranges_or_lists(text, seeds):
         ("eval random", "--env"),
         ("eval random --env tic_tac_toe --games 0", "--games"),
         ("eval random --env tic_tac_toe --games 1e12", "--games"),
+        ("eval random --env tic_tac_toe --role player", "Add --record"),
         ("eval nowhere", "no run at nowhere"),
         ("snapshots .", "not a run folder"),
         ("snapshots " + "x" * 300, "too long"),

@@ -42,6 +42,8 @@ def evaluate(
     count, chosen_seed = read_flag(Games, "games", games), read_flag(Seed, "seed", seed)
     opening_moves = read_flag(OpeningMoves, "opening", opening)
     response_steps = read_flag(Steps | None, "response_steps", exploit_steps)
+    if role is not None and record is None:
+        raise UsageError("--role only chooses whose play is saved. Add --record, or leave it out.")
     game = find_game(names, source)
     entrants = read_entrants(names, game.venue.spec, greedy)
     recording = None if record is None else Recording(record, game.venue.spec, role)
