@@ -87,6 +87,15 @@ def test_a_record_holds_each_seats_transitions_with_the_rewards_between(arena):
     assert first["terminated"].tolist() == [False, False, True, False, True]
 
 
+def test_a_venue_plays_batches_of_another_size_and_then_the_first_again(arena):
+    games = [match("perfect", "coin", games=12)]
+    (before,) = arena.play(games)
+    for lanes in (3, 12):
+        (outcome,) = Arena(arena.venue, jax.devices()[:1], lanes=lanes).play(games)
+        assert len(outcome.scores) == 12 and outcome.scores[::2].all()
+    np.testing.assert_array_equal(arena.play(games)[0].scores, before.scores)
+
+
 def test_an_illegal_move_names_the_bot_and_the_seat(arena):
     """It comes last, as a fault ends the venue."""
     with pytest.raises(GameError, match=r"tests.nim:greedy played 1 in seat 1, which is not legal"):

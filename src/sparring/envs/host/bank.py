@@ -28,19 +28,11 @@ class Doing:
 class Bank:
     """An endless bank starts a new game when one ends. In any other, that game stays over."""
 
-    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], size: int, doing: Doing) -> None:
+    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], doing: Doing) -> None:
         self.games: dict[int, HostEnv] = {}
         self._spec, self._make, self._doing = spec, make, doing
-        self._to_move: list[Sequence[int]] = [()] * size
+        self._to_move: list[Sequence[int]] = []
         self._endless = False
-        self._blank = blank_steps(spec, size).view(np.uint8)
-        self._bytes = self._blank.copy()
-        self._records = records = self._bytes.view(blank_steps(spec, 0).dtype)
-        self._movers = MoverSheet(spec, records["movers"])
-        self._final = MoverSheet(spec, records["final"]) if spec.truncates else None
-        self._reward = records["reward"]
-        if len(spec.signals) == 1:
-            self._reward = self._reward[..., 0]
         self._moves_layout = moves_layout(spec)
         self._spaces = [
             role.action.model_copy(update={"form": form_of(role.action)}) for role in spec.roles
@@ -53,8 +45,12 @@ class Bank:
         }
 
     def start(self, request: bytes) -> np.ndarray:
+        """The request sets the bank's size. Another size abandons the games under way."""
+        rows = np.frombuffer(request, START).tolist()
+        if len(rows) != len(self._to_move):
+            self._resize(len(rows))
         self._bytes[:] = self._blank
-        for index, (seed, used, self._endless) in enumerate(np.frombuffer(request, START).tolist()):
+        for index, (seed, used, self._endless) in enumerate(rows):
             if used:
                 self._reset(index, seed)
             elif not self._endless:
@@ -83,6 +79,18 @@ class Bank:
             else:
                 self._present(index, moment)
         return self._checked()
+
+    def _resize(self, size: int) -> None:
+        spec = self._spec
+        self._to_move = [()] * size
+        self._blank = blank_steps(spec, size).view(np.uint8)
+        self._bytes = self._blank.copy()
+        self._records = records = self._bytes.view(blank_steps(spec, 0).dtype)
+        self._movers = MoverSheet(spec, records["movers"])
+        self._final = MoverSheet(spec, records["final"]) if spec.truncates else None
+        self._reward = records["reward"]
+        if len(spec.signals) == 1:
+            self._reward = self._reward[..., 0]
 
     def _actions(self, request: bytes) -> list[list]:
         """By role, an action in the library's form for each row of each game."""

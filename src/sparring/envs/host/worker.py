@@ -22,7 +22,7 @@ from sparring.envs.foreign import where
 from sparring.envs.host.bank import Bank, Doing
 from sparring.envs.host.bots import Bench, Bot
 from sparring.envs.host.images import image_of
-from sparring.envs.host.sheet import START, Breach
+from sparring.envs.host.sheet import Breach
 from sparring.envs.host.wire import Kind, Wire
 
 
@@ -80,7 +80,7 @@ class Worker:
             return self._banks[bank].step(body).data
         if kind == Kind.START:
             if bank not in self._banks:
-                self._banks[bank] = Bank(spec, self._make, len(body) // START.itemsize, self._doing)
+                self._banks[bank] = Bank(spec, self._make, self._doing)
             return self._banks[bank].start(body).data
         if kind == Kind.DESCRIBE:
             seat, actions = json.loads(body)

@@ -63,7 +63,6 @@ def hold_tournament(runs: Sequence[RunRecord], game: Game, note: Note, say: Note
         say(f"Playing {counted(planned, 'match', 'matches')} of {counted(games, 'game')}...")
         payoffs = Payoffs.empty(len(field), len(game.spec.sides), game.spec.is_scored)
         fill(payoffs, arena, [each.player for each in field], games, (0,))
-    standings = Standings(game.spec, field, payoffs)
-    with Venue(game, runs[0].env) as venue:  # anew, as a venue's batches keep their first size
+        standings = Standings(game.spec, field, payoffs)
         replay = record_replay(venue, field[standings.leaders[0]], rules.max_steps)
     return Tournament(standings, replay)
