@@ -78,7 +78,7 @@ def losses_to_random_play(agent, games=1000):
 
 
 def league():
-    runs = five_runs("dqn-league", "tic_tac_toe", "dqn", 500_000, "league.sampler=pfsp")
+    runs = five_runs("dqn-league", "tic_tac_toe", "dqn", 1_000_000, "league.sampler=pfsp")
     agents = list(map(sparring.load, runs))
     report("dqn with a league, losses in 1,000", list(map(losses_to_random_play, agents)), "d")
     report("dqn with a league, lost lines of the whole tree", list(map(lost_lines, agents)), "d")

@@ -78,7 +78,7 @@ def test_a_child_takes_the_weights_and_keeps_its_own_replay(turns):
 @pytest.mark.slow
 def test_values_look_past_a_time_limit_whatever_the_rewards_scale():
     trained = Trained(
-        probes.ConstantReward(truncate=True, reward=1e3), "dqn", discount=0.5, n_step=3
+        probes.ConstantReward(truncate=True, reward=1e3), "dqn", discount=0.5, n_step=3, epsilon=1.0
     )
     at = Situation(trained.state.normaliser({"obs": jnp.ones((1, 1))}), None, None)
     value, terms = trained.state.learnt.fitted.networks(at)

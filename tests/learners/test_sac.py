@@ -60,7 +60,8 @@ def test_a_target_is_the_lower_critics_mean_over_legal_moves_plus_their_entropy(
 def test_it_learns_masked_branches_and_a_number_together():
     agent = Trained(probes.MixedActions(), "sac").agent
     obs = {"cue": np.array([0, 1, 2, 0]), "target": np.array([[1.0], [3], [1], [3]])}
-    action = agent.act(obs, greedy=True)[0]
+    legal = np.arange(5) != (obs["cue"][:, None] + 1) % 3
+    action = agent.act(obs, legal, greedy=True)[0]
     assert action["discrete"].tolist() == [[0, 1], [1, 1], [2, 1], [0, 1]]
     np.testing.assert_allclose(action["continuous"], obs["target"], atol=0.3)
 
