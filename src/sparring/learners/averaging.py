@@ -6,7 +6,10 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
-from sparring.agents.policy import Actor
+from sparring.agents.normaliser import Normaliser
+from sparring.agents.policy import Actor, Policy
+from sparring.agents.records import Decisions
+from sparring.agents.rows import merge_axes
 
 _POWER = 8  # update t counts as about t**8, so the last fifth of a run is 87% of the average
 
@@ -23,3 +26,9 @@ class Average(NamedTuple):
         updates = self.updates + 1
         share = (_POWER + 1) / (_POWER + updates)
         return Average(optax.incremental_update(actor, self.actor, share), updates)
+
+    def drift(self, normaliser: Normaliser, played: Decisions) -> Float[Array, "time envs movers"]:
+        """log p(move) - log p_average(move). As a cost, its gradient is that of their KL."""
+        rows = merge_axes(played, 3)
+        _, distribution = Policy(normaliser, self.actor)(rows.memory, *rows.movers[1:])
+        return played.log_prob - distribution.log_prob(rows.action).reshape(played.log_prob.shape)

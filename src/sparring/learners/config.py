@@ -45,6 +45,9 @@ class PPOConfig(LearnerConfig):
     average: bool = Field(
         default=False, description="snapshots hold a running average of the recent weights"
     )
+    average_pull: float = Field(
+        default=0.2, ge=0, description="with `average`, the weight of the KL divergence from it"
+    )
     signals: Signals = Signals()
 
     @property

@@ -192,6 +192,9 @@ class PPO:
         advantage = (advantage * signals.weights(hyper["progress"])).sum(-1, keepdims=True)
         spread = Moments.empty(1).including(*merge_axes((advantage, used), 3), axes)
         advantage = ((advantage - spread.mean) / spread.scale)[..., 0]
+        if state.average:
+            drift = state.average.drift(state.policy.normaliser, trajectory.decisions)
+            advantage -= hyper["average_pull"] * jnp.where(used, drift, 0)
         target = (target - returns.mean) / returns.scale
         return Sample(trajectory.decisions._replace(notes=None), advantage, target), used, returns
 

@@ -13,7 +13,7 @@ from sparring.training.config import RunConfig
 from sparring.training.reading import Layer, file_layer, mapping_layer
 
 DEFAULT_MINUTES = 3
-LEAGUE_SAMPLER = "softmax"  # where a league is called for: several members, or included agents
+LEAGUE_SAMPLER = "softmax"  # where a league is called for: several members or roles, or includes
 
 _PRESETS = Path(__file__).parent / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
@@ -42,7 +42,7 @@ def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
         presets.append("python-hidden")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
-        self_play = _self_play_for(spec, entropy=0.66 if may_hide else 0.9)
+        self_play = _self_play_for(spec, entropy=0.53 if may_hide else 0.9)
         layers.append(mapping_layer({"learner": self_play}, "the defaults"))
     if may_hide and sum(field.width for field in fields) <= _NARROW:
         layers.append(mapping_layer({"network.hidden": [_NARROW] * 2}, "the defaults"))
