@@ -46,10 +46,9 @@ def _transitions(role: Role, number: int, games: Frame) -> Columns:
     """`games` has [lanes, time] on every leaf."""
     movers, result = games.movers[number], games.result
     lane, time, row = np.nonzero((movers.seat != NOBODY) & games.playing[..., None])
-    seat = movers.seat[lane, time, row]
-    lane, time, row, seat = (
-        each[np.lexsort((time, seat, lane))] for each in (lane, time, row, seat)
-    )
+    seat = np.asarray(movers.seat)[lane, time, row]
+    order = np.lexsort((time, seat, lane))
+    lane, time, row, seat = lane[order], time[order], row[order], seat[order]
     goes_on = np.append((lane[1:] == lane[:-1]) & (seat[1:] == seat[:-1]), False)[: len(lane)]
     end = games.playing.sum(1)[lane] - 1
     earned = np.pad(np.cumsum(result.reward[..., 0], 1, dtype=float), [(0, 0), (1, 0), (0, 0)])

@@ -18,7 +18,7 @@ def call_host(function: Callable[..., np.ndarray], like: np.ndarray, *arguments:
     inputs, structure = jax.tree.flatten(arguments)
 
     def outputs(*given: Any) -> Any:
-        return _tree(function(*structure.unflatten(map(np.asarray, given))))
+        return _tree(function(*jax.tree.unflatten(structure, map(np.asarray, given))))
 
     if jax.default_backend() != "cpu":
         return io_callback(outputs, shapes, *inputs)
