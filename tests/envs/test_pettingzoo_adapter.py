@@ -72,6 +72,19 @@ def test_seats_leave_and_join_a_game_in_turns():
     assert returns(moments) == [-1, 2, 3]
 
 
+def test_a_seat_that_the_game_drops_without_a_closing_turn_is_still_paid():
+    class Abrupt(Turns):
+        def _deads_step_first(self):
+            self.agents = [agent for agent in self.agents if not self.terminations[agent]]
+
+    script = [
+        {"mover": "a", "pay": {"c": -1}, "out": "c"},
+        {"mover": "b", "pay": {"a": 2, "b": np.array([3])}, "out": "ab"},
+    ]
+    moments = at_random(opened(lambda: Abrupt("abc", script)))
+    assert [moment.reward for moment in moments[1:]] == [[0, 0, -1], [2, 3, 0]]
+
+
 def test_a_time_limit_gives_the_final_observation_to_the_seat_that_was_due():
     script = [{"mover": "a", "cut": "ab"}, {"mover": "b"}]
     last = at_random(opened(lambda: Turns("ab", script)))[-1]
@@ -130,11 +143,22 @@ def test_seats_with_unequal_spaces_are_roles():
             ["player"],
         ),
         ("cat mouse", lambda a: (sum(a), -sum(a)), "competitive", None, ["cat", "mouse"]),
+        # Each has a reward of its own, yet no move helps one and harms the other.
+        ("p0 p1", lambda a: (3 * a[0] + a[1], a[0] + 3 * a[1]), "cooperative", None, ["player"]),
+        # Both want to meet, but not at the same place.
+        (
+            "p0 p1",
+            lambda a: (1 + a[0], 3 - a[0]) if a[0] == a[1] else (0, 0),
+            "mixed",
+            None,
+            ["player"],
+        ),
     ],
 )
 def test_kind_teams_and_roles_follow_from_the_rewards(agents, pay, kind, teams, roles):
     spec = settled(lambda: OneShot(agents, pay))
-    assert (spec.kind, spec.teams, [role.name for role in spec.roles]) == (kind, teams, roles)
+    assert (spec.kind, spec.teams) == (kind, teams)
+    assert [role.name for role in spec.roles] == roles
 
 
 def test_arguments_are_checked():

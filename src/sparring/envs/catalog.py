@@ -108,7 +108,11 @@ def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted
         if isinstance(env, HostEnv):
             from sparring.envs.host.survey import survey  # which loads Gymnasium
 
-            return Hosted(config.amend(survey(env, config.timeout).spec), config, factory)
+            spec, doubt = survey(env, config)
+            spec = config.amend(spec)
+            if _is_inferred(env):
+                config = config.settled_as(spec)
+            return Hosted(spec, config, factory, doubt)
     env = copy.copy(env)  # a factory may hand out one instance many times
     env.spec = config.amend(env.spec)
     return env
@@ -126,12 +130,23 @@ def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | 
     """The game as its adapter gives it, with no survey and no overrides."""
     try:
         if factory is None and _split(config.id)[0]:
-            return _from_library(config)
-        return _from_factory(config, _find_factory(config.id) if factory is None else factory)
+            env = _from_library(config)
+        else:
+            env = _from_factory(config, _find_factory(config.id) if factory is None else factory)
     except SparringError:
         raise
     except Exception as error:
         raise _blame(config, error) from error
+    if not _is_inferred(env) and (config.roles, config.show_seat) != (None, None):
+        raise UsageError(
+            f"{config.id} fixes its own roles. Leave out env.roles and env.show_seat, which are "
+            "for PettingZoo's and OpenSpiel's games of several seats."
+        )
+    return env
+
+
+def _is_inferred(env: "Env | HostEnv") -> bool:
+    return isinstance(env, HostEnv) and hasattr(env, "names") and env.spec.seats > 1
 
 
 def _split(name: str) -> tuple[str | None, str]:
@@ -167,7 +182,14 @@ def _from_library(config: EnvConfig) -> "Env | HostEnv":
 
 
 def _find_factory(id: str) -> Any:
-    if not id.rpartition(":")[2].isidentifier():  # a misspelt prefix, more likely than code
+    module, _, name = id.rpartition(":")
+    is_lost = module == "__main__" and not hasattr(sys.modules[module], name)
+    if is_lost or re.fullmatch(r"(\w+\.)*<\w+>.*", name):  # a lambda, a closure or a partial
+        raise UsageError(
+            f"{id} was given to sparring.train, and cannot be imported. To play the game, name "
+            "it with --env file.py:NAME. To resume, call sparring.resume(DIR, env=FUNCTION)."
+        )
+    if not name.isidentifier():  # a misspelt prefix, more likely than code
         raise _unknown(id)
     return import_named(id, lambda found: callable(found) or _is_game(found))
 

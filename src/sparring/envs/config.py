@@ -25,6 +25,12 @@ class EnvConfig(Settings):
     teams: tuple[tuple[int, ...], ...] | None = Field(
         default=None, description="Lists of seats that play together; inferred if unset"
     )
+    roles: tuple[tuple[int, ...], ...] | None = Field(
+        default=None, description="Lists of seats that share a policy; inferred if unset"
+    )
+    show_seat: bool | None = Field(
+        default=None, description="Whether a shared policy is told its seat; inferred if unset"
+    )
     workers: Literal["auto"] | Annotated[int, Field(ge=0, le=256)] = Field(
         default="auto", description="Processes that step a Python game; 0 keeps it in this one"
     )
@@ -35,17 +41,42 @@ class EnvConfig(Settings):
     def __hash__(self) -> int:
         return hash((self.id, frozenset(self.kwargs), self.kind, self.teams))
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing is left to infer."""
+        has_sides = self.teams is not None or self.kind == "cooperative"
+        return has_sides and None not in (self.kind, self.roles, self.show_seat)
+
+    def settled_as(self, spec: EnvSpec) -> "EnvConfig":
+        """What a run stores. The game's next survey might find otherwise, as after an edit."""
+        found = {
+            "kind": spec.kind,
+            "teams": spec.sides if spec.is_scored else spec.teams,
+            "roles": tuple(role.seats for role in spec.roles),
+            "show_seat": any(role.sees_seat for role in spec.roles),
+        }
+        return self.model_copy(update=found)
+
+    def roles_in(self, declared: EnvSpec) -> list[tuple[int, ...]] | None:
+        """This config's roles in order. Each must lie within one of the `declared`."""
+        if self.roles is None:
+            return None
+        self._require_each_seat_once("role", self.roles, declared)
+        for seats in self.roles:
+            if len({declared.role_of(seat).name for seat in seats}) > 1:
+                raise UsageError(
+                    f"env.roles gives the seats {list(seats)} one policy, but their spaces differ. "
+                    f"Part them, as in {[list(role.seats) for role in declared.roles]}."
+                )
+        return sorted(tuple(sorted(seats)) for seats in self.roles)
+
     def amend(self, spec: EnvSpec) -> EnvSpec:
         """`spec` with this config's kind and teams, which must fit its seats."""
         teams = spec.teams if self.teams is None else self.teams
-        seats = list(range(spec.seats))
-        if teams is not None and not (
-            all(teams) and sorted(seat for team in teams for seat in team) == seats
-        ):
-            raise UsageError(
-                f"env.teams is {[list(team) for team in teams]}, but {self.id} has the seats "
-                f"{seats}. Put each seat in exactly one team, and leave no team empty."
-            )
+        if teams is not None:
+            self._require_each_seat_once("team", teams, spec)
+        if self.is_settled and self.kind != "cooperative" and len(teams or ()) == spec.seats:
+            teams = None  # every seat for itself
         spec = spec.model_copy(update={"kind": self.kind or spec.kind, "teams": teams})
         if spec.is_scored and len(spec.sides) == 1:
             reason = "has one seat" if spec.seats == 1 else "has all its seats in one team"
@@ -53,3 +84,13 @@ class EnvConfig(Settings):
                 f"{self.id} {reason}, so it cannot be {spec.kind}. Set env.kind=cooperative."
             )
         return spec
+
+    def _require_each_seat_once(
+        self, what: str, groups: tuple[tuple[int, ...], ...], spec: EnvSpec
+    ) -> None:
+        seats = list(range(spec.seats))
+        if not (all(groups) and sorted(seat for group in groups for seat in group) == seats):
+            raise UsageError(
+                f"env.{what}s is {[list(group) for group in groups]}, but {self.id} has the seats "
+                f"{seats}. Put each seat in exactly one {what}, and leave no {what} empty."
+            )

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import importlib.util
+import itertools
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -51,11 +52,16 @@ def _import_file(source: str) -> ModuleType:
         return _FILES[path][1]
     # Named by its whole path, so that a file called random.py shadows nothing.
     name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    # In a package, it keeps its place there, so that its relative imports work.
+    packages = list(itertools.takewhile(lambda up: (up / "__init__.py").is_file(), path.parents))
+    name = ".".join([*(package.name for package in reversed(packages)), name])
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:  # so that it can import its neighbours, as a script can
-        sys.path.append(str(path.parent))
+    # So that it can import its neighbours, as a script can, and its own package.
+    for folder in map(str, (path.parent, path.parents[len(packages)])):
+        if folder not in sys.path:
+            sys.path.append(folder)
     spec.loader.exec_module(module)
     _FILES[path] = (version, module)
     return module

@@ -1,8 +1,10 @@
 """Running other people's code: keeping its prints off stdout, and saying where it failed."""
 
 import contextlib
+import ctypes
 import sys
 import sysconfig
+import threading
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +24,13 @@ def prints_to(stream: Any) -> Iterator[None]:
         yield
     finally:
         vars(sys).update(before)
+
+
+def interrupt(thread: threading.Thread) -> None:
+    """Raise SystemExit in it, or an endless loop would go on taking a core."""
+    if thread.is_alive() and thread.ident:
+        ident, stop = ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, stop)
 
 
 def where(frames: traceback.StackSummary) -> str:

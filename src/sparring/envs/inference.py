@@ -15,6 +15,7 @@ Spaces = tuple[tuple[ObservationField, ...], ActionSpace]
 _ENOUGH_GAMES = 8  # with fewer, a pattern in the returns may be luck
 _SHARED = 0.25  # partners' returns differ by at most this share of their spread
 _MOSTLY = 0.9
+_NO_LUCK = 4  # standard errors
 
 
 class Sight(NamedTuple):
@@ -67,19 +68,29 @@ def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSp
         return kind == "cooperative" or not _have_unequal_goals(returns, stems, a, b)
 
     groups = sorted(group for role in declared.roles for group in _grouped(role.seats, are_alike))
+    shows_seat = any(
+        _needs_seat(
+            group, evidence.sights, declared.simultaneous and _differ(group, stems, returns)
+        )
+        for group in groups
+    )
+    spec = declared.model_copy(update={"kind": kind, "teams": tuple(sides) if has_teams else None})
+    return with_roles(spec, names, groups, shows_seat)
+
+
+def with_roles(
+    spec: EnvSpec, names: Sequence[str], groups: Sequence[Group], shows_seat: bool
+) -> EnvSpec:
+    """`spec` with a role for each group, whose seats have equal spaces."""
     roles = []
     for name, group in zip(_role_names(names, groups), groups, strict=True):
-        role = declared.role_of(group[0])
-        observation = role.observation
-        # Seats that move at once under different names, such as hunter and prey, may have
-        # different jobs that random play does not reveal.
-        are_named_apart = declared.simultaneous and len({stems[seat] for seat in group}) > 1
-        if _needs_seat(group, evidence.sights, are_named_apart):
+        role = spec.role_of(group[0])
+        observation = role.given
+        if shows_seat and len(group) > 1:
             seat = ObservationField(name=SEAT, shape=(), dtype="int32", categories=len(group))
             observation = (*observation, seat)
         roles.append(Role(name=name, seats=group, observation=observation, action=role.action))
-    teams = tuple(sides) if has_teams else None
-    return declared.model_copy(update={"roles": tuple(roles), "kind": kind, "teams": teams})
+    return spec.model_copy(update={"roles": tuple(roles)})
 
 
 def flattened(arrays: Iterable[Any]) -> np.ndarray:
@@ -122,7 +133,17 @@ def _have_unequal_goals(returns: np.ndarray, stems: Sequence[str], a: int, b: in
     return bool(is_one_way and min(map(np.count_nonzero, (gains, losses))) >= _ENOUGH_GAMES)
 
 
-def _needs_seat(group: Group, sights: Sequence[Sight], are_named_apart: bool) -> bool:
+def _differ(group: Group, stems: Sequence[str], returns: np.ndarray) -> bool:
+    """Whether seats that move at once may have different jobs, by their names or their lots."""
+    if len({stems[seat] for seat in group}) > 1:
+        return True
+    leads = (returns[:, a] - returns[:, b] for a, b in itertools.combinations(group, 2))
+    return len(returns) >= _ENOUGH_GAMES and any(
+        abs(lead.mean()) > _NO_LUCK * lead.std() / np.sqrt(len(lead)) + 1e-6 for lead in leads
+    )
+
+
+def _needs_seat(group: Group, sights: Sequence[Sight], may_differ: bool) -> bool:
     """Whether two of the seats are shown the same thing, and nothing in it says who moves."""
     moved = {
         seat: np.array([one.seen[seat] for one in sights if seat in one.movers]) for seat in group
@@ -138,7 +159,7 @@ def _needs_seat(group: Group, sights: Sequence[Sight], are_named_apart: bool) ->
             continue
         both = [one.seen for one in sights if a in one.seen and b in one.seen]
         same = sum(np.array_equal(seen[a], seen[b]) for seen in both)
-        if are_named_apart or (both and same >= _MOSTLY * len(both)):
+        if may_differ or (both and same >= _MOSTLY * len(both)):
             return True
     return False
 

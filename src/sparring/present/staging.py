@@ -88,7 +88,10 @@ def _render_modes(sample: HostEnv, wanted: Sequence[str]) -> list[str]:
 
 def _draws(game: Hosted) -> bool:
     """A factory may take no `render_mode`, and painting may need a package that is missing."""
-    with contextlib.suppress(Exception), contextlib.closing(open_game(*game[1:])) as sample:
+    with (
+        contextlib.suppress(Exception),
+        contextlib.closing(open_game(game.config, game.factory)) as sample,
+    ):
         sample.reset(0)
         text = sample.render(0)
         # Text that is coloured for a terminal says nothing without its colours.

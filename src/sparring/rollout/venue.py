@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import where_rows
 from sparring.core.spaces import Role
 from sparring.envs.config import EnvConfig
+from sparring.envs.foreign import prints_to
 from sparring.envs.host.bots import Bot
 from sparring.envs.host.contract import Hosted
 from sparring.envs.host.crew import Crew
@@ -45,9 +47,13 @@ class Venue:
         self.game, self.spec, self.devices = game, game.spec, devices
         self.bots = tuple(dict.fromkeys(bots))
         self.is_hosted = isinstance(game, Hosted)
-        for name in self.bots:
-            Bot(name)  # refuses one that cannot be found or called
-        config, factory = game[1:] if isinstance(game, Hosted) else (config, None)
+        self.doubt = game.doubt if isinstance(game, Hosted) else None
+        with prints_to(sys.stderr):  # stdout is for results
+            for name in self.bots:
+                Bot(name)  # refuses one that cannot be found or called
+        config, factory = (
+            (game.config, game.factory) if isinstance(game, Hosted) else (config, None)
+        )
         config = config or EnvConfig(id=type(game).__name__)
         self._crew = Crew(self.spec, config, factory, self.bots, devices)
 

@@ -37,7 +37,9 @@ class Resolved(NamedTuple):
 def source_layer(source: Source) -> Layer:
     """What ENV, FILE.yaml or a factory says by itself."""
     if callable(source):
-        name = f"{source.__module__}:{getattr(source, '__name__', type(source).__name__)}"
+        # A closure or a partial must not pass for a name that its module could give.
+        own = getattr(source, "__qualname__", f"<{type(source).__name__}>")
+        name = f"{source.__module__}:{own}"
     elif not isinstance(source, str | os.PathLike):
         raise UsageError("Name a game or a config file, or give a function that makes the game.")
     elif (name := os.fspath(source)).lower().endswith((".yaml", ".yml")) or (
@@ -70,6 +72,8 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, hosted), *layers)
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
+    if isinstance(env, Hosted):
+        config = config.model_copy(update={"env": env.config})  # with what was inferred
     return Resolved(portable(config), env)
 
 
@@ -93,7 +97,7 @@ def _from_named_agents(layers: Sequence[Layer], spec: EnvSpec) -> Layer:
     start = read_value(str | None, "init_from", *layers)
     included = read_value(tuple[str, ...], "league.include", *layers, default=())
     size = read_value(int, "population.size", *layers, default=1)
-    if included or (size > 1 and spec.is_scored):
+    if included or (spec.is_scored and (size > 1 or len(spec.roles) > 1)):
         derived["league.sampler"] = defaults.LEAGUE_SAMPLER if spec.is_scored else "fsp"
     # A run's own config.yaml states all of this, and so resumes without the agents that it names.
     if given("network.memory") and given("league.capacity"):

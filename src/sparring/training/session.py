@@ -64,6 +64,8 @@ class Session:
             clock.extend(*extension)
         with _faults(self._root), self._venue, deferred_signals() as signals:
             self._announce(None)
+            if doubt := self._venue.doubt:
+                self._observer.noted(doubt)
             runs, keepers = self._open([Checkpoints(f.checkpoints) for f in self._folders.values()])
             for run, keeper in zip(runs, keepers, strict=True):
                 keeper.clear()
@@ -181,6 +183,8 @@ def _faults(folder: Path, mend: str | None = None) -> Iterator[None]:
     try:
         yield
     except GameError as error:
+        if not any(folder.glob("**/checkpoints/*")):
+            resume = "Nothing was trained. Once that is mended, train again with --force."
         raise GameError(f"{error}\n{resume}") from None
     except OSError as error:
         cause = f"Cannot write {error.filename or folder}: {error.strerror or error}."

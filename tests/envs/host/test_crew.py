@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import psutil
 import pytest
@@ -65,3 +67,18 @@ def test_a_factory_that_no_other_process_could_find_runs_in_this_one():
 def test_a_fault_is_named_with_its_seat_and_leaves_no_worker(fault, workers, message):
     with pytest.raises(GameError, match=message):
         play(2, kwargs={"fault": fault}, workers=workers, timeout=2)
+
+
+def test_a_game_that_spins_in_this_process_is_stopped():
+    spinning = []
+
+    class Endless(Nim):
+        def step(self, actions):
+            spinning.append(threading.current_thread())
+            while True:
+                pass
+
+    with pytest.raises(GameError, match="hangs on the move of seat 0"):
+        play(1, Endless, timeout=0.2)
+    spinning[0].join(30)
+    assert not spinning[0].is_alive()

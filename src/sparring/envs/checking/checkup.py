@@ -1,7 +1,6 @@
 """From a game's name to all that is found out about it."""
 
 import contextlib
-import functools
 import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,6 +18,7 @@ from sparring.envs.checking.jax_games import (
     batch_speed,
     layout_faults,
 )
+from sparring.envs.checking.ledger import audited
 from sparring.envs.checking.trial import Trial
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
@@ -58,14 +58,12 @@ def check_game(config: EnvConfig, factory: Factory | None = None) -> Checkup:
 def _check_python(
     game: HostEnv, config: EnvConfig, factory: Factory | None, findings: Findings
 ) -> Checkup:
-    trial = Trial(functools.partial(open_game, config, factory), findings)
+    trial = Trial(lambda: audited(open_game(config, factory), findings), findings)
     with _reported(trial, config, findings):
         watched(trial.run(), config.timeout)
-    spec, is_guess = (game.spec, False) if findings.has("hangs") else survey(game, config.timeout)
-    if is_guess and config.kind is None:
-        findings.warn(
-            "guess", f"With no rewards to go by, {spec.kind} is a guess. Set env.kind to be sure."
-        )
+    spec, doubt = (game.spec, None) if findings.has("hangs") else survey(game, config)
+    if doubt:
+        findings.warn("guess", doubt)
     return Checkup(
         spec,
         getattr(game, "library", "Python"),

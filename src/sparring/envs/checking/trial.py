@@ -12,7 +12,7 @@ import numpy as np
 from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.moments import Referee
 from sparring.envs.host.contract import HostEnv, Moment
-from sparring.envs.host.random_play import random_move
+from sparring.envs.host.random_play import random_moves
 
 LONGEST_GAME = 10_000  # steps; evaluation stops there by default
 _ENOUGH_STEPS = 3_000
@@ -153,10 +153,7 @@ class Trial:
                 yield _digest([*shown, reward])
                 if moment.terminated or moment.truncated:
                     break
-                actions = {
-                    view.seat: random_move(spec.role_of(view.seat).action, view.legal, rng)
-                    for view in moment.views
-                }
+                actions = random_moves(spec, moment, [rng] * spec.seats)
                 self.doing = f"in step(), with the seats' actions {actions!r:.80}"
                 moment = self._timed(game.step, actions, is_counted)
             if is_counted:

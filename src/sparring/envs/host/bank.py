@@ -131,13 +131,14 @@ class Bank:
         else:
             self._records["truncated"][index] = True
             self._final.write(index, moment.views)
-            self._final.check(must_move=False)
         self._to_move[index] = ()
         if self._endless:
             self._reset(index, None)
 
     def _checked(self) -> np.ndarray:
         self._movers.check()
+        if self._final and self._records["truncated"].any():
+            self._final.check(must_move=False)
         if not (finite := np.isfinite(self._reward)).all():
             game, seat = np.argwhere(~finite)[0, :2]
             raise Breach(

@@ -1,16 +1,16 @@
 """Scripted bots: `bot(obs, legal) -> action`, on one row in its library's own form."""
 
-import copy
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from sparring.core.errors import UsageError
+from sparring.core.errors import SparringError, UsageError
 from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import Role
 from sparring.envs.factories import import_callable
+from sparring.envs.foreign import located
 from sparring.envs.host.bank import Doing
 from sparring.envs.host.sheet import Breach, move_layout, question_layout
 
@@ -21,7 +21,12 @@ class Bot:
     """A function, or a class whose instances are called like one."""
 
     def __init__(self, name: str) -> None:
-        self.name, self._code = name, import_callable(name)
+        try:
+            self.name, self._code = name, import_callable(name)
+        except SparringError:
+            raise
+        except Exception as error:
+            raise UsageError(f"The bot {name} could not be loaded. {located(error)}") from error
         is_class = inspect.isclass(self._code)
         if is_class and "__call__" not in dir(self._code):
             raise UsageError(f"The bot {name} needs a method __call__(self, obs, legal).")
@@ -53,7 +58,15 @@ class Bot:
 class Bench:
     """The bots at one batch of games, in one role."""
 
-    def __init__(self, bots: Sequence[Bot], role: Role, rows_a_game: int, doing: Doing) -> None:
+    def __init__(
+        self,
+        bots: Sequence[Bot],
+        role: Role,
+        rows_a_game: int,
+        dtypes: Mapping[str, Any],
+        doing: Doing,
+    ) -> None:
+        self._dtypes = {field.name: dtypes.get(field.name, field.dtype) for field in role.given}
         self._bots, self._role, self._rows_a_game, self._doing = bots, role, rows_a_game, doing
         self._layouts = question_layout(role), move_layout(role)
         self._seated: dict[tuple[int, int], Callable[..., Any]] = {}  # by game and seat
@@ -61,7 +74,8 @@ class Bench:
     def answer(self, request: bytes) -> np.ndarray:
         questions = np.frombuffer(request, self._layouts[0])
         moves = np.zeros(len(questions), self._layouts[1])
-        movers, names = questions["mover"], [field.name for field in self._role.given]
+        movers = questions["mover"]
+        shown = {name: movers["obs"][name].astype(dtype) for name, dtype in self._dtypes.items()}
         details = questions[["bot", "row", "seed", "is_first"]].tolist()
         for index, (number, row, seed, is_first) in enumerate(details):
             bot, seat = self._bots[number], int(movers["seat"][index])
@@ -70,7 +84,7 @@ class Bench:
             place = (row // self._rows_a_game, seat)
             if is_first or place not in self._seated:
                 self._seated[place] = bot.for_one_game(rng=np.random.default_rng(seed), seat=seat)
-            fields = {name: copy.copy(movers["obs"][name][index]) for name in names}
+            fields = {name: rows[index] for name, rows in shown.items()}
             legal = movers["legal"][index]
             action = self._seated[place](
                 library_observation(self._role.given, fields), legal.copy() if legal.size else None

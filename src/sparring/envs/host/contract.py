@@ -52,6 +52,10 @@ class HostEnv(ABC):
         """What a person types to make choice number `action`, counted from 0."""
         return str(action)
 
+    def dtypes(self, seat: int) -> Mapping[str, Any]:
+        """By field, the library's own dtype, where the spec may have a narrower one."""
+        return {}
+
     def close(self) -> None:  # noqa: B027
         """Release whatever the game holds."""
 
@@ -62,3 +66,4 @@ class Hosted(NamedTuple):
     spec: EnvSpec
     config: EnvConfig
     factory: Callable[..., Any] | None = None
+    doubt: str | None = None  # a warning about the spec

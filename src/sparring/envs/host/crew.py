@@ -17,6 +17,7 @@ from sparring.core.cores import core_count
 from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
+from sparring.envs.foreign import interrupt
 from sparring.envs.host.wire import Kind, Wire
 from sparring.envs.host.worker import Job, Worker
 
@@ -35,13 +36,13 @@ class _Hand:
         self.wire, self.turn, self._config = Wire(near), threading.Lock(), job.config
         self._process: subprocess.Popen | None = None
         if factory or job.config.workers == 0:
-            self._thread = threading.Thread(target=Worker(Wire(far), job, factory).serve)
-            self._thread.daemon = True
+            self._worker = Worker(Wire(far), job, factory)
+            self._thread = threading.Thread(target=self._worker.serve, daemon=True)
             self._thread.start()
             return
         with far:
             self._process = subprocess.Popen(
-                [sys.executable, "-Pm", Worker.__module__, str(far.fileno()), str(os.getpid())],
+                [sys.executable, "-uPm", Worker.__module__, str(far.fileno()), str(os.getpid())],
                 pass_fds=[far.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what a game prints must not spoil --json
@@ -72,6 +73,8 @@ class _Hand:
     def stop(self, patiently: bool) -> None:
         if self._process is None:
             self._thread.join(_CLOSING * patiently)
+            if self._worker.is_busy:
+                interrupt(self._thread)
             return
         if patiently:
             self._wait()

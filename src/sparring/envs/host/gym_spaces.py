@@ -40,6 +40,8 @@ class SeatSpaces:
             self._is_inner = True
         self.observation_space, self.action_space = observation, action
         self.observation, self.action = observation_fields(observation), action_space(action)
+        by_field = zip(self.observation, leaves(observation), strict=True)
+        self.dtypes = {field.name: leaf.dtype for field, (_, leaf) in by_field}
         self._is_dict = isinstance(observation, spaces.Dict)
         self._has_tuples = any(isinstance(part, spaces.Tuple) for part in _within(observation))
         self._takes_any_mask = isinstance(action, spaces.Discrete)

@@ -12,7 +12,7 @@ from sparring.core.spaces import EnvSpec, Role
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv, Moment
 from sparring.envs.host.gym_spaces import SeatSpaces
-from sparring.envs.host.library import LibraryGame, label, text_picture, wrong_results
+from sparring.envs.host.library import LibraryGame, label, plain, text_picture, wrong_results
 
 NAMES = (
     "Acrobot-v1",
@@ -85,6 +85,7 @@ class GymnasiumGame(LibraryGame):
         except (TypeError, ValueError):
             wanted = "observation, reward, terminated, truncated, info"
             raise wrong_results("step", results, wanted) from None
+        reward = plain(reward)
         if terminated:  # even on its last allowed step, there is no future to bootstrap from
             return Moment((), (reward,), True)
         return Moment((self._view(0, obs, info, self._ask),), (reward,), False, bool(truncated))

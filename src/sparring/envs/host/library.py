@@ -1,7 +1,7 @@
 """What the adapters of Python libraries share."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,14 @@ class LibraryGame(HostEnv):
     @abstractmethod
     def observe(self, seat: int) -> Any:
         """What `seat` sees now, even out of turn; None if the game does not say."""
+
+    def dtypes(self, seat: int) -> Mapping[str, Any]:
+        return self.spaces[seat].dtypes if self.spaces else {}
+
+
+def plain(reward: Any) -> Any:
+    """Sums over a Box action often leave a reward in an array of one entry."""
+    return reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward
 
 
 def wrong_results(call: str, results: Any, wanted: str) -> GameError:

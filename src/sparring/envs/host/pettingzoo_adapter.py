@@ -12,7 +12,7 @@ from sparring.core.spaces import EnvSpec
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.gym_spaces import SeatSpaces
-from sparring.envs.host.library import LibraryGame, label, text_picture, wrong_results
+from sparring.envs.host.library import LibraryGame, label, plain, text_picture, wrong_results
 from sparring.envs.host.pettingzoo_text import board_text, move_text
 from sparring.envs.inference import roles_by_spaces
 
@@ -167,8 +167,13 @@ class TurnGame(_Game):
 
     def step(self, actions: Mapping[int, Any]) -> Moment:
         (action,) = actions.values()
-        self.env.step(action)
+        env, before = self.env, list(self.env.agents)
+        env.step(action)
         owed, self._owed = self._owed, None
+        if env.agents != before:  # whoever the game itself took off the list has no closing turn
+            for agent in before:
+                if agent not in env.agents:
+                    owed = self._paid(owed, agent, env._cumulative_rewards.get(agent, 0))
         return self._next_turn(owed)
 
     def observe(self, seat: int) -> Any:
@@ -203,9 +208,6 @@ class TurnGame(_Game):
     def _ending(
         self, reward: list[Any] | None, closed: list[Any], cut_off: dict[Any, View], due: Any
     ) -> Moment:
-        if not closed:  # the game emptied `agents` itself, and so gave nobody a closing turn
-            for agent, paid in self.env._cumulative_rewards.items():
-                reward = self._paid(reward, agent, paid)
         if not cut_off:
             return Moment((), reward, True, False, self._alive(closed) if closed else None)
         view = cut_off.get(due) or next(iter(cut_off.values()))
@@ -213,7 +215,7 @@ class TurnGame(_Game):
 
     def _paid(self, reward: list[Any] | None, agent: Any, amount: Any) -> list[Any]:
         reward = reward or [0.0] * len(self._agents)
-        reward[self._seat(agent)] += float(amount)
+        reward[self._seat(agent)] += float(plain(amount))
         return reward
 
 
@@ -239,7 +241,7 @@ class ParallelGame(_Game):
             raise wrong_results("step", results, wanted) from None
         reward = [0.0] * len(everyone)
         for agent, paid in rewards.items():
-            reward[self._seat(agent)] = paid
+            reward[self._seat(agent)] = plain(paid)
         # Not every game takes those who are out off its list.
         playing = [a for a in env.agents if not (terminations.get(a) or truncations.get(a))]
         if playing:

@@ -1,17 +1,17 @@
 """Playing a Python game at random, without waiting for ever on one that hangs."""
 
-import ctypes
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from sparring.core.forms import library_actions, rows_of
-from sparring.core.spaces import ActionSpace
-from sparring.envs.foreign import where
+from sparring.core.spaces import ActionSpace, EnvSpec
+from sparring.envs.foreign import interrupt, where
+from sparring.envs.host.contract import Moment
 
 
 class HungError(Exception):
@@ -30,6 +30,23 @@ def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any
         return choices[0]
     vector = [rng.uniform(*bounds) if bounds else rng.normal() for bounds in space.bounds]
     return rows_of(library_actions(space, np.array([choices], int), np.array([vector], float)))[0]
+
+
+def random_moves(
+    spec: EnvSpec, moment: Moment, rngs: Sequence[np.random.Generator]
+) -> dict[int, Any]:
+    """One for each seat that is to move, from that seat's generator."""
+    return {
+        seat: random_move(spec.role_of(seat).action, legal, rngs[seat])
+        for seat, _, legal in moment.views
+    }
+
+
+def score_of(moment: Moment, seats: int) -> np.ndarray:
+    """What each seat was paid in the first signal. NaN raises."""
+    if moment.reward is None:
+        return np.zeros(seats)
+    return np.asarray_chkfinite(moment.reward, float).reshape(seats, -1)[:, 0]
 
 
 def watched(steps: Iterator[None], timeout: float) -> None:
@@ -58,8 +75,6 @@ def watched(steps: Iterator[None], timeout: float) -> None:
             before = done
             thread.join(timeout)
     finally:
-        if thread.is_alive() and thread.ident:  # an endless loop would go on taking a core
-            ident, stop = ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, stop)
+        interrupt(thread)
     if errors:
         raise errors[0]

@@ -1,16 +1,19 @@
 """A few seeded random games, to settle what a Python game's library does not declare."""
 
 import contextlib
+import random
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparring.core.spaces import EnvSpec, Role, name_fields
-from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.config import EnvConfig
+from sparring.envs.host.contract import HostEnv, View
+from sparring.envs.host.interests import are_aligned
 from sparring.envs.host.library import LibraryGame
-from sparring.envs.host.random_play import random_move, watched
-from sparring.envs.inference import Evidence, Sight, flattened, settle
+from sparring.envs.host.random_play import random_moves, score_of, watched
+from sparring.envs.inference import Evidence, Sight, flattened, settle, with_roles
 
 _GAMES = 32
 _STEPS = 1500
@@ -18,51 +21,91 @@ _SIGHTS = 200  # positions that every seat is shown
 
 
 class Survey(NamedTuple):
-    spec: EnvSpec
-    is_guess: bool = False  # nobody scored, so the kind is a guess
+    spec: EnvSpec  # with the config's roles, but not yet its kind and teams
+    doubt: str | None = None  # a warning, if the kind is a guess
 
 
-def survey(game: HostEnv, timeout: float) -> Survey:
-    """Uses `game` up. A fault ends the survey early, and is left for training to report."""
-    evidence = Evidence([], [])
-    with contextlib.suppress(Exception):
-        watched(_play(game, evidence), timeout)
-    if not _is_undeclared(game):
+def survey(game: HostEnv, config: EnvConfig) -> Survey:
+    """Uses `game` up. A fault costs only its own game, and is left for training to report."""
+    if not (isinstance(game, LibraryGame) and game.spec.seats > 1):
+        _attempt(_closing(game), config)
         return Survey(game.spec)
-    assert isinstance(game, LibraryGame)
+    spec, doubt = game.spec, None
+    if not config.is_settled:
+        with _global_generators_seeded():
+            spec, is_guess = _inferred(game, config)
+        if is_guess and config.kind is None:
+            doubt = f"With no rewards to go by, {spec.kind} is a guess. Set env.kind to be sure."
+    _attempt(_closing(game), config)
+    groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
+    shows = any(role.sees_seat for role in spec.roles)
+    shows = shows if config.show_seat is None else config.show_seat
+    return Survey(with_roles(spec, game.names, groups, shows), doubt)
+
+
+def _inferred(game: LibraryGame, config: EnvConfig) -> tuple[EnvSpec, bool]:
+    evidence = Evidence([], [])
+    is_awake = _attempt(_play(game, evidence), config)
     evidence = Evidence(list(evidence.rewards), list(evidence.sights))  # a hung game may wake
-    is_guess = not evidence.has_scores and "kind" not in game.spec.model_fields_set
-    return Survey(settle(game.spec, game.names, evidence), is_guess)
+    spec = settle(game.spec, game.names, evidence)
+    is_open = "kind" not in game.spec.model_fields_set
+
+    def compare_interests() -> Iterator[None]:
+        nonlocal spec
+        if (yield from are_aligned(game)):
+            spec = settle(
+                game.spec.model_copy(update={"kind": "cooperative"}), game.names, evidence
+            )
+
+    if is_awake and is_open and spec.kind == "mixed":
+        _attempt(compare_interests(), config)
+    return spec, is_open and not evidence.has_scores
 
 
-def _is_undeclared(game: HostEnv) -> bool:
-    return isinstance(game, LibraryGame) and game.spec.seats > 1
+def _attempt(steps: Iterator[None], config: EnvConfig) -> bool:
+    with contextlib.suppress(Exception):
+        watched(steps, config.timeout)
+        return True
+    return False
 
 
-def _play(game: HostEnv, evidence: Evidence) -> Iterator[None]:
-    with contextlib.closing(game):
-        if not (isinstance(game, LibraryGame) and _is_undeclared(game)):
-            return
-        spec, rng, left = game.spec, np.random.default_rng(0), _STEPS
-        while left and len(evidence.rewards) < _GAMES:
-            moment, rewards = game.reset(None if evidence.rewards else 0), []
+def _closing(game: HostEnv) -> Iterator[None]:
+    game.close()
+    yield
+
+
+@contextlib.contextmanager
+def _global_generators_seeded() -> Iterator[None]:
+    """Many games draw from these, whatever their seed, and each survey must find the same."""
+    generators: list[Any] = [(random.getstate, random.setstate, random.seed)]
+    generators.append((np.random.get_state, np.random.set_state, np.random.seed))
+    with contextlib.ExitStack() as stack:
+        for get_state, set_state, seed in generators:
+            stack.callback(set_state, get_state())
+            seed(0)
+        yield
+
+
+def _play(game: LibraryGame, evidence: Evidence) -> Iterator[None]:
+    spec, left = game.spec, _STEPS
+    rngs = [np.random.default_rng(0)] * spec.seats
+    for number in range(_GAMES):
+        with contextlib.suppress(Exception):
+            moment, rewards = game.reset(None if number else 0), []
             while left and not (moment.terminated or moment.truncated):
                 yield
+                left -= 1
                 if len(evidence.sights) < _SIGHTS:
                     evidence.sights.append(_sight(game, moment.views))
-                moment = game.step(
-                    {
-                        view.seat: random_move(spec.role_of(view.seat).action, view.legal, rng)
-                        for view in moment.views
-                    }
-                )
-                rewards.append(_reward(moment, spec.seats))
-                left -= 1
-            yield
+                moment = game.step(random_moves(spec, moment, rngs))
+                rewards.append(score_of(moment, spec.seats))
             # A game cut short has paid some seats and not yet others, unless they move at once.
             is_whole = moment.terminated or moment.truncated or spec.simultaneous
             if is_whole or not evidence.rewards:
                 evidence.rewards.append(np.stack(rewards))
+        yield
+        if not left:
+            return
 
 
 def _sight(game: LibraryGame, views: Sequence[View]) -> Sight:
@@ -78,9 +121,3 @@ def _sight(game: LibraryGame, views: Sequence[View]) -> Sight:
 def _vector(role: Role, obs: Any) -> np.ndarray:
     arrays = name_fields(obs)
     return flattened(np.reshape(arrays[field.name], field.shape) for field in role.observation)
-
-
-def _reward(moment: Moment, seats: int) -> np.ndarray:
-    if moment.reward is None:
-        return np.zeros(seats)
-    return np.asarray_chkfinite(moment.reward, float).reshape(seats, -1)[:, 0]

@@ -40,7 +40,7 @@ class Worker:
         self._doing = Doing(job.config.id)
         self._banks: dict[int, Bank] = {}
         self._benches: dict[tuple[int, int], Bench] = {}
-        self._busy = self._done = False
+        self.is_busy = self._done = False
 
     def serve(self) -> None:
         """Answer until the trainer hangs up."""
@@ -58,7 +58,7 @@ class Worker:
 
     def _reply(self, kind: int, bank: int, body: bytes) -> tuple[Kind, int, Any]:
         doing = self._doing
-        doing.culprit, self._busy = self._job.config.id, True
+        doing.culprit, self.is_busy = self._job.config.id, True
         doing.calls += 1
         try:
             return Kind.ANSWER, bank, self._answer(kind, bank, body)
@@ -71,7 +71,7 @@ class Worker:
             place = where(traceback.extract_tb(error.__traceback__))
             fault = f"{doing.culprit} raised {cause:.500} {doing}{place}."
         finally:
-            self._busy = False
+            self.is_busy = False
         return Kind.FAULT, bank, fault.encode(errors="backslashreplace")
 
     def _answer(self, kind: int, bank: int, body: bytes) -> Any:
@@ -91,7 +91,10 @@ class Worker:
             return json.dumps(game.render(seat) if actions is None else names).encode()
         if (kind, bank) not in self._benches:
             role = spec.roles[kind - Kind.BOTS]
-            self._benches[kind, bank] = Bench(self._bots, role, spec.movers(role), self._doing)
+            games = self._banks[bank].games if bank in self._banks else {}  # none of a JAX game
+            dtypes = games[0].dtypes(role.seats[0]) if games else {}
+            bench = Bench(self._bots, role, spec.movers(role), dtypes, self._doing)
+            self._benches[kind, bank] = bench
         return self._benches[kind, bank].answer(body).tobytes()
 
     @functools.cached_property
@@ -105,7 +108,7 @@ class Worker:
         with contextlib.suppress(OSError):
             while not self._done:
                 time.sleep(min(timeout / 4, 1))
-                if doing.calls != calls or not self._busy:
+                if doing.calls != calls or not self.is_busy:
                     calls, since = doing.calls, time.monotonic()
                 if time.monotonic() - since > timeout:
                     place = where(traceback.extract_stack(sys._current_frames()[thread]))
@@ -115,7 +118,7 @@ class Worker:
                     )
                     self._wire.send(Kind.FAULT, 0, fault.encode(errors="backslashreplace"))
                     return
-                if self._busy:
+                if self.is_busy:
                     self._wire.send(Kind.BUSY)
 
 
