@@ -46,7 +46,7 @@ class SACConfig(EntropyTargets, ModelFreeConfig):
 
     @classmethod
     def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any]:
-        learner = {"capacity": cls.capacity_for(spec)}
+        learner: dict[str, float] = {"capacity": cls.capacity_for(spec)}
         network = {"activation": "relu", "shared": False, "squashed": True}
         if spec.is_scored:
             learner |= {"lr": 1e-3, "batch": 256, "gradient_steps": 8}

@@ -37,7 +37,7 @@ class _File:
     def __init__(self, path: str, role: Role, memory_size: int) -> None:
         self.batch, self._path, self._role = read_batch(path), path, role
         self._like: Any = row_shapes(role, memory_size)
-        self._memory = np.zeros((len(self.batch), memory_size), np.float32)
+        self._memory: Any = np.zeros((len(self.batch), memory_size), np.float32)
 
     def as_recorded(self) -> tuple[Transition, np.ndarray]:
         """The keys of `sparring eval --record`. Masks, and the rows' order, may be left out."""
@@ -68,7 +68,7 @@ class _File:
         if keys.obs(len(fields)) in self.batch:
             raise self.misfit(f"it has {keys.obs(len(fields))}, an observation that the game lacks")
 
-        def observed(key: Any) -> dict[str, np.ndarray]:
+        def observed(key: Any) -> dict[str, Any]:
             return {
                 field.name: self._field(
                     key(index), like.obs[field.name], field.is_grid and not field.channels_first
@@ -96,7 +96,8 @@ class _File:
         follows = _continued(rows) & kept
         # The file has no mask for the next observation, unless the next row starts from it.
         goes_on = np.roll(follows, -1)
-        rows = rows._replace(next_legal=np.where(goes_on[:, None], np.roll(legal, -1, 0), True))
+        next_legal: Any = np.where(goes_on[:, None], np.roll(legal, -1, 0), True)
+        rows = rows._replace(next_legal=next_legal)
         kept = kept & (goes_on | rows.terminated | legal[kept].all())
         return jax.tree.map(lambda leaf: leaf[kept], (rows, follows & np.roll(kept, 1)))
 
@@ -105,7 +106,8 @@ class _File:
         chosen, sizes = np.asarray(rows.action.discrete), np.array(space.branches, int)
         if ((chosen < 0) | (chosen >= sizes)).any():
             raise self.misfit(f"it has actions outside the game's {list(space.branches)} choices")
-        if not np.take_along_axis(rows.legal, chosen + np.cumsum(sizes) - sizes, 1).all():
+        places = chosen + np.cumsum(sizes) - sizes
+        if not np.take_along_axis(np.asarray(rows.legal), places, 1).all():
             raise self.misfit("it has an action that its own mask forbids")
 
     def misfit(self, cause: str) -> UsageError:
@@ -114,7 +116,7 @@ class _File:
             "Record a file from this game with `sparring eval --record`."
         )
 
-    def _mask(self, name: str) -> np.ndarray:
+    def _mask(self, name: str) -> Any:
         if name in self.batch:
             return self._field(name, self._like.legal)
         return np.ones((len(self.batch), *self._like.legal.shape), bool)

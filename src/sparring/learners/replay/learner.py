@@ -202,8 +202,8 @@ class ReplayLearner(ABC):
             )
             if config.prioritised:
                 worst = jnp.where(rows.weight > 0, jnp.abs(error), 0).reshape(length, -1).max(0)
-                everywhere = self.from_all_devices((first, worst))
-                ring = ring.reprioritised(*everywhere, hyper["priority_alpha"])
+                first, worst = self.from_all_devices((first, worst))
+                ring = ring.reprioritised(first, worst, hyper["priority_alpha"])
             return (fitted, ring.priorities), metrics
 
         start = (fitted, stored.priorities)
