@@ -56,8 +56,10 @@ def sacrifice_paid():
 
 def spread():
     game = "jaxmarl:MPE_simple_spread_v3"
+    short_episodes = ("learner.discount=0.95", "learner.gae_lambda=0.8", "learner.lr=0.008")
     for kind in ("poca", "ppo"):
-        runs = train_seeds(f"spread-{kind}", game, f"learner.kind={kind}", "--steps", 1_000_000)
+        settings = (f"learner.kind={kind}", *short_episodes, "--steps", 1_000_000)
+        runs = train_seeds(f"spread-{kind}", game, *settings)
         report(f"simple spread, {kind}", list(map(with_itself, runs)), ".2f")
     at_random = match("random", "--env", game, "--games", GAMES)["mean_return"]
     print(f"simple spread, random: {at_random:.2f}")
