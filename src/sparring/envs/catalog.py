@@ -110,7 +110,7 @@ def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted
 
             spec, doubt = survey(env, config)
             spec = config.amend(spec)
-            if _is_inferred(env):
+            if env.is_inferred:
                 config = config.settled_as(spec)
             return Hosted(spec, config, factory, doubt)
     env = copy.copy(env)  # a factory may hand out one instance many times
@@ -137,16 +137,13 @@ def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | 
         raise
     except Exception as error:
         raise _blame(config, error) from error
-    if not _is_inferred(env) and (config.roles, config.show_seat) != (None, None):
+    is_inferred = isinstance(env, HostEnv) and env.is_inferred
+    if not is_inferred and (config.roles, config.show_seat) != (None, None):
         raise UsageError(
             f"{config.id} fixes its own roles. Leave out env.roles and env.show_seat, which are "
             "for PettingZoo's and OpenSpiel's games of several seats."
         )
     return env
-
-
-def _is_inferred(env: "Env | HostEnv") -> bool:
-    return isinstance(env, HostEnv) and hasattr(env, "names") and env.spec.seats > 1
 
 
 def _split(name: str) -> tuple[str | None, str]:

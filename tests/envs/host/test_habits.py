@@ -13,8 +13,16 @@ from sparring.envs.checking.checkup import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_callable
 from sparring.envs.host.bots import Bot
+from sparring.envs.host.contract import View
 from sparring.envs.host.crew import Crew
-from sparring.envs.host.sheet import START, move_layout, question_layout
+from sparring.envs.host.sheet import (
+    START,
+    Breach,
+    MoverSheet,
+    blank_steps,
+    move_layout,
+    question_layout,
+)
 from sparring.envs.host.wire import Kind
 from sparring.training.reading import read_value
 from sparring.training.resolve import source_layer
@@ -48,6 +56,13 @@ def test_check_env_compares_last_with_the_rewards(game, is_warned, monkeypatch):
 def test_a_reward_may_be_an_array_of_one_entry():
     game = opened(lambda: OneShot("p0 p1 p2", lambda a: (np.array([2.0]), True, np.int8(3))))
     assert returns(at_random(game)) == [2, 1, 3]
+
+
+def test_nan_is_found_even_where_the_space_holds_integers():
+    spec = opened(Relay).spec
+    sheet = MoverSheet(spec, blank_steps(spec, 1)["movers"])
+    with pytest.raises(Breach, match=r"seat 2 an observation \(obs\) with NaN"):
+        sheet.write(0, [View(1, 3.0), View(2, np.nan)])
 
 
 def lead(obs, legal):

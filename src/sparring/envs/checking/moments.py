@@ -127,10 +127,12 @@ class Referee:
         narrowed = values.astype(dtype) if dtype.kind == "f" else values  # as its bounds were
         if (outside := (narrowed < low) | (narrowed > high)).any():
             low, high = (np.broadcast_to(edge, field.shape)[outside][0] for edge in (low, high))
+            is_lost = field.dtype == "bool" or field.categories is not None
             self._findings.warn(
                 ("range", field.name),
                 f"{whose} holds {values[outside][0]:g}, outside its space's {low:g} to {high:g}. "
-                "Widen the space, or keep within it.",
+                + "The agent cannot tell it from other values. " * is_lost
+                + "Widen the space, or keep within it.",
             )
 
     def _mask(self, view: View, is_over: bool) -> np.ndarray:

@@ -36,6 +36,11 @@ class HostEnv(ABC):
 
     spec: EnvSpec  # as far as the library declares it
 
+    @property
+    def is_inferred(self) -> bool:
+        """Whether a survey must settle its teams and roles."""
+        return False
+
     @abstractmethod
     def reset(self, seed: int | None) -> Moment:
         """Start a game. The first call has a seed; without one, go on with the same generator."""

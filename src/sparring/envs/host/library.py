@@ -18,6 +18,10 @@ class LibraryGame(HostEnv):
     names: Sequence[str]  # one a seat
     spaces: Sequence[SeatSpaces] = ()  # one a seat, where the library has Gymnasium's
 
+    @property
+    def is_inferred(self) -> bool:
+        return self.spec.seats > 1
+
     @abstractmethod
     def observe(self, seat: int) -> Any:
         """What `seat` sees now, even out of turn; None if the game does not say."""

@@ -90,6 +90,8 @@ class MoverSheet:
                 value = _entry(obs, path, seat) if path else obs
                 if getattr(value, "shape", None) != field.shape:
                     value = shaped(value, field.shape, f"seat {seat} an observation ({field.name})")
+                if column.dtype.kind != "f" and _has_nan(value):  # which the cast would hide
+                    raise _not_finite(seat, field)
                 column[game] = value
             if legal is not None:
                 if getattr(legal, "shape", None) != place.legal.shape[1:]:
@@ -106,10 +108,7 @@ class MoverSheet:
                 values = rows["obs"][field.name]
                 if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
                     seat = rows["seat"][tuple(np.argwhere(~finite)[0, :2])]
-                    raise Breach(
-                        f"gave seat {seat} an observation ({field.name}) with NaN or infinity. "
-                        "Make every entry finite."
-                    )
+                    raise _not_finite(seat, field)
             start = 0
             for choices in role.action.branches if must_move else ():
                 if not (allowed := rows["legal"][..., start : start + choices].any(-1)).all():
@@ -139,6 +138,19 @@ def shaped(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
             f"gave {what} of shape {array.shape}, where its space says {shape}. Make them agree."
         )
     return array
+
+
+def _has_nan(value: Any) -> bool:
+    """Or infinity."""
+    array = np.asarray(value)
+    return array.dtype.kind == "f" and not np.isfinite(array).all()
+
+
+def _not_finite(seat: int, field: ObservationField) -> Breach:
+    return Breach(
+        f"gave seat {seat} an observation ({field.name}) with NaN or infinity. "
+        "Make every entry finite."
+    )
 
 
 def _entry(obs: Any, path: Sequence[Any], seat: int) -> Any:

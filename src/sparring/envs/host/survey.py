@@ -27,7 +27,7 @@ class Survey(NamedTuple):
 
 def survey(game: HostEnv, config: EnvConfig) -> Survey:
     """Uses `game` up. A fault costs only its own game, and is left for training to report."""
-    if not (isinstance(game, LibraryGame) and game.spec.seats > 1):
+    if not (isinstance(game, LibraryGame) and game.is_inferred):
         _attempt(_closing(game), config)
         return Survey(game.spec)
     spec, doubt = game.spec, None
