@@ -54,3 +54,11 @@ def report(what, values, form=".3f"):
     each = ", ".join(format(value, form) for value in values)
     print(f"{what}: median {statistics.median(values):{form}} ({each})", flush=True)
     return statistics.median(values)
+
+
+def compare_speeds(what, rows):
+    """Each row has the steps/s of Sparring and its peers, by name."""
+    speeds = {name: report(f"{what}, {name}", [r[name] for r in rows], ",.0f") for name in rows[0]}
+    ours = speeds.pop("Sparring")
+    for name, theirs in speeds.items():
+        print(f"{what}, times {name}: {ours / theirs:.2f}", flush=True)

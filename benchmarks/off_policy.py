@@ -3,16 +3,14 @@
 Usage: python -m benchmarks.off_policy [dqn] [sac] [mbpo] [svg] [league] [speed]
 """
 
-import subprocess
 import sys
-from pathlib import Path
 
 import gymnasium
 import numpy as np
 
 import sparring
 from benchmarks import common
-from benchmarks.common import report, train
+from benchmarks.common import compare_speeds, peer, report, train
 from benchmarks.tic_tac_toe import GRID, LINES, lost_lines
 
 SEEDS = range(5)
@@ -85,21 +83,18 @@ def league():
 
 
 def speed():
-    """One seed at a time, in turn with the peer. Only Sparring's time includes evaluation."""
+    """One seed at a time, in turn with the peer. Only Sparring's time includes evaluation.
+
+    The peer takes a quarter of the steps, so more of its time is the warm-up, which is fast.
+    """
     rows = []
     for seed in common.SEEDS:
         run = train(
             f"sac-speed-{seed}", PENDULUM, "learner.kind=sac", "--steps", 20_000, "--seed", seed
         )
-        command = [sys.executable, Path(__file__).parent / "peers/sb3_sac.py", run / "config.yaml"]
-        words = subprocess.run(command, capture_output=True, check=True).stdout.split()
-        rows.append((common.speed(run), float(words[-1]), float(words[-2])))
-    ours, theirs, their_returns = zip(*rows, strict=True)
-    ratio = report("Sparring, steps/s", ours, ",.0f") / report(
-        "Stable-Baselines3, steps/s", theirs, ",.0f"
-    )
-    report("Stable-Baselines3, return", their_returns, ".0f")
-    print(f"times Stable-Baselines3: {ratio:.2f}")
+        theirs = peer(sys.executable, "sb3_sac.py", run / "config.yaml", 5000)
+        rows.append({"Sparring": common.speed(run), "Stable-Baselines3": theirs})
+    compare_speeds("SAC", rows)
 
 
 if __name__ == "__main__":

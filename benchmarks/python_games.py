@@ -8,15 +8,22 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.cartpole import SETTINGS
-from benchmarks.common import SEEDS, match, peer, report, sparring, speed, train
+from benchmarks.common import (
+    SEEDS,
+    compare_speeds,
+    match,
+    peer,
+    report,
+    sparring,
+    speed,
+    train,
+    train_seeds,
+)
 
 
 def poker(game, steps):
-    folder = train(game, f"openspiel:{game}", "--steps", steps, "--seeds", f"0-{SEEDS[-1]}")
-    answers = [
-        json.loads(sparring("eval", folder / f"seed-{seed}", "--exploitability", "--json"))
-        for seed in SEEDS
-    ]
+    runs = train_seeds(game, f"openspiel:{game}", "--steps", steps)
+    answers = [json.loads(sparring("eval", run, "--exploitability", "--json")) for run in runs]
     values = [answer["exploitability"][0]["value"] for answer in answers]
     report(f"{game}, exploitability", values, ".4f")
 
@@ -43,7 +50,7 @@ def connect_four():
             "the bare game on both cores": sum(each.result() for each in bare),
         }
 
-    compare("Connect Four", [row(seed) for seed in SEEDS])
+    compare_speeds("Connect Four", [row(seed) for seed in SEEDS])
 
 
 def cartpole():
@@ -53,15 +60,8 @@ def cartpole():
         runs.append(train(f"gymnasium-{seed}", "gymnasium:CartPole-v1", *arguments))
         theirs = peer(sys.executable, "sb3_cartpole.py", 2**17, seed)
         rows.append({"Sparring": speed(runs[-1]), "Stable-Baselines3": theirs})
-    compare("CartPole", rows)
+    compare_speeds("CartPole", rows)
     report("CartPole, return", [match(run, "--games", 64)["mean_return"] for run in runs], ".0f")
-
-
-def compare(what, rows):
-    speeds = {name: report(f"{what}, {name}", [r[name] for r in rows], ",.0f") for name in rows[0]}
-    ours = speeds.pop("Sparring")
-    for name, theirs in speeds.items():
-        print(f"{what}, times {name}: {ours / theirs:.2f}", flush=True)
 
 
 PARTS = {part.__name__: part for part in (kuhn, leduc, connect_four, cartpole)}

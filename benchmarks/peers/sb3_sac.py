@@ -1,6 +1,6 @@
 """Stable-Baselines3's SAC on Pendulum, with a Sparring run's settings and on one thread.
 
-Prints its greedy return, then its steps/s. Usage: sb3_sac.py CONFIG.yaml
+Prints its steps/s. Usage: sb3_sac.py CONFIG.yaml STEPS
 """
 
 import sys
@@ -11,7 +11,6 @@ import torch
 import yaml
 from stable_baselines3 import SAC
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
 
 config = yaml.safe_load(Path(sys.argv[1]).read_text())
 learner, rollout = config["learner"], config["rollout"]
@@ -32,6 +31,5 @@ model = SAC(
     device="cpu",
 )
 started = time.perf_counter()
-model.learn(config["steps"])
-speed = model.num_timesteps / (time.perf_counter() - started)
-print(evaluate_policy(model, model.get_env(), n_eval_episodes=48)[0], speed)
+model.learn(int(sys.argv[2]))
+print(model.num_timesteps / (time.perf_counter() - started))
