@@ -56,8 +56,8 @@ class Evolver(eqx.Module):
             after[name] = jnp.where(is_child, values, before[name])
         return state, after, parents
 
-    @abc.abstractmethod
-    def _first_state(self, size: int) -> State: ...
+    def _first_state(self, size: int) -> State:
+        return {}
 
     @abc.abstractmethod
     def _evolve(

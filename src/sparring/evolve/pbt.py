@@ -45,9 +45,6 @@ class PBT(Evolver):
         self.step_size = float(step_size)
         self.resample = float(resample)
 
-    def _first_state(self, size: int) -> State:
-        return {}
-
     def _evolve(
         self,
         state: State,

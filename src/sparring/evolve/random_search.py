@@ -16,9 +16,6 @@ class RandomSearch(Evolver):
     def __init__(self, search: Search) -> None:
         self.ranges = ranges_of(search)
 
-    def _first_state(self, size: int) -> State:
-        return {}
-
     def _evolve(
         self,
         state: State,
