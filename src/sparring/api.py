@@ -9,6 +9,7 @@ from typing import Any, overload
 
 from sparring.agents.agent import Agent
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 from sparring.present.displays import watching
 from sparring.store.documents import read_json
 from sparring.training import launch
@@ -125,7 +126,7 @@ def load(name: StrPath, role: str | None = None) -> Agent:
 def as_folder(name: StrPath) -> Path:
     if not os.fspath(name):  # an unset shell variable, more likely than the current folder
         raise UsageError("The folder's name is empty. Name one, such as runs/first.")
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown ~user)
+    return user_path(name)
 
 
 def checked_seeds(seeds: Iterable[int], chosen: Sequence[Layer]) -> tuple[int, ...]:

@@ -29,7 +29,10 @@ def state(written):
 
 
 def save(store, written):
-    store.write(written, state(written), {"snapshots": [], "clock": {"round": written}})
+    clock = {"unit": "steps", "budget": 1, "round": written}
+    meta = {"clock": clock, "snapshots": [], "champion": None, "fixed": {}, "finished": False}
+    meta |= {"logs": {"metrics": 0, "lineage": 0}, "together": [0]}
+    store.write(written, state(written), meta)
 
 
 def files(folder):

@@ -18,7 +18,7 @@ class SavedAgent(NamedTuple):
         weights, meta = read_tensors(path, "snapshot")
         with reading(path):
             blueprint = Blueprint.model_validate(meta["blueprint"])
-        check_fit(blueprint.template, weights, path)
+            check_fit(blueprint.template, weights, path)
         return cls(blueprint, weights, path)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from sparring.agents.weights import from_arrays
 from sparring.core.errors import UsageError
 from sparring.core.extras import require_extra
+from sparring.core.paths import user_path
 from sparring.core.spaces import EnvSpec, Role
 from sparring.present.text import counted, write_lines
 from sparring.store.atomic import write_atomic
@@ -37,7 +38,7 @@ def export(agent: str, onnx: str, role: str | None) -> None:
 
 
 def _target(name: str) -> Path:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown ~user)
+    path = user_path(name)
     if path.is_dir() or name.endswith(os.sep):
         raise UsageError(f"--onnx {name!r} names no file. Give one, such as agent.onnx.")
     if path.exists() and path.suffix.lower() != ".onnx":

@@ -7,6 +7,7 @@ from pathlib import Path
 from sparring.api import as_folder
 from sparring.cli.output import print_json
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 from sparring.envs.catalog import canonical_id, make_env
 from sparring.present.report.page import page
 from sparring.present.report.records import read_runs
@@ -20,7 +21,7 @@ from sparring.training.placement import claim_cores
 def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
     paths = list(map(as_folder, folders))
     runs = read_runs(paths)
-    file = _writable(paths[0] / "report.html" if out is None else Path(os.path.expanduser(out)))  # noqa: PTH111
+    file = _writable(paths[0] / "report.html" if out is None else user_path(out))
     notes: list[str] = []
     claim_cores()
     try:

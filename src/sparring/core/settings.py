@@ -1,6 +1,10 @@
 """The base of every section of the config."""
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+Count = Annotated[int, Field(ge=0, lt=2**63, strict=True)]  # as a stored file must hold one
 
 
 class Settings(BaseModel):

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 
 _FILES: dict[Path, tuple[tuple[int, int], ModuleType]] = {}  # each with the version that was run
 
@@ -43,7 +44,7 @@ def _import_module(name: str) -> ModuleType:
 
 def _import_file(source: str) -> ModuleType:
     """A file runs once in a process, and again only after it has been edited."""
-    path = Path(source).expanduser().resolve()
+    path = user_path(source).resolve()
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
     status = path.stat()

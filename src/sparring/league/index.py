@@ -2,11 +2,19 @@
 
 from pathlib import Path
 
+from pydantic import BaseModel
+
+from sparring.core.settings import Count
 from sparring.league.roster import Roster
 from sparring.league.samplers import SamplerSettings
 from sparring.store.atomic import StrPath
 from sparring.store.damage import reading
 from sparring.store.tensors import read_meta, read_tensors, write_tensors
+
+
+class _Heading(BaseModel, strict=True):
+    read_only: bool
+    revision: Count
 
 
 def index_path(folder: StrPath) -> Path:
@@ -35,4 +43,13 @@ def read_index(folder: StrPath) -> tuple[Roster, bool]:
 
 
 def read_revision(folder: StrPath) -> int:
-    return read_meta(index_path(folder), "league")["revision"]
+    return _read_heading(folder).revision
+
+
+def is_read_only(folder: StrPath) -> bool:
+    return index_path(folder).exists() and _read_heading(folder).read_only
+
+
+def _read_heading(folder: StrPath) -> _Heading:
+    with reading(index_path(folder)):
+        return _Heading.model_validate(read_meta(index_path(folder), "league"))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import DamagedFileError
+from sparring.store.damage import reading
 
 
 class Journal:
@@ -28,13 +29,14 @@ class Journal:
         return self.size > 0 and (not self.path.exists() or self.path.stat().st_size < self.size)
 
     def read_new(self) -> list[Any]:
-        try:
-            with self.path.open("rb") as file:
-                file.seek(self.size)
-                # What follows the last newline was left by a writer that died.
-                *lines, _ = file.read().split(b"\n")
-        except FileNotFoundError:
-            return []
+        with reading(self.path):
+            try:
+                with self.path.open("rb") as file:
+                    file.seek(self.size)
+                    # What follows the last newline was left by a writer that died.
+                    *lines, _ = file.read().split(b"\n")
+            except FileNotFoundError:
+                return []
         entries = [self._parse(line) for line in lines]
         self.size += sum(len(line) + 1 for line in lines)
         self.revision += len(entries)

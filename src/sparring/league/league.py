@@ -18,6 +18,7 @@ from sparring.league.roster import Roster, draw
 from sparring.league.samplers import SamplerSettings
 from sparring.league.shared import SharedRoster
 from sparring.store.atomic import StrPath
+from sparring.store.damage import reading
 
 _FRAMEWORKS: dict[str, Callable[[np.ndarray], Any]] = {"numpy": np.copy, "torch": to_torch}
 
@@ -79,7 +80,8 @@ class League:
             arrays, description = self._shared.archive.load(snapshot)
         if "tree_layout" not in description:  # a run's snapshots are flat
             return {name: convert(array) for name, array in arrays.items()}
-        return trees.unflatten(description["tree_layout"], arrays, convert)
+        with reading(self._shared.archive.path(snapshot)):
+            return trees.unflatten(description["tree_layout"], arrays, convert)
 
     def meta(self, id: int) -> dict[str, Any]:
         """What `add` was given as `meta`, as it reads back from JSON."""

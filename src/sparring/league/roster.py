@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import BaseModel
 
 from sparring.core.errors import UsageError
+from sparring.core.settings import Count
 from sparring.league import samplers
 from sparring.league.samplers import SamplerSettings, Stats
 from sparring.store.documents import plain
@@ -20,6 +22,12 @@ _ENTRY = np.dtype([("win_rate", "f8"), ("priority", "f8"), ("age", "i8"), ("game
 
 class UnknownSnapshotError(UsageError, LookupError):
     """The id was never given out, or its snapshot has been evicted."""
+
+
+class _Stored(BaseModel):
+    next_id: Count
+    pinned: list[Count]
+    snapshots: list[dict[str, Any]]
 
 
 class Roster:
@@ -190,6 +198,7 @@ class Roster:
         cls, settings: SamplerSettings, arrays: dict[str, np.ndarray], meta: dict[str, Any]
     ) -> Self:
         """The roster that gave this `state`. Under a new `results_window` the latest games stay."""
+        _check_state(arrays, _Stored.model_validate(meta))
         stored = arrays["scores"]
         count, members, window = stored.shape
         roster = cls(settings, members)
@@ -242,6 +251,17 @@ def draw(ids: Ids, chances: np.ndarray, count: int, rng: np.random.Generator) ->
     if not chances.any():
         raise UsageError("The league has no snapshot to draw. Add one first.")
     return rng.choice(np.asarray(ids), count, p=chances)
+
+
+def _check_state(arrays: dict[str, np.ndarray], meta: _Stored) -> None:
+    count, (_, members, window) = len(meta.snapshots), arrays["scores"].shape
+    forms: dict[str, Any] = {name: (_ENTRY[name], (members, count)) for name in _ENTRY.names or ()}
+    forms |= {"ids": ("i8", (count,)), "scores": ("f4", (count, members, window))}
+    if not members or forms != {name: (arrays[name].dtype, arrays[name].shape) for name in forms}:
+        raise ValueError("The arrays are not those of a roster.")
+    ids = arrays["ids"].tolist()
+    if (np.diff([-1, *ids, meta.next_id]) <= 0).any() or not set(meta.pinned) <= set(ids):
+        raise ValueError("The ids are not those of a roster.")
 
 
 def _win_rate(scores: np.ndarray) -> np.ndarray:

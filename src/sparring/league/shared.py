@@ -10,12 +10,12 @@ from filelock import FileLock
 
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.league.archive import Archive
-from sparring.league.index import index_path, read_index, read_revision, write_index
+from sparring.league.index import index_path, is_read_only, read_index, read_revision, write_index
 from sparring.league.journal import Journal
 from sparring.league.roster import Roster
 from sparring.league.samplers import SamplerSettings
 from sparring.store.atomic import remove_temporaries
-from sparring.store.tensors import Arrays, Meta, fingerprint, read_meta
+from sparring.store.tensors import Arrays, Meta, fingerprint
 
 _JOURNAL_BYTES = 1 << 17  # bounds what a process replays when it opens the league
 
@@ -32,8 +32,7 @@ class SharedRoster:
     def __init__(self, folder: Path, cache: int) -> None:
         self.folder = folder
         self.archive = Archive(folder, cache)
-        index = index_path(folder)
-        self.read_only: bool = index.exists() and read_meta(index, "league")["read_only"]
+        self.read_only = is_read_only(folder)
         self._overrides: dict[str, Any] = {}
         self._seen: bytes | None = None  # the fingerprint of the index that `roster` grew from
         self._thread_lock = threading.Lock()

@@ -5,7 +5,17 @@ from contextlib import contextmanager
 
 from safetensors import SafetensorError
 
-from sparring.core.errors import DamagedFileError, SparringError
+from sparring.core.errors import DamagedFileError, SparringError, UsageError
+
+_MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    SafetensorError,
+)
 
 
 def damaged(where: object, cause: str) -> DamagedFileError:
@@ -23,5 +33,7 @@ def reading(where: object) -> Iterator[None]:
         raise DamagedFileError(f"{where} is missing.") from error
     except IsADirectoryError as error:
         raise damaged(where, "it is a folder") from error
-    except (ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
+    except MemoryError as error:  # not damage, for which `resume` would give up a checkpoint
+        raise UsageError(f"{where} is too large for the memory that is free.") from error
+    except _MALFORMED as error:
         raise damaged(where, "it is cut short, altered, or not Sparring's") from error

@@ -7,8 +7,10 @@ from typing import Any
 
 from sparring.core.errors import UsageError
 from sparring.store.atomic import StrPath, write_atomic
-from sparring.store.damage import reading
+from sparring.store.damage import damaged, reading
 from sparring.store.formats import VERSIONS, check_version
+
+MAX_BYTES = 1_000_000
 
 
 def write_json(path: StrPath, kind: str, document: Mapping[str, Any]) -> None:
@@ -19,10 +21,16 @@ def write_json(path: StrPath, kind: str, document: Mapping[str, Any]) -> None:
 
 def read_json(path: StrPath, kind: str) -> dict[str, Any]:
     """The document that `write_json` was given."""
-    with reading(path):
-        document = json.loads(Path(path).read_bytes(), parse_constant=_refuse_constant)
+    with reading(path), Path(path).open("rb") as file:
+        if len(text := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise damaged(path, f"it is over 1 MB, the limit for a {kind} file")
+        document = parse_json(text)
         check_version(kind, document.pop("format_version", None), path)
     return document
+
+
+def parse_json(text: bytes) -> Any:
+    return json.loads(text, parse_constant=_refuse_constant)
 
 
 def strict_json(value: Any, indent: int | None = None) -> str:

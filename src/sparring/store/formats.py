@@ -27,7 +27,7 @@ def check_version(kind: str, found: object, where: object) -> None:
     """Refuse a `format_version` that this release cannot read. `where` names the file."""
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise DamagedFileError(
-            f"{where} is not a Sparring {kind} file: its format_version is {found!r}, "
+            f"{where} is not a Sparring {kind} file: its format_version is {found!r:.40}, "
             f"where {VERSIONS[kind]} was expected."
         )
     if found > VERSIONS[kind]:

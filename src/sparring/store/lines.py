@@ -1,14 +1,15 @@
 """Append-only files of one JSON object a line, which can be cut back to an earlier length."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.store.damage import reading
-from sparring.store.documents import strict_json
+from sparring.store.damage import damaged, reading
+from sparring.store.documents import parse_json, strict_json
 from sparring.store.formats import VERSIONS, check_version
+
+MAX_LINE_BYTES = 16_000_000
 
 
 class Lines:
@@ -33,14 +34,18 @@ class Lines:
         """Keep the whole lines among the first `length` bytes."""
         if self.path.exists():
             with self.path.open("r+b") as file:
-                file.truncate(file.read(length).rfind(b"\n") + 1)
+                kept = file.read(min(length, self.path.stat().st_size))
+                file.truncate(kept.rfind(b"\n") + 1)
 
     def read(self, *, live: bool = False) -> list[dict[str, Any]]:
         """A `live` file may end in half a line, which is left out."""
-        with reading(self.path):
-            text = self.path.read_bytes()
-            text = text[: text.rfind(b"\n") + 1] if live else text
-            records = [json.loads(line) for line in text.splitlines()]
-            for record in records:
-                check_version(self._kind, record.pop("format_version"), self.path)
+        records = []
+        with reading(self.path), self.path.open("rb") as file:
+            while line := file.readline(MAX_LINE_BYTES + 1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise damaged(self.path, "it has a line over 16 MB, the limit")
+                if live and not line.endswith(b"\n"):
+                    break
+                records.append(parse_json(line))
+                check_version(self._kind, records[-1].pop("format_version"), self.path)
         return records

@@ -25,6 +25,8 @@ from sparring.store.formats import VERSIONS, check_version
 Arrays = dict[str, np.ndarray]
 Meta = dict[str, Any]
 
+MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
+
 # What every release of safetensors can hold. Other dtypes go in as bytes, on one more axis.
 _NATIVE = {
     "BOOL": "bool",
@@ -40,8 +42,8 @@ def write_tensors(path: StrPath, kind: str, arrays: Mapping[str, Any], meta: Met
 
 
 def read_tensors(path: StrPath, kind: str) -> tuple[Arrays, Meta]:
-    with reading(path):
-        return unpack(Path(path).read_bytes(), kind, path)
+    with reading(path), Path(path).open("rb") as file:
+        return _read(file, kind, path)
 
 
 def read_meta(path: StrPath, kind: str) -> Meta:
@@ -83,16 +85,7 @@ def unpack(
 ) -> tuple[Arrays, Meta]:
     """What `pack` was given, with the arrays in order of name."""
     with reading(where):
-        envelope = _read_envelope(io.BytesIO(data), kind, where)
-        arrays = {}
-        for name, tensor in sorted(safetensors.deserialize(data)):
-            dtype, shape = _NATIVE[tensor["dtype"]], tensor["shape"]
-            if name in envelope["as_bytes"]:
-                dtype, shape = envelope["as_bytes"][name], shape[:-1]
-            arrays[name] = np.frombuffer(tensor["data"], dtype).reshape(shape)
-    if _data_checksum(arrays) != envelope["data_checksum"]:
-        raise damaged(where, "its arrays do not match their checksum")
-    return arrays, envelope["meta"]
+        return _read(io.BytesIO(data), kind, where)
 
 
 def storable(name: str, value: Any) -> np.ndarray:
@@ -105,11 +98,25 @@ def storable(name: str, value: Any) -> np.ndarray:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
+def _read(file: BinaryIO, kind: str, where: object) -> tuple[Arrays, Meta]:
+    envelope = _read_envelope(file, kind, where)  # first, so that no foreign file is read whole
+    file.seek(0)
+    arrays = {}
+    for name, tensor in sorted(safetensors.deserialize(file.read())):
+        dtype, shape = _NATIVE[tensor["dtype"]], tensor["shape"]
+        if name in envelope["as_bytes"]:
+            dtype, shape = envelope["as_bytes"][name], shape[:-1]
+        arrays[name] = np.frombuffer(tensor["data"], dtype).reshape(shape)
+    if _data_checksum(arrays) != envelope["data_checksum"]:
+        raise damaged(where, "its arrays do not match their checksum")
+    return arrays, envelope["meta"]
+
+
 def _read_envelope(file: BinaryIO, kind: str, where: object) -> dict[str, Any]:
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     header_size = int.from_bytes(file.read(8), "little")
-    if 8 + header_size > size:
+    if header_size > min(size - 8, MAX_HEADER_BYTES):
         raise damaged(where, "it is cut short, or not Sparring's")
     header = json.loads(file.read(header_size))
     envelope = json.loads(header.pop("__metadata__")["sparring"])
@@ -119,6 +126,8 @@ def _read_envelope(file: BinaryIO, kind: str, where: object) -> dict[str, Any]:
     check_version(kind, envelope["format_version"], where)
     if envelope.pop("checksum") != _content_checksum(envelope):
         raise damaged(where, "its header does not match its checksum")
+    if not isinstance(envelope["meta"], dict):
+        raise damaged(where, "it has no description")
     data_size = max((tensor["data_offsets"][1] for tensor in header.values()), default=0)
     if size != (expected := 8 + header_size + data_size):
         raise damaged(where, f"it has {size} bytes, and was written with {expected}")

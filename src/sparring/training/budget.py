@@ -1,13 +1,14 @@
 """How far a run has come, and how far it is to go."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sparring.training.rota import Rota
 
 Unit = Literal["steps", "seconds"]
+_Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 def in_units(steps: int | None, minutes: float | None) -> tuple[Unit, int | float]:
@@ -18,11 +19,11 @@ class Clock(BaseModel):
     """Counts are Python integers, which cannot overflow."""
 
     unit: Unit
-    budget: int | float
-    round: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    compile_seconds: float = 0.0
+    budget: int | float = Field(gt=0, lt=10**30)
+    round: int = Field(default=0, ge=0, lt=10**30)
+    steps: int = Field(default=0, ge=0, lt=10**30)
+    seconds: _Seconds = 0.0
+    compile_seconds: _Seconds = 0.0
     rota: Rota | None = None  # where partners take turns with the main agent
 
     @property

@@ -4,12 +4,40 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel
+
 from sparring.agents.weights import Arrays
 from sparring.core.errors import DamagedFileError
+from sparring.core.settings import Count
+from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, write_tensors
+from sparring.training.budget import Clock
 from sparring.training.chunks import Chunks, chunks_in, with_empty_replay
 
 KEPT = 2
+
+
+class _Logs(BaseModel):
+    metrics: Count
+    lineage: Count
+
+
+class _Ring(BaseModel):
+    columns: dict[str, tuple[list[Count], str]]
+    chunks: list[tuple[Count, Count, str]]
+
+
+class _Description(BaseModel):
+    """What every checkpoint says. The run's parts check their own entries as they are restored."""
+
+    clock: Clock
+    snapshots: list[Count]
+    champion: Count | None
+    fixed: dict[str, Any]
+    logs: _Logs
+    finished: bool
+    together: list[Count]
+    replay: dict[str, _Ring] = {}
 
 
 class Checkpoint(NamedTuple):
@@ -19,7 +47,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def round(self) -> int:
-        return self.meta["clock"]["round"]
+        return Clock(**self.meta["clock"]).round
 
 
 class Checkpoints:
@@ -35,8 +63,10 @@ class Checkpoints:
         for path in reversed(self._paths()):
             try:
                 arrays, meta = read_tensors(path, "checkpoint")
-                without_replay.append(Checkpoint(path, arrays, meta))
-                replay = self._chunks.read(meta.get("replay", {}))
+                with reading(path):
+                    _Description.model_validate(meta)
+                    without_replay.append(Checkpoint(path, arrays, meta))
+                    replay = self._chunks.read(meta.get("replay", {}))
                 found.append(Checkpoint(path, arrays | replay, meta))
             except DamagedFileError as error:
                 faults.append(str(error))
@@ -46,7 +76,8 @@ class Checkpoints:
         loss = ""
         if without_replay and not found:  # they share a damaged chunk; the weights are still good
             path, arrays, meta = without_replay[0]
-            found = [Checkpoint(path, with_empty_replay(arrays, meta["replay"]), meta)]
+            with reading(path):
+                found = [Checkpoint(path, with_empty_replay(arrays, meta["replay"]), meta)]
             loss = " with an empty replay"
         for fault in dict.fromkeys(faults):
             warn(f"{fault} Resuming from {found[0].path.name}{loss}.")

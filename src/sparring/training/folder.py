@@ -9,6 +9,7 @@ from pathlib import Path
 import filelock
 
 from sparring.core.errors import UsageError, command
+from sparring.store.damage import reading
 from sparring.store.documents import read_json, write_json
 
 
@@ -37,7 +38,7 @@ class RunFolder:
 
     def seeds(self) -> list["RunFolder"]:
         """The runs that `--seeds` made here."""
-        folders = (RunFolder(path) for path in self.path.glob("seed-*") if path.name[5:].isdigit())
+        folders = (RunFolder(one) for one in self.path.glob("seed-*") if one.name[5:].isdecimal())
         return sorted(
             (one for one in folders if one.is_run), key=lambda one: int(one.path.name[5:])
         )
@@ -91,7 +92,8 @@ class RunFolder:
 
     def seeds_asked_for(self) -> list[int]:
         """Those of the command that made this run, its own among them."""
-        return read_json(self.marker, "run").get("seeds", [])
+        with reading(self.marker):
+            return list(read_json(self.marker, "run").get("seeds", []))
 
     def delete_run(self) -> None:
         """Remove what a run writes, and leave whatever else is in the folder."""

@@ -69,7 +69,7 @@ class Keeper:
         settings = self._run.config.fixed_settings()
         # The first release had only that signal, and did not record it.
         for key, trained_with in ({SIGNALS: ["extrinsic"]} | checkpoint.meta["fixed"]).items():
-            if settings[key] != trained_with:
+            if settings.get(key, trained_with) != trained_with:  # another learner has other keys
                 raise UsageError(
                     f"{self._run.folder.config} was edited: {key} is {settings[key]}, but the run "
                     f"has {trained_with}, and that cannot change; undo the edit. Add to a budget "

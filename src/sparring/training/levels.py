@@ -28,6 +28,6 @@ def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any
     with reading(folder.levels):
         blueprint = Blueprint.model_validate(meta["blueprint"])
         details = {each["level"]: each for each in meta["levels"]}[level]
-    weights = unnest(arrays, level)
-    check_fit(blueprint.template, weights, folder.levels)
+        weights = unnest(arrays, level)
+        check_fit(blueprint.template, weights, folder.levels)
     return SavedAgent(blueprint, weights, folder.levels), details

@@ -1,10 +1,13 @@
 """From the name of an agent to its weights. Nothing here runs code that a run names."""
 
 import os
-from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter
 
 from sparring.agents.saved import SavedAgent
 from sparring.core.errors import UsageError, command
+from sparring.core.paths import user_path
+from sparring.core.settings import Count
 from sparring.core.spaces import EnvSpec
 from sparring.league.archive import Archive
 from sparring.league.index import index_path, read_index
@@ -17,11 +20,22 @@ from sparring.training.levels import LEVELS, read_level
 RANDOM = "random"
 
 
+class SnapshotDetails(BaseModel, strict=True):
+    """What readers use of a run's notes on a snapshot. An included agent has only a `source`."""
+
+    member: Count | None = None
+    round: Count | None = None
+    steps: Count | None = None
+    rating: float | None = None
+    fitness: float | None = None
+    source: str | None = None
+
+
 def names_bot(name: str | os.PathLike[str]) -> bool:
     """`module:name` or `file.py:name`, unless there is such a folder."""
     source, colon, function = os.fspath(name).rpartition(":")
     is_code = source.endswith(".py") or all(map(str.isidentifier, source.split(".")))
-    return bool(colon) and is_code and function.isidentifier() and not Path(name).exists()
+    return bool(colon) and is_code and function.isidentifier() and not user_path(name).exists()
 
 
 def names_run(name: str) -> bool:
@@ -38,7 +52,7 @@ def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
     folder, which = _parted(os.fspath(name))
     if names_bot(name):
         raise UsageError(f"{name} names a scripted bot, and a trained agent is needed here.")
-    run = RunFolder(Path(folder).expanduser())
+    run = RunFolder(user_path(folder))
     run.require_run()
     return run, which or None
 
@@ -47,7 +61,11 @@ def published_roster(folder: RunFolder) -> Roster:
     """The league as of the run's latest checkpoint."""
     if not index_path(folder.league).exists() and not folder.summary.exists():
         raise UsageError(f"{folder.path} has no agent yet. Run: {command('resume', folder.path)}")
-    return read_index(folder.league)[0]
+    roster = read_index(folder.league)[0]
+    with reading(index_path(folder.league)):
+        for snapshot in roster.ids:
+            SnapshotDetails.model_validate(roster.meta(snapshot))
+    return roster
 
 
 def champion_of(folder: RunFolder) -> int | None:
@@ -56,7 +74,7 @@ def champion_of(folder: RunFolder) -> int | None:
         return None
     published_roster(folder)
     with reading(folder.summary):
-        return int(read_json(folder.summary, "summary")["champion"])
+        return TypeAdapter(Count).validate_python(read_json(folder.summary, "summary")["champion"])
 
 
 def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
@@ -107,7 +125,7 @@ def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
 def _parted(name: str) -> tuple[str, str]:
     """A folder's own name may hold an @."""
     folder, at, which = name.rpartition("@")
-    if not at or Path(name).expanduser().is_dir() or os.sep in which:
+    if not at or user_path(name).is_dir() or os.sep in which:
         return name, ""
     return folder, which
 

@@ -1,10 +1,10 @@
 """Code is named by its whole path in a run's config, so that the run resumes from any folder."""
 
-from pathlib import Path
 from typing import Any
 
 import jax
 
+from sparring.core.paths import user_path
 from sparring.envs.catalog import canonical_id, names_code
 from sparring.training.config import RunConfig
 from sparring.training.names import names_bot
@@ -29,7 +29,7 @@ def portable(config: RunConfig) -> RunConfig:
 
 
 def _whole_path(file: str) -> str:
-    return str(Path(file).expanduser().resolve())
+    return str(user_path(file).resolve())
 
 
 def _whole(reference: str) -> str:

@@ -1,10 +1,10 @@
 """Presets that a user asks for by name, and pools of partners made of whole runs."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 from sparring.training.folder import RunFolder
 from sparring.training.reading import Layer, file_layer, mapping_layer, read_value
 
@@ -33,7 +33,7 @@ def seeds_spelt_out(layers: Sequence[Layer]) -> list[Layer]:
 def _by_seed(name: str) -> list[str]:
     path, which = (name, "") if "@" not in name else name.rsplit("@", 1)
     for folder, suffix in ((name, ""), (path, f"@{which}")):
-        root = RunFolder(Path(os.path.expanduser(folder)))  # noqa: PTH111 (pathlib's may raise)
+        root = RunFolder(user_path(folder))
         if folder and not root.is_run and (seeds := root.seeds()):
             return [f"{each.path}{suffix}" for each in seeds]
     return [name]

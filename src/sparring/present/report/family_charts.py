@@ -30,6 +30,8 @@ class Stint(NamedTuple):
 def stints(run: RunRecord) -> list[Stint]:
     with reading(run.folder.lineage):
         events = events_of(Record(**line) for line in run.lineage)
+        if len({frozenset(line["settings"]) for line in run.lineage}) > 1:
+            raise ValueError("The lines name different settings.")
     found, end = [], int(run.latest("steps"))
     ancestor, born = run.best_details["member"], run.best_details["steps"]
     for index in reversed(range(len(events))):

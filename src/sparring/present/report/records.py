@@ -3,12 +3,14 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
+from pydantic import BaseModel, Field
 
 from sparring.agents.saved import SavedAgent
 from sparring.core.errors import UsageError
+from sparring.core.settings import Count
 from sparring.envs.catalog import canonical_id
 from sparring.envs.config import EnvConfig
 from sparring.judge.config import EvalConfig
@@ -23,10 +25,29 @@ from sparring.training.reading import build, file_layer
 
 MOST_RUNS = 20
 
-_IN_EVERY_LINE = {"steps", "seconds", "opponents"}
-
 Line = dict[str, Any]
 Curve = list[tuple[float, float]]  # (steps, value)
+
+
+class _Origin(BaseModel):
+    member: Count
+    steps: Count
+
+
+class _Result(BaseModel, strict=True, allow_inf_nan=False):
+    games: Count = Field(gt=0)
+    score: float | None
+    mean_return: float | None = None
+
+
+class _Metrics(BaseModel, strict=True, allow_inf_nan=False):
+    """What the report relies on in a line of metrics.jsonl."""
+
+    steps: Count
+    seconds: float = Field(ge=0)
+    opponents: dict[Annotated[str, Field(pattern="^-?[0-9]{1,18}$")], _Result]
+    rating: float | None = None
+    fitness: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,14 +74,16 @@ class RunRecord:
         logs = (Lines(folder.metrics, "metrics"), Lines(folder.lineage, "lineage"))
         metrics, lineage = (log.read(live=True) if log.path.exists() else [] for log in logs)
         with reading(folder.metrics):
-            if absent := {key for line in metrics for key in _IN_EVERY_LINE - line.keys()}:
-                raise KeyError(min(absent))
+            for line in metrics:
+                _Metrics.model_validate(line)
+        with reading(path):
+            _Origin.model_validate(details)
         return cls(
             label,
             folder,
             build(EnvConfig, layer.section("env")),
             build(EvalConfig, layer.section("eval")),
-            dotted(yaml.safe_load(folder.config.read_bytes())),
+            _settings(folder.config),
             champion,
             best,
             details,
@@ -115,6 +138,13 @@ def dotted(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         name = f"{prefix}{key}"
         flat |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
     return flat
+
+
+def _settings(config: Path) -> dict[str, Any]:
+    try:
+        return dotted(yaml.safe_load(config.read_bytes()))
+    except (yaml.YAMLError, ValueError):  # text that PyYAML takes for a date, say
+        return dotted(next(filter(None, yaml.load_all(config.read_bytes(), yaml.BaseLoader))))
 
 
 def _labels(paths: list[Path]) -> list[str]:

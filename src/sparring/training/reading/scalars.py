@@ -37,6 +37,8 @@ def read_int(text: str) -> int:
     match = re.fullmatch(rf"({_NUMBER}) ?([kmbg]?)", text)
     if match and len(text) < 100:
         exact = Fraction(match[1].replace("_", "")) * _SCALES[match[2]]
+        if abs(exact) >= 10**30:
+            raise ValueError("It is too large: a whole number may have 30 digits")
         if exact.denominator == 1:
             return int(exact)
     comma = ", with no comma" if "," in text else ""

@@ -13,6 +13,7 @@ import yaml
 from pydantic import BaseModel
 
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 from sparring.store.formats import check_version
 from sparring.training.reading.building import read_value
 from sparring.training.reading.layers import Entry, Key, Layer, show_key, show_text
@@ -40,7 +41,7 @@ class _Loader(yaml.BaseLoader):
 
 def file_layer(path: str | os.PathLike[str]) -> Layer:
     """The settings in a YAML file, once its `format_version` has been checked and removed."""
-    root = _compose_file(Path(path))
+    root = _compose_file(user_path(path))
     layer = Layer(_Flattener(str(path), lines=True).flatten(root))
     version = read_value(int, "format_version", layer, default=None)
     if version is not None:

@@ -1,0 +1,288 @@
+"""Whatever a config, a name or a folder holds, it is read or refused with a clear error."""
+
+import contextlib
+import random
+import resource
+import shutil
+import signal
+import sys
+import traceback
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import sparring
+from sparring.cli.listings import snapshots
+from sparring.core.errors import SparringError
+from sparring.league import League
+from sparring.learners.registry import LEARNERS
+from sparring.present.report import family_charts, log_charts
+from sparring.present.report.opening import opening
+from sparring.present.report.records import read_runs
+from sparring.present.report.verdict import judge
+from sparring.store.lines import Lines
+from sparring.training import names
+from sparring.training.config import config_yaml
+from sparring.training.folder import RunFolder
+from sparring.training.levels import LEVELS, write_levels
+from sparring.training.reading import argument_layer
+from sparring.training.resolve import resolve, source_layer
+from sparring.training.session import Session
+from tests import runs
+from tests.fuzz.mutations import DAMAGES, PATHS, WORDS, bytes_spoilt, reshaped
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
+
+STORED = Path(__file__).parents[1] / "stored"
+MORE_BYTES = 2**31
+CPU_SECONDS = 20  # a case takes milliseconds; this only ends one that would not end
+
+
+def sweep(quick, thorough):
+    slow = pytest.param(range(quick, thorough), marks=pytest.mark.slow, id="thorough")
+    return pytest.mark.parametrize("seeds", [pytest.param(range(quick), id="quick"), slow])
+
+
+class Endless(BaseException):
+    pass
+
+
+class Trial:
+    """Calls readers under the caps, and collects whatever else than a clear error comes out."""
+
+    def __init__(self):
+        self.read, self.refused, self.leaks = 0, 0, {}
+
+    def __call__(self, case, reader, *arguments):
+        try:
+            with capped():
+                reader(*arguments)
+            self.read += 1
+        except SparringError:
+            self.refused += 1
+        except (Exception, Endless) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            last = [each for each in frames if "/src/sparring/" in each.filename] or frames
+            place = f"{type(error).__name__} at {Path(last[-1].filename).name}:{last[-1].lineno}"
+            self.leaks.setdefault(place, f"{case!a:.150}, {reader.__name__}: {error!a:.150}")
+
+    def assert_clear(self):
+        assert not self.leaks, "\n".join(f"{place}: {how}" for place, how in self.leaks.items())
+        assert self.read and self.refused
+
+
+@contextlib.contextmanager
+def capped():
+    def stop(*_):
+        raise Endless
+
+    limits, handler = resource.getrlimit(resource.RLIMIT_AS), signal.signal(signal.SIGPROF, stop)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + MORE_BYTES, limits[1]))
+    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        resource.setrlimit(resource.RLIMIT_AS, limits)
+        signal.signal(signal.SIGPROF, handler)
+
+
+@pytest.fixture
+def trial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sparring.load(STORED / "run-v1")  # JAX starts its threads outside the cap
+    return Trial()
+
+
+@pytest.fixture(scope="module")
+def whole_run(tmp_path_factory):
+    """The stored run, with the files that a search and `sparring levels` would add."""
+    run = RunFolder(shutil.copytree(STORED / "run-v1", tmp_path_factory.mktemp("fuzz") / "run"))
+    agent = names.read_agent(run.path)
+    details = {"levels": [{"level": level} for level in LEVELS]}
+    write_levels(run, agent.blueprint, dict.fromkeys(LEVELS, agent.weights), details)
+    record = {"round": 0, "member": 0, "parent": 0, "reason": "kept", "fitness": 0.5}
+    records = [record | {"steps": steps, "settings": {"lr": 0.1}} for steps in (0, 32)]
+    Lines(run.lineage, "lineage").append(records)
+    return run.path
+
+
+def test_a_trial_notices_other_errors_and_a_large_allocation(trial):
+    trial("text", int, "x")
+    trial("memory", np.empty, 2 * MORE_BYTES, bool)
+    assert len(trial.leaks) == 2
+
+
+# Configs
+
+GAME = [f"env.id={Path(__file__).parents[2] / 'benchmarks/meeting.py'}:Meeting"]
+BASES = [
+    ["env.id=tic_tac_toe"],
+    ["env.id=tic_tac_toe", "learner.kind=dqn", "network.memory=gru"],
+    ["env.id=tic_tac_toe", "population.size=4", "population.evolve=pbt", "steps=1M"],
+    [*GAME, "preset=fcp", "steps=10M"],
+    [*GAME, "learner.kind=poca", "learner.signals.curiosity.weight=0.1"],
+    ["env.id=gymnax:Pendulum-v1", "learner.kind=sac"],
+    ["env.id=gymnax:Pendulum-v1", "learner.kind=mbpo"],
+]
+
+
+def keys_of(tree, prefix=""):
+    for name, value in tree.items():
+        yield f"{prefix}{name}"
+        if isinstance(value, dict):
+            yield from keys_of(value, f"{prefix}{name}.")
+
+
+@pytest.fixture(scope="module")
+def configs():
+    return [resolve([argument_layer(base)]).config for base in BASES]
+
+
+def from_arguments(arguments):
+    config_yaml(resolve([argument_layer(arguments)]).config).encode()
+
+
+def from_file(path):
+    config_yaml(resolve([source_layer(path)]).config).encode()
+
+
+@sweep(56, 900)
+def test_arguments(trial, configs, seeds):
+    for seed in seeds:
+        rng, which = random.Random(seed), seed % len(BASES)
+        key = rng.choice(list(keys_of(configs[which].model_dump())))
+        key += f".{rng.choice(WORDS)}" * (rng.random() < 0.1)
+        word = rng.choice([*WORDS, *LEARNERS])
+        others = [each for each in BASES[which] if not each.startswith(f"{key}=")]
+        trial((which, key, word), from_arguments, [*others, f"{key}={word}"])
+    trial.assert_clear()
+
+
+@sweep(len(PATHS), len(WORDS))
+def test_settings_that_name_files_or_code(trial, seeds):
+    keys = ["init_from", "league.include", "eval.against", "preset", "env.id"]
+    for word in WORDS[seeds.start : seeds.stop]:
+        trial(word, from_file, word)
+        for key in keys:
+            game = GAME * (key != "env.id")
+            trial((key, word), from_arguments, [*game, f"{key}={word}"])
+        dqn = ["env.id=tic_tac_toe", "learner.kind=dqn", f"learner.replay_from={word}"]
+        trial(("replay_from", word), from_arguments, dqn)
+    trial.assert_clear()
+
+
+@sweep(24, 200)
+def test_config_files(trial, configs, seeds):
+    texts = [(STORED / "run-v1/config.yaml").read_text(), *map(config_yaml, configs)]
+    for seed in seeds:
+        rng, text = random.Random(seed), texts[seed % len(texts)]
+        lines = text.splitlines()
+        at = rng.randrange(len(lines))
+        word = rng.choice(rng.choice([WORDS, ["1", "null", "0.5"]]))
+        lines[at] = f"{lines[at].partition(':')[0]}: {word}"
+        retyped = "\n".join(lines).encode(errors="surrogatepass")
+        Path("c.yaml").write_bytes(rng.choice([retyped, bytes_spoilt(rng, text.encode())]))
+        trial(seed, from_file, "c.yaml")
+    trial.assert_clear()
+
+
+# Names
+
+
+def as_entrant(name):
+    if names.names_run(name):
+        names.names_level(name)
+        names.read_agents(name)
+
+
+@sweep(150, 3000)
+def test_names(trial, whole_run, seeds):
+    for seed in seeds:
+        rng = random.Random(seed)
+        start = rng.choice([str(whole_run), str(whole_run), "", rng.choice(WORDS)])
+        end = rng.choice(rng.choice([WORDS, ["all", "1", "001", "Easy", "1@2", *LEVELS]]))
+        name = start + rng.choice(["@", "@", "@", "", ":", "/", "@@", ".py:"]) + end
+        trial(name, as_entrant, name)
+        trial(name, sparring.load, name)
+    trial.assert_clear()
+
+
+# Folders
+
+
+def listed(run):
+    snapshots(str(run), as_json=False)
+    snapshots(str(run), as_json=True)
+
+
+def reported(run):
+    """All but the games and the drawing."""
+    records = read_runs([run])
+    opening(records, None, judge(records, None))
+    log_charts.curves(records)
+    log_charts.meetings(records[0])
+    family_charts.stints(records[0])
+
+
+def resumed(run):
+    """With nothing compiled, and so up to the first round."""
+    with mock.patch.object(Session, "_compile"):
+        runs.resume(run, {"steps": 64})
+
+
+def damaged_copies(whole, seeds):
+    """Each file with each damage in turn, and after that mostly the damage with most variety."""
+    files = sorted(path.relative_to(whole) for path in whole.rglob("*") if path.is_file())
+    for seed in seeds:
+        rng, (turn, which) = random.Random(seed), divmod(seed, len(files))
+        damage = DAMAGES[turn] if turn < len(DAMAGES) else rng.choice(DAMAGES + [reshaped] * 20)
+        copy = shutil.copytree(whole, Path("copy"))
+        damage(rng, copy / files[which])
+        yield (seed, str(files[which]), damage.__name__), copy
+        shutil.rmtree(copy)
+
+
+def test_every_reader_reads_the_whole_run(trial, whole_run):
+    run = shutil.copytree(whole_run, Path("copy"))
+    for reader in (sparring.load, listed, reported, resumed):
+        trial("whole", reader, run)
+    trial("whole", sparring.load, f"{run}@easy")
+    assert (trial.read, trial.leaks) == (5, {})
+
+
+@sweep(96, 550)
+def test_run_folders(trial, whole_run, seeds):
+    for case, run in damaged_copies(whole_run, seeds):
+        _, file, _ = case
+        if not file.startswith("checkpoints"):
+            for which in ("", "@1", "@easy"):
+                trial(case, sparring.load, f"{run}{which}")
+            trial(case, listed, run)
+            trial(case, reported, run)
+        if file.startswith(("checkpoints", "config", "metrics", "league/snapshot-000002")):
+            trial(case, resumed, run)
+    trial.assert_clear()
+
+
+def used(folder):
+    with League(folder, seed=0) as league:
+        league.stats()
+        league.record(league.sample(2), 1)
+        for each in league.ids:
+            league.meta(each)
+            league.get(each)
+        league.add({"w": np.zeros(2)})
+
+
+@sweep(48, 600)
+def test_league_folders(trial, seeds):
+    whole = shutil.copytree(STORED / "league-v1", Path("whole"))
+    League(whole).record(0, 1)  # left open, so that its journal stays
+    (whole / "lock").unlink(missing_ok=True)
+    for case, folder in damaged_copies(whole, seeds):
+        trial(case, used, folder)
+    trial.assert_clear()
