@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
@@ -43,7 +43,7 @@ def source_layer(source: Source) -> Layer:
     elif not isinstance(source, str | os.PathLike):
         raise UsageError("Name a game or a config file, or give a function that makes the game.")
     elif (name := os.fspath(source)).lower().endswith((".yaml", ".yml")) or (
-        not name.endswith(".py") and Path(name).is_file()
+        not name.endswith(".py") and user_path(name).is_file()
     ):
         return file_layer(name)
     return mapping_layer({"env.id": name}, "ENV")
@@ -70,6 +70,8 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     partners.check_game(env.spec, env_config.id)
     chosen = build(RunConfig, *base, *layers)
     config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, hosted), *layers)
+    if config.steps is None and config.minutes is None:  # `minutes: null` hid the default
+        config = config.model_copy(update={"minutes": float(defaults.DEFAULT_MINUTES)})
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
     if isinstance(env, Hosted):
