@@ -1,0 +1,31 @@
+"""A cooperative Python game whose team shrinks. Workers import this, so no JAX."""
+
+import numpy as np
+
+from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
+from sparring.envs.host.contract import HostEnv, Moment, View
+
+
+class Rowing(HostEnv):
+    """Three seats pull at once, and all are paid the mean pull, which is from 0 to 1.
+
+    Seat 2 leaves after the second step, and time runs out after the fifth.
+    """
+
+    def __init__(self, continuous: bool = False):
+        action = ActionSpace(bounds=((0, 1),)) if continuous else ActionSpace(branches=(2,))
+        role = Role(seats=(0, 1, 2), observation=(ObservationField(shape=(2,)),), action=action)
+        self.spec = EnvSpec(roles=(role,), kind="cooperative", simultaneous=True)
+
+    def reset(self, seed):
+        self.clock = 0
+        return self.moment(0.0)
+
+    def step(self, actions):
+        self.clock += 1
+        return self.moment(np.mean(list(actions.values())))
+
+    def moment(self, pull):
+        alive = [True, True, self.clock < 2]
+        views = [View(seat, np.float32([self.clock, pull])) for seat in range(sum(alive))]
+        return Moment(views, [pull] * 3, truncated=self.clock == 5, alive=alive)
