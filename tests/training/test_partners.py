@@ -131,6 +131,7 @@ def test_stopped_in_a_partners_turn_it_offers_the_main_agent_and_resumes_exactly
         (GAME, "preset=fcp league.sampler=pfsp", "wins and losses"),
         (GAME, "preset=fcp league.capacity=24", "Raise it above 24"),
         (GAME, "preset=fcp steps=10k rollout.envs=8 rollout.length=8", "at least 10,240"),
+        (GAME, "preset=fcp learner.kind=sac steps=16k", "before its warm-up.*over 16,000"),
         (GAME, "preset=fcp partners.stages=0.5,0.2,1", "must rise"),
         (GAME, "preset=fcp partners.stages=[0,1]", "must rise"),
     ],

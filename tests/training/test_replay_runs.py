@@ -8,14 +8,17 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from sparring.agents.saved import describe
 from sparring.agents.weights import Blueprint, unnest
 from sparring.cli.app import app
 from sparring.core.errors import UsageError
 from sparring.data import read_batch
 from sparring.learners.registry import LEARNERS
+from sparring.store.tensors import write_tensors
 from sparring.training import launch
 from sparring.training.checkpoints import Checkpoints
 from sparring.training.config import config_yaml
+from sparring.training.folder import RunFolder
 from sparring.training.imports import Imports
 from sparring.training.interrupts import Interrupted
 from sparring.training.memory import needs
@@ -86,6 +89,22 @@ def test_what_cannot_work_is_refused_when_the_config_is_read(game, learner, mess
         resolved(game, learner=learner)
 
 
+def test_ppo_refuses_squashed_actions_whose_probability_it_would_mistake():
+    with pytest.raises(UsageError, match=r"cannot train squashed.*learner.kind=sac"):
+        resolved(Slide, network__squashed=True)
+    assert resolved(probes.RepeatedTurns, network__squashed=True).config.learner.kind == "ppo"
+
+
+def test_squashing_does_not_set_agents_apart_in_a_game_of_choices(tmp_path):
+    game, folder = probes.RepeatedTurns, RunFolder(tmp_path)
+    theirs = Blueprint(spec=game.spec, network=resolved(game, learner__kind="sac").config.network)
+    folder.create([])
+    write_tensors(folder.latest, "snapshot", theirs.zeros(), describe(theirs))
+    config = resolved(game, league__include=[str(tmp_path)], network__squashed=False).config
+    assert theirs.network.squashed
+    assert Imports.read(config, Blueprint(spec=game.spec, network=config.network)).included
+
+
 def test_a_model_has_no_memory():
     with pytest.raises(UsageError, match="memory=none"):
         resolved(Slide, learner__kind="mbpo", network__memory="gru")
@@ -106,10 +125,26 @@ def test_a_reward_function_that_does_not_fit_is_refused(function, message, tmp_p
         Imports.read(config, Blueprint(spec=Slide.spec, network=config.network))
 
 
+@pytest.mark.parametrize("reference", ["mine.py", "./mine:reward"])
+def test_a_reward_function_that_is_not_named_in_full_is_refused(reference):
+    config = resolved(Slide, learner={"kind": "mbpo", "reward_function": reference}).config
+    with pytest.raises(UsageError, match=r"Write FILE\.py:NAME"):
+        Imports.read(config, Blueprint(spec=Slide.spec, network=config.network))
+
+
 def test_the_estimate_of_memory_counts_the_replay():
     parts = needs(*resolved(Slide, learner={"kind": "sac", "capacity": 10**8}), 2, 1)
     assert max(parts, key=parts.get).startswith("learner.capacity")
     assert max(parts.values()) > 2 * 10**8 * 17
+
+
+def test_the_estimate_of_memory_counts_the_replay_that_waits_while_partners_train():
+    game, learner = "benchmarks.games:Dragon", {"kind": "dqn", "capacity": 10**8}
+    alone, with_partners = (
+        max(needs(*resolved(game, learner=learner, **recipe), 1, 1).values())
+        for recipe in ({}, {"preset": "fcp"})
+    )
+    assert with_partners > 1.5 * alone
 
 
 def test_sac_resumes_with_the_same_replay_and_temperature_and_no_second_warm_up(tmp_path):

@@ -24,6 +24,8 @@ def import_callable(reference: str) -> Callable[..., Any]:
 def import_named(reference: str, fits: Callable[[Any], bool]) -> Any:
     """Run the module or file, and return what it defines under the name, if that `fits`."""
     source, _, name = reference.rpartition(":")
+    if not source or (source.startswith(".") and not source.endswith(".py")):
+        raise UsageError(f"{reference!r} names no function. Write FILE.py:NAME or MODULE:NAME.")
     module = _import_file(source) if source.endswith(".py") else _import_module(source)
     found = getattr(module, name, None)
     if not fits(found):

@@ -64,6 +64,14 @@ class PPOConfig(LearnerConfig):
                 "or try learner.signals.curiosity.weight=1."
             )
 
+    def check_network(self, network: NetworkConfig, spec: EnvSpec) -> None:
+        if network.squashed and any(role.action.bounds for role in spec.roles):
+            raise UsageError(
+                f"{self.kind} cannot train squashed actions, and network.squashed is set, by the "
+                "config or by an agent in init_from or league.include. Set learner.kind=sac, or "
+                "leave that out."
+            )
+
     def default_search(self) -> dict[str, Any]:
         return {
             "lr": around(self.lr or 1e-3, 4),

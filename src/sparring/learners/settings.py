@@ -35,6 +35,11 @@ class LearnerConfig(Settings):
     def signal_names(self) -> list[str]:
         return ["extrinsic"]
 
+    @property
+    def idle_steps(self) -> int:
+        """A member's steps before it first learns."""
+        return 0
+
     def memories(self, network: NetworkConfig) -> int:
         """How many states of the policy's size a seat carries while it trains."""
         return 1
@@ -48,6 +53,9 @@ class LearnerConfig(Settings):
 
     def check_game(self, spec: EnvSpec, game: str) -> None:
         """Refuse a game that these settings cannot train on."""
+
+    def check_network(self, network: NetworkConfig, spec: EnvSpec) -> None:
+        """Refuse a network that it cannot train on such a game."""
 
     def check_run(self, network: NetworkConfig, envs: int, length: int) -> None:
         """Raise ValueError if these settings cannot work with such a network and rollout."""

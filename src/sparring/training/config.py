@@ -135,6 +135,12 @@ class RunConfig(Settings):
                     f"{self.steps:,} steps leave some stage of a partner without one update. Give "
                     f"at least {least:,}, or lower partners.count or rollout.length."
                 )
+            least = round(self.learner.idle_steps * self.population.size / self.partners.turn)
+            if self.steps is not None and self.steps <= least:
+                raise ValueError(
+                    f"{self.steps:,} steps end each partner's turn before its warm-up is over. "
+                    f"Give well over {least:,}, or lower learner.warm_up or partners.count."
+                )
         return self
 
     def _check_varying(self, key: str, name: str, value: float) -> None:

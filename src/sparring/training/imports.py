@@ -54,6 +54,8 @@ def _require_same_policy(what: str, theirs: Blueprint, ours: Blueprint) -> None:
     ignored = {"shared"} | (
         {"channels", "kernel", "stride"} if ours.network.kind == "mlp" else set()
     )
+    if not any(role.action.bounds for role in ours.spec.roles):
+        ignored.add("squashed")
     settings = theirs.network.model_dump(mode="json", exclude=ignored)
     own = ours.network.model_dump(mode="json")
     if changes := [

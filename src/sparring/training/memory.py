@@ -48,9 +48,10 @@ def needs(
         config.learner.replay_bytes(role, policies[role.name].memory_size)
         for role in env.spec.roles
     )
+    trainees = 2 if config.trains_partners else 1  # the main agent's state waits on the host
     return {
         # On each device that shares a member; and fetched, or read from two checkpoints.
-        "learner.capacity or population.size": (3 + shards) * replay * members,
+        "learner.capacity or population.size": (3 * trainees + shards) * replay * members,
         # Weights and two moments, on the device and twice more while a checkpoint is written.
         "network.hidden or population.size": 9 * trained * members + 4 * trained * at_once,
         "rollout.envs or rollout.length": (

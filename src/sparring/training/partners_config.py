@@ -34,6 +34,11 @@ class PartnersConfig(Settings):
             raise ValueError("they must rise from above 0 to 1, as in [0.1, 0.4, 1]")
         return stages
 
+    @property
+    def turn(self) -> float:
+        """One partner's share of the budget."""
+        return self.share / (self.cycles * self.count)
+
     def check_game(self, spec: EnvSpec, game: str) -> None:
         if self.count and (spec.is_scored or spec.seats == 1):
             fault = f"is {spec.kind}" if spec.is_scored else "has one seat"

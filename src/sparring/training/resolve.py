@@ -74,6 +74,7 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
         config = config.model_copy(update={"minutes": float(defaults.DEFAULT_MINUTES)})
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
+    config.learner.check_network(config.network, env.spec)
     if isinstance(env, Hosted):
         config = config.model_copy(update={"env": env.config})  # with what was inferred
     return Resolved(portable(config), env)

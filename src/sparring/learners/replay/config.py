@@ -46,6 +46,10 @@ class ReplayConfig(LearnerConfig):
         fitting = _DEFAULT_BYTES // sum(row_bytes(role, 0) for role in spec.roles)
         return min(max(fitting // 1000 * 1000, 1000), _CAPACITY)
 
+    @property
+    def idle_steps(self) -> int:
+        return self.warm_up
+
     def files_by_role(self, spec: EnvSpec) -> dict[str, str]:
         if isinstance(self.replay_from, str):
             return {spec.roles[0].name: self.replay_from}
