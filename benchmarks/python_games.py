@@ -39,14 +39,15 @@ def leduc():
 def connect_four():
     def row(seed):
         game = "pettingzoo:classic/connect_four-v3"
-        run = train(f"pettingzoo-{seed}", game, "--steps", 2**19, "--seed", seed)
+        run = train(f"pettingzoo-{seed}", game, "--steps", 2**18, "--seed", seed)
         with ThreadPoolExecutor() as threads:
             bare = [
-                threads.submit(peer, sys.executable, "bare_connect_four.py", 2**16) for _ in "ab"
+                threads.submit(peer, sys.executable, "bare_connect_four.py", 2**15) for _ in "ab"
             ]
         return {
             "Sparring": speed(run),
-            "MaskablePPO": peer(sys.executable, "sb3_connect_four.py", 2**16, seed),
+            "MaskablePPO": peer(sys.executable, "sb3_connect_four.py", "defaults", 2**14, seed),
+            "MaskablePPO, lean": peer(sys.executable, "sb3_connect_four.py", "lean", 2**15, seed),
             "the bare game on both cores": sum(each.result() for each in bare),
         }
 

@@ -1,7 +1,8 @@
 """sb3-contrib's MaskablePPO on PettingZoo's Connect Four, in both seats. Prints its steps/s.
 
-It has the network sizes, rollout and passes of Sparring's defaults, without the convolution.
-Usage: sb3_connect_four.py STEPS SEED
+It runs with its own defaults on 8 copies, or `lean`: with the rollout and the single pass of
+Sparring's defaults, and their dense layer without the convolution.
+Usage: sb3_connect_four.py defaults|lean STEPS SEED
 """
 
 import sys
@@ -38,18 +39,21 @@ class BothSeats(gymnasium.Env):
         return self.seen["action_mask"]
 
 
-steps, seed = map(int, sys.argv[1:])
+COPIES = {"defaults": 8, "lean": 128}
+SETTINGS = {
+    "defaults": {},
+    "lean": {
+        "n_steps": 16,
+        "n_epochs": 1,
+        "batch_size": 128 * 16 // 2,
+        "policy_kwargs": {"net_arch": [128], "activation_fn": torch.nn.ReLU},
+    },
+}
+
+kind, steps, seed = sys.argv[1], *map(int, sys.argv[2:])
 torch.set_num_threads(1)
-model = MaskablePPO(
-    "MlpPolicy",
-    make_vec_env(BothSeats, n_envs=128, seed=seed),
-    n_steps=16,
-    n_epochs=1,
-    batch_size=128 * 16 // 4,
-    policy_kwargs={"net_arch": [128], "activation_fn": torch.nn.ReLU},
-    seed=seed,
-    device="cpu",
-)
+games = make_vec_env(BothSeats, n_envs=COPIES[kind], seed=seed)
+model = MaskablePPO("MlpPolicy", games, seed=seed, device="cpu", **SETTINGS[kind])
 started = time.perf_counter()
 model.learn(steps)
 print(model.num_timesteps / (time.perf_counter() - started))

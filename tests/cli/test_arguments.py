@@ -89,7 +89,7 @@ def test_a_stopped_run_says_how_to_resume(cli, monkeypatch, number, code):
 
 def test_envs_lists_games_extras_and_factories(cli):
     words = cli("envs").stdout.split()
-    assert {"connect_four", "gymnax:CartPole-v1", "(extra:", "file.py:factory"} <= set(words)
+    assert {"connect_four", "gymnax:CartPole-v1", "(extra:", "file.py:NAME"} <= set(words)
 
 
 def test_eval_prints_strict_json_with_null_for_a_seat_without_games(cli):

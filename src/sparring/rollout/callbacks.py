@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jax.experimental import io_callback
 from jax.experimental.buffer_callback import buffer_callback
+from jaxtyping import Array, UInt8
 
 
 def call_host(function: Callable[..., np.ndarray], like: np.ndarray, *arguments: Any) -> Any:
@@ -14,23 +15,32 @@ def call_host(function: Callable[..., np.ndarray], like: np.ndarray, *arguments:
 
     The function gets NumPy arrays, which it must not keep, and must not raise.
     """
-    shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), _tree(like))
+    # One array of bytes crosses over, as each array costs microseconds at every step.
+    shape = jax.ShapeDtypeStruct((len(like), like.itemsize), np.uint8)
     inputs, structure = jax.tree.flatten(arguments)
 
-    def outputs(*given: Any) -> Any:
-        return _tree(function(*jax.tree.unflatten(structure, map(np.asarray, given))))
-
-    if jax.default_backend() != "cpu":
-        return io_callback(outputs, shapes, *inputs)
+    def answer(*given: Any) -> np.ndarray:
+        records = function(*jax.tree.unflatten(structure, map(np.asarray, given)))
+        return records.view(np.uint8).reshape(shape.shape)
 
     # In place, a call costs a twentieth of what io_callback's copies or a jitted call's do.
-    def fill(context: Any, buffers: Any, *given: Any) -> None:
-        for buffer, values in zip(*map(jax.tree.leaves, (buffers, outputs(*given))), strict=True):
-            np.asarray(buffer)[...] = values
+    def fill(context: Any, buffer: Any, *given: Any) -> None:
+        np.asarray(buffer)[...] = answer(*given)
 
-    return buffer_callback(fill, shapes, has_side_effect=True)(*inputs)
+    if jax.default_backend() == "cpu":
+        return _unpack(buffer_callback(fill, shape, has_side_effect=True)(*inputs), like.dtype)
+    return _unpack(io_callback(answer, shape, *inputs), like.dtype)
 
 
-def _tree(records: np.ndarray) -> Any:
-    names = records.dtype.names
-    return records if names is None else {name: _tree(records[name]) for name in names}
+def _unpack(raw: UInt8[Array, "*batch bytes"], layout: np.dtype) -> Any:
+    if layout.subdtype:
+        entry, shape = layout.subdtype
+        return _unpack(raw.reshape(*raw.shape[:-1], *shape, entry.itemsize), entry)
+    if layout.fields is not None:
+        return {
+            name: _unpack(raw[..., start : start + part.itemsize], part)
+            for name, (part, start, *_) in layout.fields.items()
+        }
+    if layout.itemsize == 1:
+        return raw[..., 0].astype(layout)
+    return jax.lax.bitcast_convert_type(raw, layout)

@@ -13,7 +13,7 @@ from sparring.agents.rows import where_rows
 from sparring.core.spaces import EnvSpec
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.host.contract import Hosted
-from sparring.envs.host.sheet import START, blank_steps, moves_layout
+from sparring.envs.host.sheet import START, blank_steps
 from sparring.envs.host.wire import Kind
 from sparring.nets.distributions import Action
 from sparring.rollout.callbacks import call_host
@@ -80,15 +80,13 @@ class HostDealer(NamedTuple):
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
     ) -> tuple[Any, TimeStep]:
-        envs, layout = len(actions[0].discrete), moves_layout(self.spec)
-
-        def request(*actions: Action) -> np.ndarray:
-            rows = np.empty(envs, layout)
-            for name, action in zip(layout.names or (), actions, strict=True):
-                rows[name]["discrete"], rows[name]["continuous"] = action
-            return rows
-
-        return self._call(Kind.STEP, envs, request, *actions)
+        envs = len(actions[0].discrete)
+        # The bytes of `moves_layout`: by role and mover, the choices and then the vector.
+        words = [
+            jnp.concatenate([discrete, continuous.view(np.int32)], -1).reshape(envs, -1)
+            for discrete, continuous in actions
+        ]
+        return self._call(Kind.STEP, envs, np.asarray, jnp.concatenate(words, -1, dtype=np.int32))
 
     def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         blank = blank_steps(self.spec, envs)

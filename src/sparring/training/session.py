@@ -43,10 +43,12 @@ class Session:
         require_memory(config, env, self._mesh, self._members)
         self.blueprint = Blueprint(spec=env.spec, network=config.network)
         self._venue = open_venue(config, env, self._mesh)
+        # Each device has workers of its own, and one match should keep them all busy.
+        sharers = self._venue.devices if self._venue.is_hosted else 1
         self._arena = Arena(
             self._venue,
             self._mesh.local_devices,
-            lanes=min(LANES, config.eval.games),
+            lanes=-(-min(LANES, config.eval.games) // sharers),
             opening_moves=config.eval.opening_moves,
             max_steps=config.eval.max_steps,
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.core.forms import form_of, library_actions, rows_of
 from sparring.core.spaces import EnvSpec
-from sparring.envs.host.contract import HostEnv, Moment
+from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.sheet import START, Breach, MoverSheet, blank_steps, moves_layout, shaped
 
 
@@ -32,7 +32,7 @@ class Bank:
         self.games: dict[int, HostEnv] = {}
         self._spec, self._make, self._doing = spec, make, doing
         self._to_move: list[Sequence[int]] = []
-        self._endless = False
+        self._endless = self._has_final = False
         self._moves_layout = moves_layout(spec)
         self._spaces = [
             role.action.model_copy(update={"form": form_of(role.action)}) for role in spec.roles
@@ -69,15 +69,15 @@ class Bank:
                 chosen[seat] = actions[role][index * each + row]
             doing.seats = seats
             doing.calls += 1
-            moment = self.games[index].step(chosen)
-            if moment.reward is not None:
-                self._pay(index, moment.reward)
-            if moment.alive is not None:
-                self._records["alive"][index] = moment.alive
-            if moment.terminated or moment.truncated:
+            views, reward, terminated, truncated, alive = moment = self.games[index].step(chosen)
+            if reward is not None:
+                self._pay(index, reward)
+            if alive is not None:
+                self._records["alive"][index] = alive
+            if terminated or truncated:
                 self._end(index, moment)
             else:
-                self._present(index, moment)
+                self._present(index, views)
         return self._checked()
 
     def _resize(self, size: int) -> None:
@@ -91,6 +91,7 @@ class Bank:
         self._reward = records["reward"]
         if len(spec.signals) == 1:
             self._reward = self._reward[..., 0]
+        self._has_one_reward = self._reward.shape[1:] == (1,)
 
     def _actions(self, request: bytes) -> list[list]:
         """By role, an action in the library's form for each row of each game."""
@@ -106,30 +107,35 @@ class Bank:
         self._doing.calls += 1
         if index not in self.games:
             self.games[index] = self._make()
-        self._present(index, self.games[index].reset(seed))
+        self._present(index, self.games[index].reset(seed).views)
 
     def _pay(self, index: int, reward: Sequence) -> None:
         try:
-            self._reward[index] = reward
+            if self._has_one_reward:  # a number is stored several times faster than a sequence
+                (self._reward[index, 0],) = reward
+            else:
+                self._reward[index] = reward
         except (TypeError, ValueError):
             shaped(reward, self._reward.shape[1:], "its seats a reward")
             raise
 
-    def _present(self, index: int, moment: Moment) -> None:
-        views = moment.views
-        if len(views) != 1 and not (views and self._spec.simultaneous):
+    def _present(self, index: int, views: Sequence[View]) -> None:
+        if len(views) == 1:
+            self._to_move[index] = views[0][:1]
+        elif views and self._spec.simultaneous:
+            self._to_move[index] = [view.seat for view in views]
+        else:
             raise Breach(
                 f"has {len(views)} seats to move, though it is not over. End the game, or say "
                 "whose turn it is."
             )
         self._movers.write(index, views)
-        self._to_move[index] = [view[0] for view in views]
 
     def _end(self, index: int, moment: Moment) -> None:
         if moment.terminated or self._final is None:
             self._records["terminated"][index] = True
         else:
-            self._records["truncated"][index] = True
+            self._records["truncated"][index] = self._has_final = True
             self._final.write(index, moment.views)
         self._to_move[index] = ()
         if self._endless:
@@ -137,7 +143,8 @@ class Bank:
 
     def _checked(self) -> np.ndarray:
         self._movers.check()
-        if self._final and self._records["truncated"].any():
+        if self._final and self._has_final:
+            self._has_final = False
             self._final.check(must_move=False)
         if not (finite := np.isfinite(self._reward)).all():
             game, seat = np.argwhere(~finite)[0, :2]

@@ -116,12 +116,13 @@ class Crew:
         """Share out the rows, always in the same way, and join the answers."""
         own = range(bank % self._devices % self._size, self._size, self._devices)
         hands = [self._hand(number) for number in own[: len(rows) if split else 1]]
-        with contextlib.ExitStack() as turns:
+        # Callers who share a worker have only that one, so its turn is enough.
+        with hands[0].turn:
             try:
                 for index, hand in enumerate(hands):
-                    turns.enter_context(hand.turn)
-                    share = slice(*(at * len(rows) // len(hands) for at in (index, index + 1)))
-                    hand.wire.send(kind, bank, rows[share].tobytes())
+                    first, last = index * len(rows), (index + 1) * len(rows)
+                    share = rows[first // len(hands) : last // len(hands)]
+                    hand.wire.send(kind, bank, share.tobytes())
                 answers = []
                 for hand in hands:
                     answers.append(hand.answer())

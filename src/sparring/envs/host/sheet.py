@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class _Place(NamedTuple):
     """Where one seat's view goes, in each game's record."""
 
     seat: np.ndarray
-    obs: list[tuple[ObservationField, tuple[Any, ...], np.ndarray]]
+    obs: list[tuple[ObservationField, tuple[Any, ...], np.ndarray, bool]]  # last: holds no floats
     legal: np.ndarray
     number: tuple[np.ndarray, int] | None  # the SEAT field, and its value
 
@@ -79,48 +80,56 @@ class MoverSheet:
     """Writes views into the `movers` or the `final` of a batch of records."""
 
     def __init__(self, spec: EnvSpec, records: np.ndarray) -> None:
-        self._spec, self._records = spec, records
+        self._spec, self._records, self._has_masks = spec, records, False
+        # Each view is made once, as making it costs more than checking a small batch.
+        by_role = [(role, records[role.name]) for role in spec.roles]
+        self._floats = [
+            (field, rows["seat"], rows["obs"][field.name])
+            for role, rows in by_role
+            for field in role.given
+            if np.dtype(field.dtype).kind == "f"
+        ]
+        self._branches = [
+            (rows["seat"], rows["legal"][..., start:stop])
+            for role, rows in by_role
+            for start, stop in pairwise(accumulate(role.action.branches, initial=0))
+        ]
         self._places = {seat: self._place(role, seat) for role in spec.roles for seat in role.seats}
 
     def write(self, game: int, views: Iterable[View]) -> None:
         for seat, obs, legal in views:
-            place = self._places[seat]
-            place.seat[game] = seat
-            for field, path, column in place.obs:
+            seats, columns, masks, number = self._places[seat]
+            seats[game] = seat
+            for field, path, column, is_whole in columns:
                 value = _entry(obs, path, seat) if path else obs
                 if getattr(value, "shape", None) != field.shape:
                     value = shaped(value, field.shape, f"seat {seat} an observation ({field.name})")
-                if column.dtype.kind != "f" and _has_nan(value):  # which the cast would hide
+                if is_whole and _has_nan(value):  # which the cast would hide
                     raise _not_finite(seat, field)
                 column[game] = value
             if legal is not None:
-                if getattr(legal, "shape", None) != place.legal.shape[1:]:
-                    legal = shaped(legal, place.legal.shape[1:], f"seat {seat} an action mask")
-                place.legal[game] = legal
-            if place.number:
-                place.number[0][game] = place.number[1]
+                if getattr(legal, "shape", None) != masks.shape[1:]:
+                    legal = shaped(legal, masks.shape[1:], f"seat {seat} an action mask")
+                masks[game], self._has_masks = legal, True
+            if number:
+                number[0][game] = number[1]
 
     def check(self, must_move: bool = True) -> None:
         """What is cheaper to look for in the whole batch at once."""
-        for role in self._spec.roles:
-            rows = self._records[role.name]
-            for field in role.given:
-                values = rows["obs"][field.name]
-                if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-                    seat = rows["seat"][tuple(np.argwhere(~finite)[0, :2])]
-                    raise _not_finite(seat, field)
-            start = 0
-            for choices in role.action.branches if must_move else ():
-                if not (allowed := rows["legal"][..., start : start + choices].any(-1)).all():
-                    raise Breach(
-                        f"gave seat {rows['seat'][~allowed][0]} an action mask that allows "
-                        "nothing. Offer a pass, skip the seat, or end the game."
-                    )
-                start += choices
+        for field, seats, values in self._floats:
+            if not (finite := np.isfinite(values)).all():
+                raise _not_finite(seats[tuple(np.argwhere(~finite)[0, :2])], field)
+        for seats, legal in self._branches if must_move and self._has_masks else ():
+            if not (allowed := legal.any(-1)).all():
+                raise Breach(
+                    f"gave seat {seats[~allowed][0]} an action mask that allows nothing. Offer a "
+                    "pass, skip the seat, or end the game."
+                )
 
     def _place(self, role: Role, seat: int) -> _Place:
         rows = self._records[role.name][:, role.seats.index(seat) * self._spec.simultaneous]
-        obs = [(field, path_of(field), rows["obs"][field.name]) for field in role.given]
+        columns = ((field, rows["obs"][field.name]) for field in role.given)
+        obs = [(field, path_of(field), each, each.dtype.kind != "f") for field, each in columns]
         number = (rows["obs"][SEAT], role.seats.index(seat)) if role.sees_seat else None
         return _Place(rows["seat"], obs, rows["legal"], number)
 
