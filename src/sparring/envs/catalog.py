@@ -108,11 +108,13 @@ def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted
         if isinstance(env, HostEnv):
             from sparring.envs.host.survey import survey  # which loads Gymnasium
 
+            is_stock = not (factory or config.kwargs or names_code(config.id))
+            vector_form = env.vector_form() if is_stock else None
             spec, doubt = survey(env, config)
             spec = config.amend(spec)
             if env.is_inferred:
                 config = config.settled_as(spec)
-            return Hosted(spec, config, factory, doubt)
+            return Hosted(spec, config, factory, doubt, vector_form)
     env = copy.copy(env)  # a factory may hand out one instance many times
     env.spec = config.amend(env.spec)
     return env

@@ -55,7 +55,9 @@ class Venue:
             (game.config, game.factory) if isinstance(game, Hosted) else (config, None)
         )
         config = config or EnvConfig(id=type(game).__name__)
-        self._crew = Crew(self.spec, config, factory, self.bots, devices)
+        vector_form = game.vector_form if isinstance(game, Hosted) else None
+        self.idles_between_games = vector_form is not None  # for a step, which is no transition
+        self._crew = Crew(self.spec, config, factory, self.bots, devices, vector_form)
 
     def __enter__(self) -> Self:
         return self

@@ -114,7 +114,7 @@ class Loop:
         )
         self._policies = self._engine.policies()
         clock.round += 1
-        clock.steps += updates * self._config.steps_per_update
+        clock.steps += updates * self._config.steps_per_update - self._idle_steps(report)
         if rota and self._partner is not None:
             rota.partner_steps += updates * self._config.steps_per_update
         self._seconds_per_update = (self._tick() - started) / updates
@@ -135,6 +135,12 @@ class Loop:
                 self._partner,
             )
         )
+
+    def _idle_steps(self, report: Report) -> int:
+        """Seeds share a clock, so they all count as the one that idled most."""
+        if not self._arena.venue.idles_between_games:
+            return 0
+        return max(int(report.tally.games[part].sum()) for _, part in self._parts())
 
     def _close_round(self, report: Report, is_last: bool) -> None:
         clock, rota = self._clock, self._clock.rota

@@ -1,5 +1,7 @@
 """Some copies of a Python game, stepped together into one batch of records."""
 
+import contextlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -25,18 +27,62 @@ class Doing:
         )
 
 
-class Bank:
+class Bank(ABC):
     """An endless bank starts a new game when one ends. In any other, that game stays over."""
 
-    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], doing: Doing) -> None:
-        self.games: dict[int, HostEnv] = {}
-        self._spec, self._make, self._doing = spec, make, doing
-        self._to_move: list[Sequence[int]] = []
+    def __init__(self, spec: EnvSpec, doing: Doing) -> None:
+        self.games: dict[int, HostEnv] = {}  # those that can be asked about one by one
+        self._spec, self._doing, self._size = spec, doing, 0
         self._endless = self._has_final = False
         self._moves_layout = moves_layout(spec)
         self._spaces = [
             role.action.model_copy(update={"form": form_of(role.action)}) for role in spec.roles
         ]
+
+    @abstractmethod
+    def start(self, request: bytes) -> np.ndarray:
+        """The request sets the bank's size. Another size abandons the games under way."""
+
+    @abstractmethod
+    def step(self, request: bytes) -> np.ndarray: ...
+
+    def close(self) -> None:
+        for game in self.games.values():
+            with contextlib.suppress(Exception):  # it may be the one that failed
+                game.close()
+
+    def _resize(self, size: int) -> None:
+        spec, self._size = self._spec, size
+        self._blank = blank_steps(spec, size).view(np.uint8)
+        self._bytes = self._blank.copy()
+        self._records = records = self._bytes.view(blank_steps(spec, 0).dtype)
+        self._movers = MoverSheet(spec, records["movers"])
+        self._final = MoverSheet(spec, records["final"]) if spec.truncates else None
+        self._reward = records["reward"]
+        if len(spec.signals) == 1:
+            self._reward = self._reward[..., 0]
+        self._has_one_reward = self._reward.shape[1:] == (1,)
+
+    def _checked(self) -> np.ndarray:
+        self._movers.check()
+        if self._final and self._has_final:
+            self._has_final = False
+            self._final.check(must_move=False)
+        if not (finite := np.isfinite(self._reward)).all():
+            game, seat = np.argwhere(~finite)[0, :2]
+            raise Breach(
+                f"gave seat {seat} a reward of {self._reward[game, seat]}. Make it finite."
+            )
+        return self._bytes
+
+
+class SerialBank(Bank):
+    """Steps its games one after another."""
+
+    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], doing: Doing) -> None:
+        super().__init__(spec, doing)
+        self._make = make
+        self._to_move: list[Sequence[int]] = []
         # By seat: its role's number, that role's rows a game, and its own row.
         self._rows = {
             seat: (number, spec.movers(role), row * spec.simultaneous)
@@ -45,10 +91,10 @@ class Bank:
         }
 
     def start(self, request: bytes) -> np.ndarray:
-        """The request sets the bank's size. Another size abandons the games under way."""
         rows = np.frombuffer(request, START).tolist()
-        if len(rows) != len(self._to_move):
+        if len(rows) != self._size:
             self._resize(len(rows))
+            self._to_move = [()] * len(rows)
         self._bytes[:] = self._blank
         for index, (seed, used, self._endless) in enumerate(rows):
             if used:
@@ -79,19 +125,6 @@ class Bank:
             else:
                 self._present(index, views)
         return self._checked()
-
-    def _resize(self, size: int) -> None:
-        spec = self._spec
-        self._to_move = [()] * size
-        self._blank = blank_steps(spec, size).view(np.uint8)
-        self._bytes = self._blank.copy()
-        self._records = records = self._bytes.view(blank_steps(spec, 0).dtype)
-        self._movers = MoverSheet(spec, records["movers"])
-        self._final = MoverSheet(spec, records["final"]) if spec.truncates else None
-        self._reward = records["reward"]
-        if len(spec.signals) == 1:
-            self._reward = self._reward[..., 0]
-        self._has_one_reward = self._reward.shape[1:] == (1,)
 
     def _actions(self, request: bytes) -> list[list]:
         """By role, an action in the library's form for each row of each game."""
@@ -140,15 +173,3 @@ class Bank:
         self._to_move[index] = ()
         if self._endless:
             self._reset(index, None)
-
-    def _checked(self) -> np.ndarray:
-        self._movers.check()
-        if self._final and self._has_final:
-            self._has_final = False
-            self._final.check(must_move=False)
-        if not (finite := np.isfinite(self._reward)).all():
-            game, seat = np.argwhere(~finite)[0, :2]
-            raise Breach(
-                f"gave seat {seat} a reward of {self._reward[game, seat]}. Make it finite."
-            )
-        return self._bytes

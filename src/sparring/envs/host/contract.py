@@ -61,6 +61,10 @@ class HostEnv(ABC):
         """By field, the library's own dtype, where the spec may have a narrower one."""
         return {}
 
+    def vector_form(self) -> str | None:
+        """The name under which Gymnasium makes a vector form of just this game, if it does."""
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Release whatever the game holds."""
 
@@ -72,3 +76,4 @@ class Hosted(NamedTuple):
     config: EnvConfig
     factory: Callable[..., Any] | None = None
     doubt: str | None = None  # a warning about the spec
+    vector_form: str | None = None  # Gymnasium's name for it, if it can step many copies at once

@@ -13,6 +13,7 @@ from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv, Moment
 from sparring.envs.host.gym_spaces import SeatSpaces
 from sparring.envs.host.library import LibraryGame, label, plain, text_picture, wrong_results
+from sparring.envs.host.vector_bank import has_vector_form
 
 NAMES = (
     "Acrobot-v1",
@@ -98,6 +99,9 @@ class GymnasiumGame(LibraryGame):
 
     def action_name(self, seat: int, action: int) -> str:
         return label(self.spaces[0], action)
+
+    def vector_form(self) -> str | None:
+        return self.env.spec.id if has_vector_form(self.env) else None
 
     def close(self) -> None:
         self.env.close()

@@ -19,10 +19,10 @@ from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.foreign import where
-from sparring.envs.host.bank import Bank, Doing
+from sparring.envs.host.bank import Bank, Doing, SerialBank
 from sparring.envs.host.bots import Bench, Bot
 from sparring.envs.host.images import image_of
-from sparring.envs.host.sheet import Breach
+from sparring.envs.host.sheet import START, Breach
 from sparring.envs.host.wire import Kind, Wire
 
 
@@ -31,6 +31,7 @@ class Job(Settings):
     config: EnvConfig
     bots: tuple[str, ...]
     path: tuple[str, ...]  # the trainer's sys.path
+    vector_form: str | None = None
 
 
 class Worker:
@@ -52,9 +53,7 @@ class Worker:
         self._done = True
         self._wire.close()
         for each in self._banks.values():
-            for game in each.games.values():
-                with contextlib.suppress(Exception):  # it may be the one that failed
-                    game.close()
+            each.close()
 
     def _reply(self, kind: int, bank: int, body: bytes) -> tuple[Kind, int, Any]:
         doing = self._doing
@@ -79,9 +78,7 @@ class Worker:
         if kind == Kind.STEP:
             return self._banks[bank].step(body).data
         if kind == Kind.START:
-            if bank not in self._banks:
-                self._banks[bank] = Bank(spec, self._make, self._doing)
-            return self._banks[bank].start(body).data
+            return self._bank_for(bank, len(body) // START.itemsize).start(body).data
         if kind == Kind.DESCRIBE:
             seat, actions = json.loads(body)
             game = self._banks[bank].games[0]
@@ -96,6 +93,19 @@ class Worker:
             bench = Bench(self._bots, role, spec.movers(role), dtypes, self._doing)
             self._benches[kind, bank] = bench
         return self._benches[kind, bank].answer(body).tobytes()
+
+    def _bank_for(self, number: int, size: int) -> Bank:
+        """A lone game may be drawn for a person, which a vector form cannot do."""
+        spec, name = self._job.spec, self._job.vector_form
+        bank = self._banks.get(number)
+        if name and size > 1:
+            from sparring.envs.host.vector_bank import VectorBank  # which loads Gymnasium
+
+            bank = bank if isinstance(bank, VectorBank) else VectorBank(spec, name, self._doing)
+        elif not isinstance(bank, SerialBank):
+            bank = SerialBank(spec, self._make, self._doing)
+        self._banks[number] = bank
+        return bank
 
     @functools.cached_property
     def _bots(self) -> list[Bot]:
