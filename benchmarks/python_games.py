@@ -57,7 +57,7 @@ def connect_four():
 def cartpole():
     runs, rows = [], []
     for seed in SEEDS:
-        arguments = (*SETTINGS, "--steps", 2**20, "--seed", seed)
+        arguments = (*SETTINGS, "--steps", 2**21, "--seed", seed)
         runs.append(train(f"gymnasium-{seed}", "gymnasium:CartPole-v1", *arguments))
         theirs = peer(sys.executable, "sb3_cartpole.py", 2**17, seed)
         rows.append({"Sparring": speed(runs[-1]), "Stable-Baselines3": theirs})

@@ -19,7 +19,7 @@ _PRESETS = Path(__file__).parent / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
 _NARROW = 64  # inputs, for which wider layers only add noise
 _ROUND_STEPS = 2**17
-_HOSTED_ROUND_STEPS = 2**15
+_SLOW_ROUND_STEPS = 2**15  # of a Python game whose copies are stepped one by one
 _ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
 _ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the rounds
 _FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
@@ -83,12 +83,12 @@ def _convolution_for(grid: ObservationField) -> dict[str, Any]:
     }
 
 
-def from_choices(config: RunConfig, spec: EnvSpec, hosted: bool = False) -> Layer:
+def from_choices(config: RunConfig, spec: EnvSpec, is_slow: bool = False) -> Layer:
     """Defaults that follow from other settings."""
     size, rollout = config.population.size, config.rollout
     template = Blueprint(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
-    steps: float = min(_HOSTED_ROUND_STEPS if hosted else _ROUND_STEPS, _ROUND_WORK // weights)
+    steps: float = min(_SLOW_ROUND_STEPS if is_slow else _ROUND_STEPS, _ROUND_WORK // weights)
     steps *= config.learner.round_share(rollout.envs * rollout.length)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":

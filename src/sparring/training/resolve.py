@@ -68,8 +68,9 @@ def resolve(layers: Sequence[Layer], factory: Factory | None = None) -> Resolved
     base = [*presets, _from_named_agents(layers, env.spec)]
     partners = build(PartnersConfig, *(layer.section("partners") for layer in layers))
     partners.check_game(env.spec, env_config.id)
+    is_slow = isinstance(env, Hosted) and not env.vector_form
     chosen = build(RunConfig, *base, *layers)
-    config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, hosted), *layers)
+    config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, is_slow), *layers)
     if config.steps is None and config.minutes is None:  # `minutes: null` hid the default
         config = config.model_copy(update={"minutes": float(defaults.DEFAULT_MINUTES)})
     config.league.check_game(env.spec, config.env.id)

@@ -10,7 +10,7 @@ from sparring.core.forms import library_actions
 from sparring.core.spaces import EnvSpec
 from sparring.envs.host.bank import Bank, Doing
 from sparring.envs.host.gym_spaces import MASK
-from sparring.envs.host.sheet import NOBODY, START
+from sparring.envs.host.sheet import START
 
 
 def has_vector_form(env: Any) -> bool:
@@ -50,6 +50,7 @@ class VectorBank(Bank):
             self.close()
             self._resize(len(rows))
             self._copies = _make(self._name, len(rows))
+            self._columns = {part: self._columns_of(part) for part in ("movers", "final")}
         self._bytes[:], self._doing.seats = self._blank, ()
         self._endless = bool(rows["endless"][0])
         if rows["used"].any() or not self._endless:
@@ -62,13 +63,16 @@ class VectorBank(Bank):
         moves = np.frombuffer(request, self._moves_layout)[self._role.name][:, 0]
         actions = library_actions(self._spaces[0], moves["discrete"], moves["continuous"])
         obs, reward, terminated, truncated, _ = self._copies.step(actions)
-        playing, records = self._playing, self._records
-        self._reward[:, 0] = np.where(playing, reward, 0)
-        records["terminated"] = terminated & playing
-        if (cut_short := truncated & playing & ~terminated).any():
-            records["truncated"], self._has_final = cut_short, True
+        playing, ended = self._playing, terminated | truncated
+        self._reward[:, 0] = reward
+        if not self._endless:  # the form goes on with games that are over here
+            self._reward[~playing], ended = 0, ended & playing
+        if ended.any():
+            self._records["terminated"] = ended & terminated
+            self._records["truncated"] = cut_short = ended & ~terminated
             self._show("final", obs, cut_short)
-        self._playing = (playing | self._endless) & ~(terminated | truncated)
+            self._has_final = True
+        self._playing = ~ended if self._endless else playing & ~ended
         self._show("movers", obs, self._playing)
         return self._checked()
 
@@ -77,5 +81,9 @@ class VectorBank(Bank):
             self._copies.close()
 
     def _show(self, part: str, obs: np.ndarray, moving: np.ndarray) -> None:
+        seats, observations = self._columns[part]
+        seats[moving], observations[:] = 0, obs
+
+    def _columns_of(self, part: str) -> tuple[np.ndarray, np.ndarray]:
         rows = self._records[part][self._role.name][:, 0]
-        rows["seat"], rows["obs"][self._role.given[0].name] = np.where(moving, 0, NOBODY), obs
+        return rows["seat"], rows["obs"][self._role.given[0].name]
