@@ -17,12 +17,13 @@ from benchmarks.common import (
     sparring,
     speed,
     train,
-    train_seeds,
 )
 
 
 def poker(game, steps):
-    runs = train_seeds(game, f"openspiel:{game}", "--steps", steps)
+    # Leduc's seeds 0 to 2 were studied while the defaults were chosen.
+    folder = train(game, f"openspiel:{game}", "--steps", steps, "--seeds", "3-5")
+    runs = sorted(folder.glob("seed-*"))
     answers = [json.loads(sparring("eval", run, "--exploitability", "--json")) for run in runs]
     values = [answer["exploitability"][0]["value"] for answer in answers]
     report(f"{game}, exploitability", values, ".4f")

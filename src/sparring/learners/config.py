@@ -46,7 +46,7 @@ class PPOConfig(LearnerConfig):
         default=False, description="snapshots hold a running average of the recent weights"
     )
     average_pull: float = Field(
-        default=0.2, ge=0, description="with `average`, the weight of the KL divergence from it"
+        default=0.1, ge=0, description="with `average`, the weight of the KL divergence from it"
     )
     signals: Signals = Signals()
 

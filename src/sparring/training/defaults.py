@@ -42,8 +42,7 @@ def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
         presets.append("python-hidden")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
-        self_play = _self_play_for(spec, entropy=0.53 if may_hide else 0.9)
-        layers.append(mapping_layer({"learner": self_play}, "the defaults"))
+        layers.append(mapping_layer({"learner": _self_play_for(spec, may_hide)}, "the defaults"))
     if may_hide and sum(field.width for field in fields) <= _NARROW:
         layers.append(mapping_layer({"network.hidden": [_NARROW] * 2}, "the defaults"))
     if grid and min(grid.grid[:2]) >= 5:
@@ -51,17 +50,19 @@ def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
     return layers
 
 
-def _self_play_for(spec: EnvSpec, entropy: float) -> dict[str, float]:
+def _self_play_for(spec: EnvSpec, may_hide: bool) -> dict[str, float]:
     """Self-play needs far more entropy than one seat does, or it stops meeting other moves.
 
     A game with more moves to choose from tends to be longer, so that each move decides less and
-    credit must travel further.
+    credit must travel further. In a short game that hides something, a critic's errors on rare
+    lines mislead more than the noise of whole returns does.
     """
     choices = max(role.action.choices + 100 * len(role.action.bounds) for role in spec.roles)
     weight_of_a_move = 1 / math.sqrt(min(max(choices, 7), 400))
+    is_short = choices <= 7 and not spec.simultaneous
     return {
-        "entropy_weight": round(entropy * weight_of_a_move, 2),
-        "gae_lambda": round(1 - weight_of_a_move, 2),
+        "entropy_weight": round((0.53 if may_hide else 0.9) * weight_of_a_move, 2),
+        "gae_lambda": 1.0 if may_hide and is_short else round(1 - weight_of_a_move, 2),
     }
 
 
