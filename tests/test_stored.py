@@ -34,6 +34,20 @@ def test_a_stored_run_resumes_with_its_log_and_league(tmp_path):
     assert (run / "metrics.jsonl").read_text().startswith(log)
 
 
+def test_a_stored_level_with_memory_plays_as_it_did():
+    board = np.eye(18, dtype=bool)[1].reshape(1, 3, 3, 2)
+    probs, _ = sparring.load(f"{STORED}/replay-run-v1@hard").probs(board)
+    np.testing.assert_allclose(probs[0, :4], [0.131095, 0.094682, 0.109456, 0.108562], atol=2e-6)
+
+
+def test_a_stored_run_resumes_with_its_replay(tmp_path):
+    run, watcher = copy("replay-run-v1", tmp_path), runs.Watcher()
+    runs.resume(run, {"steps": runs.ROUND}, watcher=watcher)
+    before, after = runs.lines(run / "metrics.jsonl")[-2:]
+    assert not watcher.notes
+    assert after["round"] == 4 and after["replay_rows"] > before["replay_rows"] > 100
+
+
 def test_a_stored_league_opens_with_its_weights_and_results(tmp_path):
     with League(copy("league-v1", tmp_path)) as league:
         assert [league.get(id)["w"].tolist() for id in (0, 1)] == [[0, 0], [1, 1]]

@@ -57,7 +57,7 @@ def test_each_member_trains_with_the_settings_of_its_lineage_and_on_games_of_its
     assert len(np.unique(luck)) == luck.size
 
 
-def test_a_child_takes_its_parents_weights_and_optimiser(tmp_path):
+def test_a_child_takes_its_parents_weights(tmp_path):
     # Nobody moves at this rate, so weights change only by copying.
     still = {"population.search.lr": {"low": 1e-30, "high": 1e-29}, "steps": SIZE * 2 * runs.ROUND}
     run = runs.train(GAME, tmp_path, SETTINGS | still | {"eval.greedy": True})
