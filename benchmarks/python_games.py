@@ -23,7 +23,7 @@ from benchmarks.common import (
 def poker(game, steps):
     # Leduc's seeds 0 to 2 were studied while the defaults were chosen.
     folder = train(game, f"openspiel:{game}", "--steps", steps, "--seeds", "3-5")
-    runs = sorted(folder.glob("seed-*"))
+    runs = [folder / f"seed-{seed}" for seed in (3, 4, 5)]
     answers = [json.loads(sparring("eval", run, "--exploitability", "--json")) for run in runs]
     values = [answer["exploitability"][0]["value"] for answer in answers]
     report(f"{game}, exploitability", values, ".4f")
