@@ -47,17 +47,17 @@ class Venue:
         self.game, self.spec, self.devices = game, game.spec, devices
         self.bots = tuple(dict.fromkeys(bots))
         self.is_hosted = isinstance(game, Hosted)
-        self.doubt = game.doubt if isinstance(game, Hosted) else None
         with prints_to(sys.stderr):  # stdout is for results
             for name in self.bots:
                 Bot(name)  # refuses one that cannot be found or called
-        config, factory = (
-            (game.config, game.factory) if isinstance(game, Hosted) else (config, None)
-        )
+        # A JAX game's workers have only its bots to run.
         config = config or EnvConfig(id=type(game).__name__)
-        vector_form = game.vector_form if isinstance(game, Hosted) else None
-        self.idles_between_games = vector_form is not None  # for a step, which is no transition
-        self._crew = Crew(self.spec, config, factory, self.bots, devices, vector_form)
+        hosted = game if isinstance(game, Hosted) else Hosted(self.spec, config)
+        self.doubt = hosted.doubt
+        self.idles_between_games = hosted.vector_form is not None  # for a step: no transition
+        self._crew = Crew(
+            self.spec, hosted.config, hosted.factory, self.bots, devices, hosted.vector_form
+        )
 
     def __enter__(self) -> Self:
         return self
