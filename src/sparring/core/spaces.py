@@ -87,7 +87,7 @@ class Role(Settings):
 
 
 class EnvSpec(Settings):
-    """Everything about a game that fixes the shapes of a run."""
+    """What a game declares: the shapes of a run, and the facts that its defaults follow."""
 
     roles: tuple[Role, ...]
     kind: Kind = "competitive"  # a one-seat game is cooperative
@@ -95,6 +95,8 @@ class EnvSpec(Settings):
     simultaneous: bool = False
     truncates: bool = True  # False promises no time limit, which spares keeping final observations
     signals: tuple[str, ...] = ("extrinsic",)  # games are scored by the first
+    perfect_information: bool = False  # nothing is hidden from any seat. Unknown means hidden
+    stakes_vary: bool = False  # some wins pay more than others, as in poker
 
     @property
     def seats(self) -> int:
@@ -110,6 +112,11 @@ class EnvSpec(Settings):
     def is_scored(self) -> bool:
         """Whether games are won and lost. Otherwise only the return means anything."""
         return self.kind != "cooperative"
+
+    @property
+    def ranks_by_return(self) -> bool:
+        """Whether mean return says who is better. Otherwise the score does."""
+        return self.stakes_vary or not self.is_scored
 
     @property
     def par(self) -> float:
