@@ -14,6 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 
 from sparring.agents.keys import key_data
 from sparring.agents.rows import over_first_axis
+from sparring.agents.sharding import shard_map
 from sparring.agents.weights import Arrays, Blueprint, from_arrays
 from sparring.judge.config import MAX_STEPS
 from sparring.judge.outcome import Outcome
@@ -74,12 +75,11 @@ class Arena:
         self._rules = rules = Rules(venue, opening_moves, max_steps)
         self._begin, self._step = jax.jit(rules.begin), jax.jit(rules.step)
         self._play = jax.jit(
-            jax.shard_map(
+            shard_map(
                 over_first_axis(rules.play, platform),
                 mesh=Mesh(np.array(devices), ("jobs",)),
                 in_specs=PartitionSpec("jobs"),
                 out_specs=PartitionSpec("jobs"),
-                check_vma=False,
             )
         )
 

@@ -9,6 +9,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from sparring.agents.keys import as_key
 from sparring.agents.rows import over_first_axis
+from sparring.agents.sharding import shard_map
 from sparring.rollout.venue import Venue
 from sparring.training.member import Member, MemberState, Orders, Report
 from sparring.training.placement import ENVS, MEMBERS
@@ -61,6 +62,6 @@ def programs(
 def _sharded(
     function: Callable[..., Any], mesh: Mesh, inputs: Any, outputs: Any, **options: Any
 ) -> Any:
-    mapped = jax.shard_map(function, mesh=mesh, in_specs=inputs, out_specs=outputs, check_vma=False)
+    mapped = shard_map(function, mesh, inputs, outputs)
     # Stated, or XLA would report arrays of width 0 as unsharded.
     return jax.jit(mapped, out_shardings=shardings(mesh, outputs), **options)
