@@ -129,6 +129,14 @@ class EnvSpec(Settings):
             return 0.5 * score / self.par
         return 0.5 + 0.5 * (score - self.par) / (1 - self.par)
 
+    def with_layout(self, channels_first: bool) -> "EnvSpec":
+        """The same game, with every grid read in this order."""
+        layout, roles = {"channels_first": channels_first}, []
+        for role in self.roles:
+            fields = (f.model_copy(update=layout) if f.is_grid else f for f in role.observation)
+            roles.append(role.model_copy(update={"observation": tuple(fields)}))
+        return self.model_copy(update={"roles": tuple(roles)})
+
     def role_of(self, seat: int) -> Role:
         return next(role for role in self.roles if seat in role.seats)
 
@@ -151,7 +159,7 @@ def name_fields(observation: Any, name: str = "obs") -> dict[str, Any]:
 
 
 def has_channels_first(shape: tuple[int, ...]) -> bool:
-    """No library says. Of a grid's three sizes, rows and columns are the more alike."""
+    """A guess, where nobody says. Of a grid's three sizes, rows and columns are the more alike."""
     if len(shape) != 3 or 0 in shape:
         return False
     first, middle, last = map(math.log, shape)

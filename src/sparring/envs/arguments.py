@@ -39,12 +39,12 @@ def checked(game: str, kwargs: Mapping[str, Any], parameters: Parameters) -> dic
         if parameter.default is parameter.empty and name not in kwargs:
             raise UsageError(f"{game} needs the argument {name}. Set env.kwargs.{name}.")
     return {
-        name: _converted(named[name], value) if name in named else value
+        name: _converted(name, named[name], value) if name in named else value
         for name, value in kwargs.items()
     }
 
 
-def _converted(parameter: inspect.Parameter, value: Any) -> Any:
+def _converted(name: str, parameter: inspect.Parameter, value: Any) -> Any:
     """Games seldom check their arguments, and would take the text "false" for true."""
     declared = getattr(parameter.annotation, "__name__", parameter.annotation)
     if not isinstance(declared, str) or declared not in _PLAIN_TYPES:
@@ -53,5 +53,5 @@ def _converted(parameter: inspect.Parameter, value: Any) -> Any:
         return TypeAdapter(_PLAIN_TYPES[declared]).validate_python(value)
     except ValidationError:
         raise UsageError(
-            f"env.kwargs.{parameter.name} must be of type {declared}, but is {value!r}."
+            f"env.kwargs.{name} must be of type {declared}, but is {value!r}."
         ) from None

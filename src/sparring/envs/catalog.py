@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sparring.core.errors import SparringError, UsageError
+from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_named
 from sparring.envs.foreign import located, prints_to
 from sparring.envs.host.contract import Hosted, HostEnv
 from sparring.envs.own_games import from_factory, gives_game
 from sparring.envs.registry import LIBRARIES
+from sparring.envs.stakes import needs_stakes, stakes_vary
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env
@@ -55,21 +57,49 @@ def catalog() -> list[Entry]:
 
 def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted":
     """The environment that `config` names, or that `factory` makes from its kwargs."""
+    return make_settled(config, factory)[0]
+
+
+def make_settled(
+    config: EnvConfig, factory: Factory | None = None
+) -> tuple["Env | Hosted", EnvConfig]:
+    """The environment, and `config` with what was inferred, for a run to store."""
     with prints_to(sys.stderr):  # stdout is for results
         env = make_unsettled(config, factory)
         if isinstance(env, HostEnv):
-            from sparring.envs.host.survey import survey  # which loads Gymnasium
+            hosted = _surveyed(env, config, factory)
+            return hosted, hosted.config
+        env = copy.copy(env)  # a factory may hand out one instance many times
+        env.spec = config.amend(env.spec)
+        if needs_stakes(env.spec):
+            config = config.model_copy(update={"stakes_vary": stakes_vary_in(env, env.spec)})
+            env.spec = config.amend(env.spec)
+    return env, config
 
-            is_stock = not (factory or config.kwargs or names_code(config.id))
-            vector_form = env.vector_form() if is_stock else None
-            spec, doubt = survey(env, config)
-            spec = config.amend(spec)
-            if env.is_inferred:
-                config = config.settled_as(spec)
-            return Hosted(spec, config, factory, doubt, vector_form)
-    env = copy.copy(env)  # a factory may hand out one instance many times
-    env.spec = config.amend(env.spec)
-    return env
+
+def _surveyed(game: HostEnv, config: EnvConfig, factory: Factory | None) -> Hosted:
+    from sparring.envs.host.survey import survey  # which loads Gymnasium
+
+    is_stock = not (factory or config.kwargs or names_code(config.id))
+    vector_form = game.vector_form() if is_stock else None
+    found = survey(game, config)
+    spec = config.amend(found.spec)
+    if needs_stakes(spec):
+        config = config.model_copy(update={"stakes_vary": stakes_vary(spec, found.returns)})
+        spec = config.amend(spec)
+    if game.is_inferred:
+        config = config.settled_as(spec)
+    return Hosted(spec, config, factory, found.doubt, vector_form)
+
+
+def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:
+    """Measured on a JAX game. A fault in it is left for training to report."""
+    from sparring.envs.random_play import random_returns  # which loads JAX
+
+    try:
+        return stakes_vary(spec, random_returns(env))
+    except Exception:
+        return True
 
 
 def open_game(config: EnvConfig, factory: Factory | None = None) -> HostEnv:

@@ -8,6 +8,8 @@ from sparring.core.errors import UsageError
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec, Kind
 
+_FACTS = {"perfect_information", "stakes_vary"}
+
 
 class EnvConfig(Settings):
     """Which game to play, and anything its adapter cannot infer."""
@@ -30,6 +32,15 @@ class EnvConfig(Settings):
     )
     show_seat: bool | None = Field(
         default=None, description="Whether a shared policy is told its seat; inferred if unset"
+    )
+    perfect_information: bool | None = Field(
+        default=None, description="Whether every seat sees the whole game; hidden unless declared"
+    )
+    stakes_vary: bool | None = Field(
+        default=None, description="Whether some wins pay more than others; measured if unset"
+    )
+    channels_first: bool | None = Field(
+        default=None, description="Whether grids are (channels, rows, columns); inferred if unset"
     )
     workers: Literal["auto"] | Annotated[int, Field(ge=0, le=256)] = Field(
         default="auto", description="Processes that step a Python game; 0 keeps it in this one"
@@ -71,13 +82,16 @@ class EnvConfig(Settings):
         return sorted(tuple(sorted(seats)) for seats in self.roles)
 
     def amend(self, spec: EnvSpec) -> EnvSpec:
-        """`spec` with this config's kind and teams, which must fit its seats."""
+        """`spec` with the facts that this config states. Its teams must fit the seats."""
         teams = spec.teams if self.teams is None else self.teams
         if teams is not None:
             self._require_each_seat_once("team", teams, spec)
         if self.is_settled and self.kind != "cooperative" and len(teams or ()) == spec.seats:
             teams = None  # every seat for itself
-        spec = spec.model_copy(update={"kind": self.kind or spec.kind, "teams": teams})
+        stated = self.model_dump(include=_FACTS, exclude_none=True)
+        spec = spec.model_copy(update={**stated, "kind": self.kind or spec.kind, "teams": teams})
+        if self.channels_first is not None:
+            spec = spec.with_layout(self.channels_first)
         if spec.is_scored and len(spec.sides) == 1:
             reason = "has one seat" if spec.seats == 1 else "has all its seats in one team"
             raise UsageError(

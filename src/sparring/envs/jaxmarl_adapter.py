@@ -91,7 +91,9 @@ class JaxMarlEnv(Env):
             self.spec = self.spec.model_copy(update={"kind": "cooperative"})
         elif "SMAX" in families:
             armies = (tuple(range(env.num_allies)), tuple(range(env.num_allies, len(names))))
-            self.spec = self.spec.model_copy(update={"kind": "competitive", "teams": armies})
+            self.spec = self.spec.model_copy(
+                update={"kind": "competitive", "teams": armies, "stakes_vary": True}
+            )
         else:
             self.spec = settle(self.spec, names, self._evidence())
 

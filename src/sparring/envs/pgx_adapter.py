@@ -40,6 +40,19 @@ NAMES = (
 )
 
 _IMPLIED_KWARGS = {"go_9x9": {"size": 9}}
+# Facts about pgx's own games, by the module that holds each. All have their channels last.
+_WON_AND_LOST = {
+    "animal_shogi",
+    "chess",
+    "connect_four",
+    "gardner_chess",
+    "go",
+    "hex",
+    "othello",
+    "shogi",
+    "tic_tac_toe",
+}
+_PERFECT_INFORMATION = _WON_AND_LOST | {"backgammon", "play2048"}
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
@@ -80,6 +93,13 @@ class PgxEnv(Env):
         )
         kind: Kind = "competitive" if game.num_players > 1 else "cooperative"
         self.spec = EnvSpec(roles=(role,), kind=kind, truncates=False)
+        if self._is_stock:
+            module = type(game).__module__.removeprefix("pgx.")
+            facts = {
+                "perfect_information": module in _PERFECT_INFORMATION,
+                "stakes_vary": game.num_players > 1 and module not in _WON_AND_LOST,
+            }
+            self.spec = self.spec.model_copy(update=facts)
 
     def reset(self, key: PRNGKeyArray) -> tuple[PgxState, TimeStep]:
         game = self._init(key)

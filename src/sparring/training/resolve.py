@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.core.spaces import EnvSpec
-from sparring.envs.catalog import make_env
+from sparring.envs.catalog import make_settled
 from sparring.envs.config import EnvConfig
 from sparring.envs.host.contract import Hosted
 from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
@@ -61,7 +61,7 @@ def resolve(
     if not any(layer.has("env") for layer in layers):
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
-    env = make_env(env_config, factory)
+    env, settled = make_settled(env_config, factory)
 
     hosted = isinstance(env, Hosted)
     if not resuming:
@@ -86,9 +86,7 @@ def resolve(
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
     config.learner.check_network(config.network, env.spec)
-    if isinstance(env, Hosted):
-        config = config.model_copy(update={"env": env.config})  # with what was inferred
-    return Resolved(portable(config), env)
+    return Resolved(portable(config.model_copy(update={"env": settled})), env)
 
 
 def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:

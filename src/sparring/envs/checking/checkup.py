@@ -2,14 +2,14 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.core.errors import SparringError
 from sparring.core.spaces import EnvSpec
-from sparring.envs.catalog import Factory, make_unsettled, open_game
+from sparring.envs.catalog import Factory, make_unsettled, open_game, stakes_vary_in
 from sparring.envs.checking.findings import Finding, Findings, Unplayable
 from sparring.envs.checking.jax_games import (
     BATCH,
@@ -24,7 +24,8 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
 from sparring.envs.foreign import HungError, located, no_answer, prints_to, watched
 from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.survey import survey
+from sparring.envs.host.survey import Survey, survey
+from sparring.envs.stakes import needs_stakes, stakes_vary
 
 
 class Checkup(NamedTuple):
@@ -47,11 +48,19 @@ def check_game(config: EnvConfig, factory: Factory | None = None) -> Checkup:
             checkup = _check_python(game, config, factory, findings)
         else:
             checkup = _check_jax(game, config, findings)
+    return checkup._replace(findings=findings.gravest_first())
+
+
+def _settled(
+    spec: EnvSpec, config: EnvConfig, findings: Findings, measure: Callable[[EnvSpec], bool]
+) -> EnvSpec:
+    """The spec that a run would have."""
     try:
-        checkup = checkup._replace(spec=config.amend(checkup.spec))
+        spec = config.amend(spec)
     except SparringError as error:
         findings.stop("config", str(error))
-    return checkup._replace(findings=findings.gravest_first())
+        return spec
+    return spec.model_copy(update={"stakes_vary": measure(spec)}) if needs_stakes(spec) else spec
 
 
 def _check_python(
@@ -60,11 +69,11 @@ def _check_python(
     trial = Trial(lambda: audited(open_game(config, factory), findings), findings)
     with _reported(trial, config, findings):
         watched(trial.run(), config.timeout)
-    spec, doubt = (game.spec, None) if findings.has("hangs") else survey(game, config)
-    if doubt:
-        findings.warn("guess", doubt)
+    found = Survey(game.spec) if findings.has("hangs") else survey(game, config)
+    if found.doubt:
+        findings.warn("guess", found.doubt)
     return Checkup(
-        spec,
+        _settled(found.spec, config, findings, lambda spec: stakes_vary(spec, found.returns)),
         getattr(game, "library", "Python"),
         names=getattr(game, "names", ()),
         lengths=trial.lengths,
@@ -84,7 +93,8 @@ def _check_jax(env: Env, config: EnvConfig, findings: Findings) -> Checkup:
             watched(trial.run(), config.timeout)
             trial.doing = "in a batch of games"
             speed = batch_speed(env, compiled, config.timeout)
-    return Checkup(env.spec, "JAX", (), (), trial.lengths, trial.returns, speed, BATCH)
+    spec = _settled(env.spec, config, findings, lambda spec: not speed or stakes_vary_in(env, spec))
+    return Checkup(spec, "JAX", (), (), trial.lengths, trial.returns, speed, BATCH)
 
 
 @contextlib.contextmanager

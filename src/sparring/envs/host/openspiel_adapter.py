@@ -10,14 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import GameError, UsageError
-from sparring.core.spaces import (
-    ActionSpace,
-    EnvSpec,
-    Kind,
-    ObservationField,
-    Role,
-    has_channels_first,
-)
+from sparring.core.spaces import ActionSpace, EnvSpec, Kind, ObservationField, Role
 from sparring.envs.arguments import checked
 from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.library import LibraryGame, refuse_near_miss
@@ -83,19 +76,33 @@ class OpenSpielGame(LibraryGame):
         self._pays_early = about.reward_model.name != "TERMINAL"
         self._rng = random.Random(0)
         self.names = [f"player_{seat}" for seat in range(game.num_players())]
-        field = ObservationField(shape=self._shape, channels_first=has_channels_first(self._shape))
+        layout = (
+            game.information_state_tensor_layout()
+            if self._has_recall
+            else game.observation_tensor_layout()
+        )
+        channels_first = len(self._shape) == 3 and layout.name == "CHW"
+        field = ObservationField(shape=self._shape, channels_first=channels_first)
         role = Role(
             seats=tuple(range(len(self.names))),
             observation=(field,),
             action=ActionSpace(branches=(self._choices,)),
         )
         is_alone = len(self.names) == 1
+        simultaneous = about.dynamics.name == "SIMULTANEOUS" and not is_alone
         self.spec = EnvSpec(
             roles=(role,),
             kind="cooperative" if is_alone else _KINDS.get(about.utility.name, "competitive"),
-            simultaneous=about.dynamics.name == "SIMULTANEOUS" and not is_alone,
+            simultaneous=simultaneous,
             truncates=False,
+            # Seats that move at once do not see each other's move, whatever OpenSpiel calls it.
+            perfect_information=about.information.name == "PERFECT_INFORMATION"
+            and not simultaneous,
         )
+        is_duel = len(self.names) == 2 and about.utility.name == "ZERO_SUM" and not self._pays_early
+        # Random play may never finish or win a long board game. The rest are measured.
+        if is_duel and self.spec.perfect_information and game.max_utility() == 1:
+            self.spec = self.spec.model_copy(update={"stakes_vary": False})
 
     def reset(self, seed: int | None) -> Moment:
         if seed is not None:
@@ -204,8 +211,8 @@ def _checked(short: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
     defaults = _defaults(short)
     parameters = {
-        name: inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=value, annotation=type(value)
+        name: inspect.Parameter(  # kriegspiel's 50_move_rule is no Python name
+            "option", inspect.Parameter.KEYWORD_ONLY, default=value, annotation=type(value)
         )
         for name, value in defaults.items()
     }

@@ -35,6 +35,9 @@ NAMES = (
 )
 
 _STOCK = ("pettingzoo.", "mpe2.")
+_BOARDS = tuple(
+    f"pettingzoo.classic.{name}." for name in ("chess", "connect_four", "go", "tictactoe")
+)
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
@@ -81,7 +84,11 @@ def wrap(made: Any) -> HostEnv | None:
         return TurnGame(made)
     if bare.metadata.get("is_parallelizable"):
         return ParallelGame(conversions.aec_to_parallel_wrapper(bare))
-    return TurnGame(bare)
+    game = TurnGame(bare)
+    # Not under a wrapper, which may hide part of the board or change the rewards.
+    if type(bare).__module__.startswith(_BOARDS):
+        game.spec = game.spec.model_copy(update={"perfect_information": True, "stakes_vary": False})
+    return game
 
 
 def _is_stock(env: Any) -> bool:

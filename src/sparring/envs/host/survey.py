@@ -24,29 +24,37 @@ _SIGHTS = 200  # positions that every seat is shown
 class Survey(NamedTuple):
     spec: EnvSpec  # with the config's roles, but not yet its kind and teams
     doubt: str | None = None  # a warning, if the kind is a guess
+    returns: Sequence[np.ndarray] = ()  # of the random games that ended
 
 
 def survey(game: HostEnv, config: EnvConfig) -> Survey:
     """Uses `game` up. A fault costs only its own game, and is left for training to report."""
-    if not (isinstance(game, LibraryGame) and game.is_inferred):
-        _attempt(_closing(game), config)
-        return Survey(game.spec)
-    spec, doubt = game.spec, None
-    if not config.is_settled:
-        with _global_generators_seeded():
-            spec, is_guess = _inferred(game, config)
-        if is_guess and config.kind is None:
-            doubt = f"With no rewards to go by, {spec.kind} is a guess. Set env.kind to be sure."
+    spec, doubt, is_awake = game.spec, None, True
+    evidence, returns = Evidence([], []), list[np.ndarray]()
+    infers = game.is_inferred and not config.is_settled
+    may_be_scored = spec.seats > 1 and (config.kind or spec.kind) != "cooperative"
+    has_stakes = config.stakes_vary is not None or "stakes_vary" in spec.model_fields_set
+    with _global_generators_seeded():
+        if infers or (may_be_scored and not has_stakes):
+            is_awake = _attempt(_play(game, evidence, returns), config)
+        if infers and isinstance(game, LibraryGame):
+            spec, is_guess = _inferred(game, config, evidence, is_awake)
+            if is_guess and config.kind is None:
+                doubt = (
+                    f"With no rewards to go by, {spec.kind} is a guess. Set env.kind to be sure."
+                )
     _attempt(_closing(game), config)
-    groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
-    shows = any(role.sees_seat for role in spec.roles)
-    shows = shows if config.show_seat is None else config.show_seat
-    return Survey(with_roles(spec, game.names, groups, shows), doubt)
+    if game.is_inferred and isinstance(game, LibraryGame):
+        groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
+        shows = any(role.sees_seat for role in spec.roles)
+        shows = shows if config.show_seat is None else config.show_seat
+        spec = with_roles(spec, game.names, groups, shows)
+    return Survey(spec, doubt, list(returns))
 
 
-def _inferred(game: LibraryGame, config: EnvConfig) -> tuple[EnvSpec, bool]:
-    evidence = Evidence([], [])
-    is_awake = _attempt(_play(game, evidence), config)
+def _inferred(
+    game: LibraryGame, config: EnvConfig, evidence: Evidence, is_awake: bool
+) -> tuple[EnvSpec, bool]:
     evidence = Evidence(list(evidence.rewards), list(evidence.sights))  # a hung game may wake
     spec = settle(game.spec, game.names, evidence)
     is_open = "kind" not in game.spec.model_fields_set
@@ -87,7 +95,7 @@ def _global_generators_seeded() -> Iterator[None]:
         yield
 
 
-def _play(game: LibraryGame, evidence: Evidence) -> Iterator[None]:
+def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
     spec, left = game.spec, _STEPS
     rngs = [np.random.default_rng(0)] * spec.seats
     for number in range(_GAMES):
@@ -96,10 +104,12 @@ def _play(game: LibraryGame, evidence: Evidence) -> Iterator[None]:
             while left and not (moment.terminated or moment.truncated):
                 yield
                 left -= 1
-                if len(evidence.sights) < _SIGHTS:
+                if isinstance(game, LibraryGame) and len(evidence.sights) < _SIGHTS:
                     evidence.sights.append(_sight(game, moment.views))
                 moment = game.step(random_moves(spec, moment, rngs))
                 rewards.append(score_of(moment, spec.seats))
+            if moment.terminated or moment.truncated:
+                returns.append(np.sum(rewards, axis=0).reshape(spec.seats))
             # A game cut short has paid some seats and not yet others, unless they move at once.
             is_whole = moment.terminated or moment.truncated or spec.simultaneous
             if is_whole or not evidence.rewards:

@@ -9,12 +9,20 @@ from sparring.envs.checking.checkup import Checkup
 from sparring.present.text import amount, counted, table, wrapped
 
 _MOST_LISTED = 8
+_INFORMATION = {
+    True: "perfect",
+    False: "hidden; if all seats see all, set env.perfect_information=true",
+}
+_STAKES = {True: "may vary, so mean return ranks agents", False: "fixed, so score ranks agents"}
 
 
 def checkup_lines(name: str, checkup: Checkup, width: int) -> list[str]:
     spec = checkup.spec
     rows = [("game", f"{name} ({checkup.library})"), ("seats", _seats(checkup))]
     rows.append(("kind", spec.kind + (f", teams {_teams(spec)}" if spec.teams else "")))
+    if spec.is_scored:
+        rows.append(("information", _INFORMATION[spec.perfect_information]))
+        rows.append(("stakes", _STAKES[spec.stakes_vary]))
     if len(spec.signals) > 1:
         rows.append(("rewards", ", ".join(spec.signals)))
     for role in spec.roles:
