@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import sparring
 from sparring.league import League
@@ -53,3 +54,41 @@ def test_a_stored_league_opens_with_its_weights_and_results(tmp_path):
         assert [league.get(id)["w"].tolist() for id in (0, 1)] == [[0, 0], [1, 1]]
         assert [league.stats()[id]["games"] for id in (0, 1)] == [0, 1]
         assert league.add({"w": np.zeros(2)}) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "obs", "then"),
+    [
+        (
+            "cnn-lstm-run-v1",
+            (np.arange(84) % 5 == 0).reshape(1, 6, 7, 2),
+            [0.141755, 0.145570, 0.148094, 0.144870],
+        ),
+        (
+            "s5-partners-run-v1",
+            np.linspace(-1, 1, 18)[None],
+            [0.152885, 0.169644, 0.158079, 0.243488],
+        ),
+    ],
+)
+def test_a_stored_network_with_memory_plays_its_second_move_as_it_did(name, obs, then):
+    agent = sparring.load(STORED / name)
+    probs, _ = agent.probs(obs, memory=agent.probs(obs)[1])
+    np.testing.assert_allclose(probs[0, :4], then, atol=2e-6)
+
+
+def test_a_stored_network_with_squashed_actions_acts_as_it_did():
+    action, _ = sparring.load(STORED / "squashed-run-v1").act(
+        np.array([[0.6, 0.8, -2]]), greedy=True
+    )
+    np.testing.assert_allclose(action, [[0.162167]], atol=2e-6)
+
+
+@pytest.mark.parametrize("name", ["cnn-lstm-run-v1", "s5-partners-run-v1", "squashed-run-v1"])
+def test_a_stored_run_of_each_kind_resumes(name, tmp_path):
+    run, watcher = copy(name, tmp_path), runs.Watcher()
+    before, log = runs.summary(run), (run / "metrics.jsonl").read_text()
+    runs.resume(run, {"steps": 32}, watcher=watcher)
+    assert not watcher.notes
+    assert runs.summary(run)["steps"] == before["steps"] + 32
+    assert (run / "metrics.jsonl").read_text().startswith(log)
