@@ -120,7 +120,6 @@ def refusal(action):
                 ("\n", "\r\n"),
                 ("\n", "  # why\n\n"),
                 ("pfsp", "PFSP"),
-                ("pfsp", "\u201cpfsp\u201d"),
                 ("1e-5", "'1e-5'"),
                 ("1e-5", "0.00001\xa0"),
                 ("10", '"10"'),
@@ -149,7 +148,7 @@ REFUSED_FILES = [
     ("learner:\n  lr: 1\nlearner:\n  clip: 2", ["learner is given twice"]),
     ("env.kwargs.a.b: 1\nenv.kwargs.a: 2", ["env.kwargs.a is given twice"]),
     ("learner.lr: 0,5", ["learner.lr = '0,5'", "0.5"]),
-    ("search.lr: {low: 0,5, high: 1}", ["search.lr.low = '0,5'", "0.5"]),
+    ("search.lr: {low: 0,5, high: 1}", ["line 1", "0.5"]),
     ("env.kwargs.a: 0,5", ["env.kwargs.a = '0,5'"]),
     ("env.kwargs.a: 010", ["env.kwargs.a = '010'", "quotes"]),
     ("env.kwargs.a: .nan", ["finite"]),
@@ -169,16 +168,17 @@ REFUSED_FILES = [
     ("stages:\n- {low: 1}", ["stages[0].high is not set"]),
     ("format_version: 99\nnew_key: 1", ["99", "newer"]),
     ("format_version: soon", ["format_version = 'soon'"]),
-    ("learner:\n\tlr: 1", ["line 2", "tab"]),
-    ("learner:\n\xa0\xa0lr: 1", ["line 2", "non-breaking"]),
+    ("learner:\n\tlr: 1", ["line 2", "\\t", "spaces"]),
+    ("learner:\n\xa0\xa0lr: 1", ["line 2", "invisible"]),
     ("devices: 1\nlearner.lr:\xa01\nenv:", ["line 2"]),
-    ("env:\n  id:\xa0go", ["line 2", "non-breaking"]),
-    ("devices:\xa01", ["line 1", "non-breaking"]),
-    ("network.hidden:\n  -\xa08", ["line 2", "non-breaking"]),
-    ("env.id: go\xa0# a board game", ["line 1", "non-breaking"]),
-    ("```yaml\ndevices: 1\n```", ["line 1", "Remove this line"]),
+    ("env:\n  id:\xa0go", ["line 2", "invisible"]),
+    ("devices:\xa01", ["line 1", "a colon and then a space"]),
+    ("league.sampler: \u201cpfsp\u201d", ["\u201cpfsp\u201d", "self, pfsp"]),
+    ("network.hidden:\n  -\xa08", ["line 2", "invisible"]),
+    ("env.id: go\xa0# a board game", ["line 1", "invisible"]),
+    ("```yaml\ndevices: 1\n```", ["line 1", "```yaml"]),
     ("learner.lr=1", ["line 1", "key: value"]),
-    ("learner:\n  lr:1\n\n  epochs: 2", ["line 2", "key: value"]),
+    ("learner:\n  lr:1\n\n  epochs: 2", ["line 4", "the one before", "key: value"]),
     ("learner:\n  lr=1", ["lr=1", "key: value"]),
     ("env:\n  id: go\n    teams=2", ["teams=2", "key: value"]),
     ("network.hidden: [1, 2\ndevices: 1", ["line 1", "brackets"]),
@@ -221,8 +221,8 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         ("league.include=runs/a@3,bot.py:play", ("runs/a@3", "bot.py:play")),
         ("league.include=[runs/a@3,bot.py:play]", ("runs/a@3", "bot.py:play")),
         ("env.id=@my game: v2 #3 a=b", "@my game: v2 #3 a=b"),
-        ("env.id=[draft]", "[draft]"),
-        ("env.id={a: 1}", "{a: 1}"),
+        ("env.id='[draft]'", "[draft]"),
+        ("env.kwargs.a='7'", {"a": "7"}),
         ("env.id=010", "010"),
         ("env.teams=[[0,2],[1,3]]", ((0, 2), (1, 3))),
         (
@@ -232,7 +232,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
     ],
 )
 def test_an_argument_is_read_by_the_type_of_its_field(argument, value):
-    section, name = argument.partition("=")[0].split(".")
+    section, name = argument.partition("=")[0].split(".")[:2]
     assert getattr(getattr(typed(argument), section), name) == value
 
 
@@ -253,7 +253,7 @@ def test_an_argument_is_read_by_the_type_of_its_field(argument, value):
         (["devices=0"], "greater than 0"),
     ],
 )
-def test_a_faulty_argument_is_quoted_with_its_mend(arguments, words):
+def test_a_faulty_argument_is_quoted_with_its_fix(arguments, words):
     message = refusal(lambda: typed(*arguments))
     assert words in message and arguments[-1] in message, message
 
@@ -360,7 +360,7 @@ def test_written_yaml_reads_back_equal(tmp_path_factory, text, value):
     config = Config(
         env=Env(id=text, kwargs={text: value, "awkward": AWKWARD}, teams=((0,), (1, 2))),
         league=League(include=(text, *AWKWARD)),
-        search={text: span},
+        search={"lr": span},
         stages=(span, span),
     )
     path = tmp_path_factory.getbasetemp() / "written.yaml"

@@ -1,9 +1,8 @@
-"""Merge layers, read their text by each field's declared type, and validate the result."""
+"""Merge layers, read their text by each setting's type, and have Pydantic validate the result."""
 
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -11,12 +10,21 @@ from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
 from sparring.core.errors import UsageError
 from sparring.training.reading import scalars
-from sparring.training.reading.layers import Entry, Key, Layer, show_key, show_text, split_head
+from sparring.training.reading.layers import (
+    Key,
+    Layer,
+    Plain,
+    is_blank,
+    merged,
+    show_key,
+    show_text,
+)
 
 M = TypeVar("M", bound=BaseModel)
 _UNSET: Any = object()
-_UNTYPED = (Any, JsonValue, object)
+_UNTYPED = (Any, JsonValue)
 _READERS = {int: scalars.read_int, float: scalars.read_float, bool: scalars.read_bool}
+_MOST_PROBLEMS = 10
 
 
 def build(model: type[M], *layers: Layer) -> M:
@@ -32,215 +40,160 @@ def read_value(kind: Any, key: str, *layers: Layer, default: Any = None) -> Any:
 
 
 class _Reader:
-    """One pass over the layers, which reports every value that cannot be read."""
+    """Reports every value that cannot be read, each with its key and where it was written."""
 
     def __init__(self, kind: Any, layers: Sequence[Layer]) -> None:
-        self.kind = kind
-        self.prefix: Key = max((layer.prefix for layer in layers), key=len, default=())
-        self.sources: dict[Key, Entry] = {}
-        self.problems: list[str] = []
-        self.value = self._read(kind, [e for layer in layers for e in layer.entries], self.prefix)
-        if self.problems:
-            raise _refusal(self.problems)
+        self._kind, self._prefix = kind, max((layer.prefix for layer in layers), default=())
+        entries = [entry for layer in layers for entry in layer.entries]
+        self._origins = {e.key[:n]: e.origin for e in entries for n in range(1, len(e.key))}
+        self._origins |= {entry.key: entry.origin for entry in entries}
+        # A later layer's section would hide that an earlier one gave it a value by mistake.
+        self._values = {entry.key: entry.value for entry in entries if entry.value != {}}
+        self._written: dict[Key, Any] = {}
+        self._problems: list[str] = []
+        value = merged(entries, self._prefix)
+        self.value = _UNSET if value is None else self._read(kind, value, self._prefix)
+        self._raise_problems()
 
     def validate(self, value: Any) -> Any:
         try:
-            return TypeAdapter(self.kind).validate_python(value)
+            return TypeAdapter(self._kind).validate_python(value)
         except ValidationError as error:
-            found = error.errors()
+            faults = error.errors()
         # Choices were matched while reading, so these only say that a union's other arm was meant.
-        found = [e for e in found if e["type"] != "literal_error"] or found
-        raise _refusal([self._explain(e) for e in found])
+        for fault in [each for each in faults if each["type"] != "literal_error"] or faults:
+            self._explain(fault)
+        self._raise_problems()
 
-    def _read(self, kind: Any, entries: Sequence[Entry], key: Key) -> Any:
-        if not entries:
+    def _read(self, kind: Any, value: Any, key: Key) -> Any:
+        self._written[key] = value
+        try:
+            if isinstance(value, dict):
+                return self._read_section(_arms(kind), value, key)
+            return self._read_value(_arms(kind), value, key)
+        except ValueError as fix:
+            self._refuse(key, str(fix))
             return _UNSET
-        arms = _arms(kind)
-        sections = [arm for arm in arms if _is_model(arm) or _is_dict(arm)]
-        given = [e for e in entries if e.path or not e.is_blank]
-        if not given and sections:
-            return _UNSET
-        entries = given or entries
-        own = [e for e in entries if not e.path]
-        # An argument such as name={a: 1} is text if that is what the field takes.
-        is_text = str in arms and not sections and not any(map(_is_list, arms))
-        if is_text and own and own[-1].text and own[-1].origin == entries[-1].origin:
-            entries = [replace(own[-1], opens=False, items=None)]
-        last = self.sources[key] = entries[-1]
-        if not last.path and not last.opens:
-            return self._read_value(arms, last, key)
 
-        values = [i for i, e in enumerate(entries) if not e.path and not e.opens]
-        if values:
-            # A later mapping replaces a value, but must not hide that the value was a mistake.
-            if sections:
-                self._read_value(arms, entries[values[-1]], key)
-            entries = entries[values[-1] + 1 :]
-        self.sources[key] = Entry((), entries[-1].origin, opens=True)
+    def _read_section(self, arms: list[Any], section: dict[str, Any], key: Key) -> Any:
+        if key in self._values and any(map(_takes_keys, arms)):
+            self._written[key] = self._values[key]
+            self._read_value(arms, self._values[key], key)
+            self._written[key] = section
+        models = {_kind_of(arm): arm for arm in arms if _is_model(arm)}
+        values: dict[str, Any] = {}
+        if not models:
+            if not any(_takes_keys(arm) or arm in _UNTYPED for arm in arms):
+                raise ValueError("It takes a value or a `- ` list, with no keys under it")
+            inner = next((get_args(arm)[-1] for arm in arms if _takes_keys(arm)), Any)
+            fields = dict.fromkeys(section, inner)
+        elif len(models) > 1:  # its `kind` chooses among them, and the first is the default
+            name = section.get("kind", next(iter(models)))
+            values["kind"] = self._read(Literal[tuple(models)], name, (*key, "kind"))
+            if values["kind"] is _UNSET:
+                return _UNSET
+            fields = _fields(models[values["kind"]])
+        else:
+            fields = _fields(*models.values())
+        for name, value in section.items():
+            if name in fields:
+                values[name] = self._read(fields[name], value, (*key, name))
+            else:
+                self._refuse_key((*key, name), list(fields), models)
+        return {name: value for name, value in values.items() if value is not _UNSET}
+
+    def _read_value(self, arms: list[Any], value: Any, key: Key) -> Any:
         if any(arm in _UNTYPED for arm in arms):
-            sections = [dict[str, Any]]
-        if sections:
-            return self._read_section(sections, entries, key)
-        if _is_list(arms[0]) and _is_model(_item_kinds(arms[0], 1)[0]):
-            return self._problem(key, "Write a list, with `- ` before each item")
-        return self._problem(key, "It takes a value, with no keys under it")
-
-    def _read_section(self, arms: list[Any], entries: Sequence[Entry], key: Key) -> Any:
-        """The mapping as read by the arm that finds least wrong with it."""
-        if len(arms) > 1 and all(_is_model(arm) and "kind" in _fields(arm) for arm in arms):
-            return self._read_by_kind(arms, entries, key)
-        before, tries = self.problems, []
+            if isinstance(value, list):
+                return [self._read(Any, item, (*key, at)) for at, item in enumerate(value)]
+            return scalars.read_untyped(value) if isinstance(value, Plain) else value
+        if is_blank(value):
+            if any(map(_takes_keys, arms)):
+                return _UNSET
+            raise ValueError("Give it a value ([] for an empty list), or remove it")
+        choices = {str(c).lower(): c for a in arms if get_origin(a) is Literal for c in get_args(a)}
+        if isinstance(value, str):
+            is_null = isinstance(value, Plain) and value in scalars.NULLS
+            word = "none" if is_null and NoneType not in arms else value.strip().lower()
+            if word in choices:
+                return choices[word]
+            if NoneType in arms and (is_null or (word == "none" and str not in arms)):
+                return None
+            if is_null:
+                raise ValueError("It cannot be null: give it a value, or remove it")
+        fixes = [f"Choose from {', '.join(choices)}"] if choices else []
         for arm in arms:
-            self.problems = []
-            tries.append((self._read_keys(arm, entries, key), self.problems))
-        value, problems = min(tries, key=lambda outcome: len(outcome[1]))
-        self.problems = before + problems
-        return value
-
-    def _read_by_kind(self, arms: list[Any], entries: Sequence[Entry], key: Key) -> Any:
-        """The mapping as read by the arm that its `kind` names, or else by the first."""
-        models = {name: arm for arm in arms for name in get_args(_fields(arm)["kind"])}
-        given = list(filter(None, (entry.below("kind") for entry in entries)))
-        name = self._read(Literal[tuple(models)], given, (*key, "kind"))
-        if name is None:  # refused, so that the other keys have no meaning
-            return _UNSET
-        name = next(iter(models)) if name is _UNSET else name
-        rest = Layer(tuple(entries)).without("kind")
-        every = {field for arm in arms for field in _fields(arm)}
-        for field in sorted(every - set(_fields(models[name]))):
-            if found := rest.section(field).entries:
-                owners = [other for other in models if field in _fields(models[other])]
-                self.problems.append(
-                    f"{found[0].origin}: {show_key((*key, field))} is not a setting of {name}, "
-                    f"only of {', '.join(owners)}. Remove it, or change {show_key((*key, 'kind'))}."
-                )
-                rest = rest.without(field)
-        return {**self._read_keys(models[name], rest.entries, key), "kind": name}
-
-    def _read_keys(self, kind: Any, entries: Sequence[Entry], key: Key) -> dict[str, Any]:
-        fields = _fields(kind) if _is_model(kind) else None
-        groups: dict[str, list[Entry]] = {}
-        for entry in entries:
-            if path := entry.path if fields is None else split_head(entry.path):
-                groups.setdefault(path[0], []).append(replace(entry, path=path[1:]))
-        values = {}
-        for name, group in groups.items():
-            if fields is not None and name not in fields:
-                self.problems.append(
-                    f"{group[0].origin}: {show_text(show_key((*key, name)))} is not a setting. "
-                    + self._suggest(name, list(fields), key)
-                )
-                continue
-            inner = (get_args(kind) or (Any,))[-1] if fields is None else fields[name]
-            if (value := self._read(inner, group, (*key, name))) is not _UNSET:
-                values[name] = value
-        return values
-
-    def _read_value(self, arms: list[Any], entry: Entry, key: Key) -> Any:
-        self.sources[key] = entry
-        text = entry.text or ""
-        if any(arm in _UNTYPED for arm in arms):
-            arms = [Any]
-        elif entry.is_blank:
-            return self._problem(key, "Give it a value ([] for an empty list), or remove it")
-        elif str in arms and entry.quoted:
-            return text
-        choices = [c for arm in arms if get_origin(arm) is Literal for c in get_args(arm)]
-        null = text in scalars.NULLS and not entry.quoted
-        word = text.strip().lower()
-        if null and NoneType not in arms:
-            word = "none"
-        if matches := [c for c in choices if str(c).lower() == word]:
-            return text if text in matches else matches[0]
-        if NoneType in arms and (null or (word == "none" and str not in arms)):
-            return None
-        if null and arms != [Any]:
-            arms = [arm for arm in arms if arm is not str and not _is_list(arm)]
-
-        mends = [f"Choose from {', '.join(map(str, choices))}"] if choices else []
-        for arm in sorted(arms, key=lambda arm: arm is str):
             if arm is not NoneType and get_origin(arm) is not Literal:
                 try:
-                    return self._read_as(arm, entry, key)
-                except ValueError as mend:
-                    mends.append(str(mend))
-        either = "; or ".join(mends[:1] + [m[0].lower() + m[1:] for m in mends[1:]])
-        return self._problem(key, either or "It cannot be null: give it a value, or remove it")
+                    return self._read_as(arm, value, key)
+                except ValueError as fix:
+                    fixes.append(str(fix)[0].lower() + str(fix)[1:] if fixes else str(fix))
+        raise ValueError("; or ".join(dict.fromkeys(fixes)))
 
-    def _read_as(self, kind: Any, entry: Entry, key: Key) -> Any:
-        if _is_model(kind) or _is_dict(kind):
-            name = next(iter(_fields(kind)), "key") if _is_model(kind) else "NAME"
-            example = show_key((*key, name))
+    def _read_as(self, kind: Any, value: str | list[Any], key: Key) -> Any:
+        if _takes_keys(kind):
+            example = show_key((*key, next(iter(_fields(kind))) if _is_model(kind) else "NAME"))
             raise ValueError(f"It is a section: set keys in it, as `key: value`, such as {example}")
-        if _is_list(kind) or (kind is Any and entry.items is not None):
-            items = _split_list(kind, entry, key) if entry.items is None else entry.items
-            kinds = _item_kinds(kind, len(items))
-            if len(kinds) != len(items):
-                raise ValueError(f"Write a list of {len(kinds)}")
-            later = [item[0].text or "" for item in items[1:]]
-            if _is_numeric(kind) and any(re.fullmatch(r"0\d\d", t) for t in later):
-                raise ValueError(scalars.COMMA)  # [1,024] is not 1 and 24
-            values = [self._read(kinds[i], item, (*key, i)) for i, item in enumerate(items)]
-            return [value for value in values if value is not _UNSET]
-        if entry.items is not None or entry.text is None:
-            raise ValueError("It takes one value, not a list")
-        if kind is Any and not entry.quoted:
-            return scalars.read_untyped(entry.text)
-        return _READERS.get(kind, str)(entry.text)  # pydantic reads other types from text
+        if get_origin(kind) is not tuple:
+            if isinstance(value, list):
+                raise ValueError("It takes one value, not a list")
+            return _READERS.get(kind, str)(value.strip() if isinstance(value, Plain) else value)
+        inner = get_args(kind)[0]
+        if isinstance(value, str):
+            if isinstance(key[-1], int) or get_origin(inner) is tuple:
+                raise ValueError("Write a list of lists, such as [[0, 2], [1, 3]]")
+            value = scalars.split_list(value, _arms(inner)[0])
+        if str not in _arms(inner) and any(re.fullmatch(r"0\d\d", str(v)) for v in value[1:]):
+            raise ValueError(scalars.COMMA)  # [1,024] is not 1 and 24
+        items = [self._read(inner, item, (*key, at)) for at, item in enumerate(value)]
+        return [item for item in items if item is not _UNSET]
 
-    def _problem(self, key: Key, mend: str) -> None:
-        entry = self.sources[key]
-        value = f" = {show_text(entry.text)}" if entry.text is not None else ""
-        stop = ":" if mend[:1].islower() else "."  # a validator may give only half a sentence
-        self.problems.append(f"{entry.origin}: {show_key(key)}{value} is refused{stop} {mend}.")
-
-    def _suggest(self, name: str, siblings: list[str], key: Key) -> str:
-        word = name.lower().replace("-", "_").lstrip("_")
-        known = [(*key, s) for s in siblings] + list(_all_keys(self.kind, self.prefix))
-        close = [word] if any(k[-1] == word for k in known) else []
-        close = close or difflib.get_close_matches(word, siblings, 1)
-        close = close or difflib.get_close_matches(word, [str(k[-1]) for k in known], 1, 0.75)
-        if not close:
-            return f"Choose from {', '.join(siblings)}."
-        keys = [(*key, close[0])] if close[0] in siblings else [k for k in known if k[-1] in close]
-        return f"Did you mean {' or '.join(dict.fromkeys(map(show_key, keys)))}?"
-
-    def _explain(self, error: Mapping[str, Any]) -> str:
-        key = self.prefix
-        for part in error["loc"]:
-            if (*key, part) in self.sources:  # the other parts name a union's arm, or a default
+    def _explain(self, fault: Mapping[str, Any]) -> None:
+        key = self._prefix
+        for part in fault["loc"]:
+            if (*key, part) in self._written:  # the other parts name a union's arm, or a default
                 key = (*key, part)
-        entry = self.sources.get(key)
-        if error["type"] == "missing":
-            place = f"{entry.origin}: " if entry and key else ""
-            return f"{place}{show_key((*key, *error['loc'][-1:]))} is not set. Give it a value."
-        message = re.sub("^(Value error|Assertion failed), ", "", error["msg"])
+        message = re.sub("^(Value error|Assertion failed), ", "", fault["msg"])
         message = re.sub(r"^\w+ should", "It should", message).replace(" after validation", "")
-        if not key or entry is None:
-            return message
-        self._problem(key, message.rstrip("."))
-        return self.problems.pop()
+        if fault["type"] == "missing":
+            self._note(key, f"{show_key((*key, *fault['loc'][-1:]))} is not set. Give it a value.")
+        elif key in self._written and key:
+            self._refuse(key, message.rstrip("."))
+        else:
+            self._problems.append(message)
 
+    def _refuse(self, key: Key, fix: str) -> None:
+        value = self._written[key]
+        shown = f" = {show_text(value)}" if isinstance(value, str) else ""
+        stop = ":" if fix[:1].islower() else "."  # a validator may give only half a sentence
+        self._note(key, f"{show_key(key)}{shown} is refused{stop} {fix}.")
 
-def _refusal(problems: list[str]) -> UsageError:
-    lines = list(dict.fromkeys(problems))
-    more = [f"There are {len(lines) - 10} more."] if len(lines) > 10 else []
-    return UsageError("\n".join(lines[:10] + more))
+    def _refuse_key(self, key: Key, siblings: list[str], models: Mapping[Any, Any]) -> None:
+        *section, name = key
+        if owners := [kind for kind, model in models.items() if name in _fields(model)]:
+            fix = f"Remove it, or change {show_key((*section, 'kind'))}."
+            self._note(key, f"{show_key(key)} is a setting only of {', '.join(owners)}. {fix}")
+            return
+        word = str(name).lower().replace("-", "_").lstrip("_")
+        known = [(*section, each) for each in siblings] + list(_keys(self._kind, self._prefix))
+        names = [str(each[-1]) for each in known]
+        close = [word] if word in names else difflib.get_close_matches(word, siblings, 1)
+        close = close or difflib.get_close_matches(word, names, 1, 0.75)
+        found = dict.fromkeys(show_key(each) for each in known if each[-1] in close)
+        meant = " or ".join(list(found)[: 1 if set(close) & set(siblings) else None])
+        fix = f"Did you mean {meant}?" if meant else f"Choose from {', '.join(siblings)}."
+        self._note(key, f"{show_text(show_key(key))} is not a setting. {fix}")
 
+    def _note(self, key: Key, problem: str) -> None:
+        origins = (self._origins.get(key[:depth]) for depth in range(len(key), 0, -1))
+        origin = next(filter(None, origins), None)
+        self._problems.append(f"{origin}: {problem}" if origin else problem)
 
-def _split_list(kind: Any, entry: Entry, key: Key) -> tuple[tuple[Entry, ...], ...]:
-    """A list written without brackets: one value, or several between commas."""
-    text, arms = entry.text or "", _arms(_item_kinds(kind, 1)[0])
-    if isinstance(key[-1], int) or any(map(_is_list, arms)):
-        raise ValueError("Write a list of lists, such as [[0, 2], [1, 3]]")
-    if entry.quoted and str in arms:
-        return ((entry,),)
-    if text.startswith("["):
-        raise ValueError("Write a list as [a, b]; on a command line, quote it or drop its spaces")
-    # 64,128 is a list, but 1,500 could be one number, and so could 0,5 where decimals fit.
-    if re.fullmatch(r"-?\d+,\d+(e-?\d+)?" if float in arms else r"\d(,\d{3})+", text):
-        raise ValueError(scalars.COMMA)
-    return tuple((replace(entry, text=part.strip()),) for part in text.split(","))
+    def _raise_problems(self) -> None:
+        if lines := list(dict.fromkeys(self._problems)):
+            more = len(lines) - _MOST_PROBLEMS
+            lines[_MOST_PROBLEMS:] = [f"There are {more} more."] * (more > 0)
+            raise UsageError("\n".join(lines))
 
 
 def _arms(kind: Any) -> list[Any]:
@@ -252,34 +205,24 @@ def _arms(kind: Any) -> list[Any]:
     return [kind]
 
 
-def _item_kinds(kind: Any, length: int) -> Sequence[Any]:
-    kinds = get_args(kind) or (Any,)
-    return kinds if get_origin(kind) is tuple and ... not in kinds else kinds[:1] * length
-
-
 def _fields(model: type[BaseModel]) -> dict[str, Any]:
-    return {field.alias or name: field.annotation for name, field in model.model_fields.items()}
+    return {name: field.annotation for name, field in model.model_fields.items()}
 
 
-def _all_keys(kind: Any, key: Key, inside: tuple[Any, ...] = ()) -> Iterator[Key]:
-    for model in _arms(kind):
-        if _is_model(model) and model not in inside:
-            for name, inner in _fields(model).items():
-                yield (*key, name)
-                yield from _all_keys(inner, (*key, name), (*inside, model))
+def _kind_of(model: type[BaseModel]) -> Any:
+    return model.model_fields["kind"].default if "kind" in model.model_fields else None
+
+
+def _keys(kind: Any, key: Key) -> Iterator[Key]:
+    for model in filter(_is_model, _arms(kind)):
+        for name, inner in _fields(model).items():
+            yield (*key, name)
+            yield from _keys(inner, (*key, name))
 
 
 def _is_model(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, BaseModel)
 
 
-def _is_dict(kind: Any) -> bool:
-    return (get_origin(kind) or kind) in (dict, Mapping)
-
-
-def _is_list(kind: Any) -> bool:
-    return (get_origin(kind) or kind) in (tuple, list, Sequence)
-
-
-def _is_numeric(kind: Any) -> bool:
-    return any(arm in (int, float) for arm in _arms(_item_kinds(kind, 1)[0]))
+def _takes_keys(kind: Any) -> bool:
+    return _is_model(kind) or get_origin(kind) is dict

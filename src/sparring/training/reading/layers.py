@@ -1,66 +1,68 @@
-"""Settings as they were written: text, with the place that each came from."""
+"""Settings as they were written, each with the place that it came from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 Key = tuple[str | int, ...]
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One value. A mapping is an entry that opens it, followed by one for each key inside."""
+class Plain(str):
+    """A value written without quotes. What it means depends on the type of its setting."""
 
-    path: tuple[str, ...]  # below the layer, or the list item, that holds the entry
+
+class Entry(NamedTuple):
+    key: Key
+    value: Any  # text, a list, or {} for a section, whose keys have entries of their own
     origin: str
-    text: str | None = None  # kept for an argument's list or mapping too, should text be wanted
-    quoted: bool = False
-    items: tuple[tuple["Entry", ...], ...] | None = None
-    opens: bool = False
-
-    @property
-    def is_scalar(self) -> bool:
-        return self.items is None and not self.opens
 
     @property
     def is_blank(self) -> bool:
-        return self.text == "" and not self.quoted
+        return is_blank(self.value)
 
-    def below(self, key: str) -> "Entry | None":
-        """The entry as seen from a dotted key, or None if it lies elsewhere."""
-        path = self.path
-        for part in key.split("."):
-            path = split_head(path)
-            if path[:1] != (part,):
-                return None
-            path = path[1:]
-        return replace(self, path=path)
+    def below(self, key: str) -> bool:
+        """Whether the entry is this dotted key, or lies under it."""
+        parts = tuple(key.split("."))
+        return self.key[: len(parts)] == parts
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     """One source of settings."""
 
     entries: tuple[Entry, ...] = ()
-    prefix: tuple[str, ...] = ()  # the section it was cut from, so that errors show whole keys
+    prefix: Key = ()  # the section that it was cut down to
 
     def has(self, key: str) -> bool:
         """Whether the layer sets this dotted key, or anything under it."""
-        return any(not entry.is_blank for entry in self.section(key).entries)
+        return any(entry.below(key) and not entry.is_blank for entry in self.entries)
 
     def without(self, *keys: str) -> "Layer":
         """The layer less these dotted keys and everything under them."""
-        kept = (e for e in self.entries if not any(e.below(key) for key in keys))
+        kept = (entry for entry in self.entries if not any(map(entry.below, keys)))
         return Layer(tuple(kept), self.prefix)
 
     def section(self, key: str) -> "Layer":
         """What the layer says under a dotted key."""
-        inside = filter(None, (entry.below(key) for entry in self.entries))
-        return Layer(tuple(inside), (*self.prefix, *key.split(".")))
+        inside = (entry for entry in self.entries if entry.below(key))
+        return Layer(tuple(inside), tuple(key.split(".")))
 
 
-def split_head(path: tuple[str, ...]) -> tuple[str, ...]:
-    """Quotes keep a dotted name whole among free-form keys, but no field's name has a dot."""
-    return (*path[0].split("."), *path[1:]) if path else ()
+def merged(entries: Iterable[Entry], prefix: Key = ()) -> Any:
+    """The value at `prefix`, or None. Later entries win; sections merge, and lists replace."""
+    root: dict[Any, Any] = {}
+    for key, value, _ in entries:
+        *parents, name = (None, *key[len(prefix) :])
+        section = root
+        for parent in parents:
+            if not isinstance(section.get(parent), dict):
+                section[parent] = {}
+            section = section[parent]
+        if not (isinstance(section.get(name), dict) and (value == {} or is_blank(value))):
+            section[name] = {} if value == {} else value
+    return root.get(None)
+
+
+def is_blank(value: Any) -> bool:
+    return isinstance(value, Plain) and not value
 
 
 def show_key(key: Iterable[str | int]) -> str:

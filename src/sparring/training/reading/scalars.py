@@ -1,11 +1,13 @@
 """What a piece of text means as a number or a switch.
 
-Each reader raises ValueError with the mend alone: the caller knows the key and the place.
+Each reader raises ValueError with the fix alone: the caller knows the key and the place.
 """
 
 import math
 import re
 from fractions import Fraction
+
+from sparring.training.reading.layers import Plain
 
 NULLS = frozenset({"null", "Null", "NULL", "~", "None"})
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -61,7 +63,19 @@ def read_untyped(text: str) -> bool | int | float | str | None:
         raise ValueError("Write [1, 2] for a list or {a: 1} for a mapping, or put it in quotes")
     if re.fullmatch(rf"[+-]?{_DIGITS}", word):
         return int(word)
-    return read_float(word) if re.fullmatch(f"{_NUMBER}|{_NOT_FINITE}", word) else text
+    return read_float(word) if re.fullmatch(f"{_NUMBER}|{_NOT_FINITE}", word) else str(text)
+
+
+def split_list(text: str, item: type) -> list[str]:
+    """A list written without brackets: one value, or several between commas."""
+    if item is str and not isinstance(text, Plain):
+        return [text]
+    if text.startswith("["):
+        raise ValueError("Write a list as [a, b]; on a command line, quote it or drop its spaces")
+    # 64,128 is a list, but 1,500 could be one number, and so could 0,5 where decimals fit.
+    if re.fullmatch(r"-?\d+,\d+(e-?\d+)?" if item is float else r"\d(,\d{3})+", text):
+        raise ValueError(COMMA)
+    return [Plain(part.strip()) for part in text.split(",")]
 
 
 def _tidy(text: str) -> str:

@@ -1,10 +1,9 @@
 """Layers from YAML files, command-line arguments and Python values."""
 
+import itertools
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,28 +15,17 @@ from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.store.formats import check_version
 from sparring.training.reading.building import read_value
-from sparring.training.reading.layers import Entry, Key, Layer, show_key, show_text
-from sparring.training.reading.scalars import COMMA
+from sparring.training.reading.layers import Entry, Key, Layer, Plain, merged, show_key, show_text
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000  # counted with aliases expanded
 MAX_DEPTH = 32
-_QUOTED = re.compile("\".*\"|'.*'|[\u201c\u201e].*[\u201c\u201d]|[\u2018\u201a].*[\u2018\u2019]")
+_USERS_NAMES = {"kwargs", "replay_from"}  # under these, a quoted key may hold dots
 _COLON = "Write each setting as `key: value`, with a colon and then a space"
-_NO_BREAK = "[\xa0\u202f]"
-# YAML takes such a space for a letter, and so a key, a list's dash or a comment for more text.
-_HIDDEN_SYNTAX = re.compile(f"(:|^{_NO_BREAK}*-){_NO_BREAK}|{_NO_BREAK}(#|- )")
-_SPACES = "Replace its non-breaking space with an ordinary one"
-_LINE_MENDS = {
-    r"^\s*[\w.]+(\s*=|:\S)": _COLON,
-    "\t": "Replace its tab with spaces",
-    _NO_BREAK: _SPACES,
-    r"^\s*```": "Remove this line, which only marks code in a page",
-}
 
 
 class _Loader(yaml.BaseLoader):
-    """Guesses no types, so any tag on a node is one that the person wrote."""
+    """Guesses no types: YAML 1.1 would read 010 as eight, 1:30 as ninety and 1e-5 as text."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         return ""
@@ -47,14 +35,13 @@ def file_layer(path: str | os.PathLike[str]) -> Layer:
     """The settings in a YAML file, once its `format_version` has been checked and removed."""
     root = _compose_file(user_path(path))
     layer = Layer(_Flattener(str(path), lines=True).flatten(root))
-    version = read_value(int, "format_version", layer, default=None)
-    if version is not None:
+    if (version := read_value(int, "format_version", layer)) is not None:
         check_version("config", version, str(path))
     return layer.without("format_version")
 
 
 def argument_layer(arguments: Iterable[str]) -> Layer:
-    """Settings typed as `key=value`. Only a value in brackets or braces is read as YAML."""
+    """Settings typed as `key=value`. A value in brackets, braces or quotes is read as YAML."""
     entries: list[Entry] = []
     for argument in arguments:
         origin = f"argument {show_text(argument)}"
@@ -62,13 +49,12 @@ def argument_layer(arguments: Iterable[str]) -> Layer:
         if not (key and equals):
             raise UsageError(f"{origin}: write key=value with no spaces, as in learner.lr=1e-4.")
         node: yaml.Node = yaml.ScalarNode("", text)
-        if text.startswith(("[", "{")):
-            # What does not parse stays text, which is an error only if the field takes none.
+        if text.startswith(("[", "{", "'", '"')):
+            # What does not parse stays text, which is an error only if the setting takes none.
             with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
                 node = yaml.compose(text, _Loader) or node
-        first, *rest = _Flattener(origin).flatten(node, _split(key, origin))
-        entries += [first if first.is_scalar else replace(first, text=text), *rest]
-    return Layer(_once_each(entries, ()))
+        entries += _Flattener(origin).flatten(node, _split(key, origin))
+    return Layer(_once_each(entries))
 
 
 def mapping_layer(mapping: Mapping[str, Any], origin: str = "overrides") -> Layer:
@@ -90,7 +76,14 @@ def _compose_file(path: Path) -> yaml.Node:
     try:
         documents = [node for node in yaml.compose_all(content, _Loader) if node.value != ""]
     except yaml.MarkedYAMLError as error:
-        raise UsageError(_explain(error, path)) from None
+        marks: Any = (error.problem_mark, error.context_mark)
+        line = marks[0].get_snippet(indent=0).splitlines()[0]
+        start = f", {error.context} from line {marks[1].line + 1}" if marks[1] else ""
+        raise UsageError(
+            f"{path}, line {marks[0].line + 1}: cannot read {show_text(line)}: {error.problem}"
+            f"{start}. Check this line and the one before: write `key: value`, indent with spaces, "
+            "close brackets, and quote text with symbols."
+        ) from None
     except yaml.YAMLError:
         raise UsageError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
     except RecursionError:
@@ -99,49 +92,28 @@ def _compose_file(path: Path) -> yaml.Node:
         raise UsageError(f"{path} has a bad backslash escape. Use single quotes.") from None
     if not documents:
         raise UsageError(f"{path} holds no settings. {_COLON}.")
+    place = f"{path}, line {documents[:2][-1].start_mark.line + 1}"
     if len(documents) > 1:
-        line = documents[1].start_mark.line + 1
-        raise UsageError(f"{path}, line {line}: a second document starts. Remove the `---`.")
+        raise UsageError(f"{place}: a second document starts. Remove the `---`.")
     if not isinstance(documents[0], yaml.MappingNode):
-        line = documents[0].start_mark.line + 1
-        _require_plain_spaces(documents[0], f"{path}, line {line}")
-        raise UsageError(f"{path}, line {line}: this is not a mapping of settings. {_COLON}.")
+        raise UsageError(f"{place}: this is not a mapping of settings. {_COLON}.")
     return documents[0]
-
-
-def _explain(error: yaml.MarkedYAMLError, path: Path) -> str:
-    mark: Any = error.problem_mark
-    lines = [*mark.buffer.rstrip("\0").splitlines(), ""]
-    # A line without its colon is noticed only at a later line, so look upwards.
-    for number in range(min(mark.line, len(lines) - 1), -1, -1):
-        line = lines[number].partition("#")[0] if number != mark.line else lines[number]
-        for pattern, mend in _LINE_MENDS.items():
-            if re.search(pattern, line):
-                return f"{path}, line {number + 1}: cannot read {show_text(line)}. {mend}."
-    context = f", {error.context}" if error.context else ""
-    start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
-    return (
-        f"{path}, line {mark.line + 1}: {error.problem}{context}{start}. Check the indentation, "
-        "colons and brackets, and put text with symbols in single quotes."
-    )
 
 
 class _Flattener:
     """Turns YAML nodes or Python values into entries, within the limits on size."""
 
     def __init__(self, source: str, lines: bool = False) -> None:
-        self.source, self.lines, self.count = source, lines, 0
+        self._source, self._lines, self._count = source, lines, itertools.count(1)
 
-    def flatten(self, value: Any, path: tuple[str, ...] = (), at: Key = ()) -> tuple[Entry, ...]:
-        return _once_each(self._walk(value, path, at, self._origin(value)), at)
+    def flatten(self, value: Any, key: Key = ()) -> tuple[Entry, ...]:
+        return _once_each(self._walk(value, key, self._origin(value)))
 
     def _origin(self, node: Any) -> str:
-        return f"{self.source}, line {node.start_mark.line + 1}" if self.lines else self.source
+        return f"{self._source}, line {node.start_mark.line + 1}" if self._lines else self._source
 
-    def _walk(self, value: Any, path: tuple[str, ...], at: Key, origin: str) -> Iterator[Entry]:
-        key = (*at, *path)
-        self.count += 1
-        if self.count > MAX_VALUES or len(key) > MAX_DEPTH:
+    def _walk(self, value: Any, key: Key, origin: str) -> Iterator[Entry]:
+        if next(self._count) > MAX_VALUES or len(key) > MAX_DEPTH:
             raise UsageError(
                 f"{origin}: {key[0]} passes the limit of {MAX_VALUES} values, nested {MAX_DEPTH} "
                 "deep. Shorten it, and remove anything that contains itself."
@@ -149,77 +121,62 @@ class _Flattener:
         if isinstance(value, yaml.Node) and value.tag:
             raise UsageError(f"{origin}: {show_key(key)} has the YAML tag {value.tag}. Remove it.")
         if isinstance(value, BaseModel):
-            value = value.model_dump(by_alias=True)
+            value = value.model_dump()
         elif isinstance(value, np.ndarray):
             value = list(value) if value.ndim else value[()]
 
         if isinstance(value, yaml.MappingNode | Mapping):
-            yield Entry(path, origin, opens=True)
-            for name, whole, child, place in self._children(value, key, origin):
-                parts = (name,) if whole and key else _split(name, place)
-                yield from self._walk(child, (*path, *parts), at, place)
+            yield Entry(key, {}, origin)
+            for name, child, place in self._children(value, origin):
+                is_whole = not isinstance(name, Plain) and not _USERS_NAMES.isdisjoint(key)
+                parts = (name,) if is_whole else _split(name, place)
+                yield from self._walk(child, (*key, *parts), place)
         elif isinstance(value, yaml.SequenceNode | list | tuple | range):
-            children = value.value if isinstance(value, yaml.Node) else value
-            items = (self.flatten(c, at=(*key, i)) for i, c in enumerate(children))
-            yield Entry(path, origin, items=tuple(items))
+            children = enumerate(value.value if isinstance(value, yaml.Node) else value)
+            items = [merged(self.flatten(c, (*key, i)), (*key, i)) for i, c in children]
+            yield Entry(key, items, origin)
         elif isinstance(value, yaml.ScalarNode):
-            if self.lines:
-                _require_plain_spaces(value, self._origin(value))
-            # YAML folds an indented line that lacks its colon into the value above it.
-            folded = self.lines and value.end_mark.line > value.start_mark.line
-            if folded and not value.style and re.search(r"\s[\w.]+( ?=|:\S)", value.value):
-                raise UsageError(f"{origin}: cannot read {show_text(value.value)}. {_COLON}.")
-            yield Entry(path, origin, *_unquote(value))
+            yield Entry(key, self._text(value), origin)
         elif isinstance(value, str | os.PathLike):
-            yield Entry(path, origin, os.fsdecode(value), quoted=True)
+            yield Entry(key, str(os.fsdecode(value)), origin)
         elif value is None or isinstance(value, int | float | np.number | np.bool_):
-            yield Entry(path, origin, "null" if value is None else str(value))
+            yield Entry(key, Plain("null" if value is None else str(value)), origin)
         else:
             raise UsageError(
                 f"{origin}: {show_key(key)} is a {type(value).__name__}, which a config cannot "
                 "store. Give a number, text, True, False, None, or a list or dict of them."
             )
 
-    def _children(self, value: Any, key: Key, origin: str) -> Iterator[tuple[str, bool, Any, str]]:
-        """Each key's name, whether its dots are part of the name, its value and its origin."""
+    def _children(self, value: Any, origin: str) -> Iterator[tuple[str, Any, str]]:
+        """Each key's name, value and origin."""
         if isinstance(value, Mapping):
             for name, child in value.items():
                 if not isinstance(name, str):
                     raise UsageError(f"{origin}: the key {name!r} is not text. Put it in quotes.")
-                yield name, True, child, origin
+                yield name, child, origin
             return
-        before = ""
         for node, child in value.value:
             place = self._origin(node)
             if not isinstance(node, yaml.ScalarNode) or node.tag:
                 raise UsageError(f"{place}: a key must be a plain name. {_COLON}.")
-            name, quoted = _unquote(node)
-            if not quoted:
-                if re.search(_NO_BREAK, node.value):
-                    raise UsageError(f"{place}: cannot read {show_text(node.value)}. {_SPACES}.")
-                if name == "<<":
-                    raise UsageError(f"{place}: `<<` is not supported. Write the keys out.")
-                # YAML takes {low: 0,5} for two keys, the second without a value.
-                if value.flow_style and child.value == "" and not child.style:
-                    if before and name[:1].isdigit():
-                        raise UsageError(f"{place}: {before},{name}' is ambiguous. {COMMA}.")
-                    raise UsageError(f"{place}: {show_text(name)} has no value. {_COLON}.")
-            if isinstance(child, yaml.ScalarNode):
-                before = f"{show_key((*key, name))} = {show_text(child.value)[:-1]}"
-            yield name, quoted, child, place
+            if node.value == "<<" and not node.style:
+                raise UsageError(f"{place}: `<<` is not supported. Write the keys out.")
+            if value.flow_style and child.value == "" and not child.style:  # as in {low: 0,5}
+                raise UsageError(
+                    f"{place}: {show_text(node.value)} has no value. {_COLON}, and decimals as 0.5."
+                )
+            yield self._text(node), child, place
 
-
-def _require_plain_spaces(node: yaml.Node, place: str) -> None:
-    if isinstance(node, yaml.ScalarNode) and not node.style and _HIDDEN_SYNTAX.search(node.value):
-        raise UsageError(f"{place}: cannot read {show_text(node.value)}. {_SPACES}.")
-
-
-def _unquote(node: yaml.ScalarNode) -> tuple[str, bool]:
-    """The text and whether it was quoted, counting curly quotes and those a shell left on."""
-    if node.style:
-        return node.value, True
-    text = node.value.strip()
-    return (text[1:-1], True) if _QUOTED.fullmatch(text) else (text, False)
+    def _text(self, node: yaml.ScalarNode) -> str:
+        if node.style:
+            return node.value
+        if self._lines:  # YAML would take either of these for more text, without a word
+            place = f"{self._origin(node)}: cannot read {show_text(node.value)}"
+            if node.end_mark.line > node.start_mark.line and node.value:
+                raise UsageError(f"{place}, which runs over several lines. {_COLON}.")
+            if not node.value.rstrip().isprintable():
+                raise UsageError(f"{place}. Retype its invisible character, or put it in quotes.")
+        return Plain(node.value.strip())
 
 
 def _split(name: str, origin: str) -> tuple[str, ...]:
@@ -229,26 +186,22 @@ def _split(name: str, origin: str) -> tuple[str, ...]:
     return parts
 
 
-def _once_each(entries: Iterable[Entry], at: Key) -> tuple[Entry, ...]:
+def _once_each(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     """Refuse a key that comes twice, or that is both a value and the section of another."""
-    seen: dict[tuple[str, ...], Entry] = {}
-    sections: dict[tuple[str, ...], Entry] = {}
+    seen: dict[Key, Entry] = {}
+    values: dict[Key, Entry] = {}
+    sections: dict[Key, Entry] = {}
     for entry in entries:
-        above = [entry.path[:depth] for depth in range(len(entry.path))]
-        clashes = [(entry.path, seen.get(entry.path))]
-        clashes += [(path, seen[path]) for path in above if path in seen and _ends(seen[path])]
-        if _ends(entry):
-            clashes.append((entry.path, sections.get(entry.path)))
-        for path, first in clashes:
-            if first:
+        parents = [entry.key[:depth] for depth in range(len(entry.key))]
+        is_value = entry.value != {} and not entry.is_blank
+        clashes = [(entry.key, seen), *((parent, values) for parent in parents)]
+        for key, earlier in clashes + [(entry.key, sections)] * is_value:
+            if key in earlier:
                 raise UsageError(
-                    f"{entry.origin}: {show_key((*at, *path))} is given twice "
-                    f"(also in {first.origin}). Keep one."
+                    f"{entry.origin}: {show_key(key)} is given twice "
+                    f"(also in {earlier[key].origin}). Keep one."
                 )
-        seen[entry.path] = entry
-        sections.update(dict.fromkeys(above, entry))
+        seen[entry.key] = entry
+        values.update({entry.key: entry} if is_value else {})
+        sections.update(dict.fromkeys(parents, entry))
     return tuple(seen.values())
-
-
-def _ends(entry: Entry) -> bool:
-    return not (entry.opens or entry.is_blank)
