@@ -62,7 +62,9 @@ def exported(blueprint, weights, **options):
     role = blueprint.spec.roles[-1]
     data = onnx_bytes(from_arrays(blueprint.template, weights)[role.name], role, {}, **options)
     onnx.checker.check_model(data, full_check=True)
-    return onnxruntime.InferenceSession(data)
+    session = onnxruntime.InferenceSession(data)
+    assert not session.get_overridable_initializers()
+    return session
 
 
 def draw_inputs(role, batch, rng):

@@ -50,7 +50,17 @@ def test_a_levels_noise_gives_the_agents_sample_at_its_temperature(squashed):
     _, distribution = policy(np.zeros((3, 0)), inputs, np.zeros((3, 0), bool))
     session = exported(blueprint, tempered(blueprint, weights, 3.0), noisy=True)
     noise = rng.normal(size=(3, 4)).astype(np.float32)
-    for given, temperature in (({"noise": noise}, 3.0), ({}, 0.0)):
+    for given, temperature in (({"noise": noise}, 3.0), ({"noise": 0 * noise}, 0.0)):
         drawn = within_bounds(BOX, distribution.choose(Noise((), noise), temperature))
         expected = library_actions(BOX, *map(np.asarray, drawn))
         np.testing.assert_allclose(session.run(["action"], inputs | given)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("case", ["strided cnn, lstm, mixed", "s5, squashed"])
+def test_a_levels_noise_is_a_required_input_with_a_row_for_each_of_the_batch(case):
+    session = exported(CASES[case], random_weights(CASES[case]), noisy=True)
+    required = {port.name: port.shape for port in session.get_inputs()}
+    assert required["noise"] == ["batch", len(CASES[case].spec.roles[-1].action.bounds)]
+    assert (
+        required.keys() == json.loads(session.get_modelmeta().custom_metadata_map["inputs"]).keys()
+    )

@@ -69,11 +69,6 @@ class Graph:
         self._proto.input.append(self._port("inputs", name, dtype, shape, meaning, details))
         return Value(self, name)
 
-    def optional_input(self, name: str, row: Sequence[int], meaning: str) -> Value:
-        """By default one row of zeros, so its first axis is not the batch's."""
-        self._proto.input.append(self._port("inputs", name, "float32", ["rows", *row], meaning, {}))
-        return Value(self, self._constant(np.zeros((1, *row)), name))
-
     def output(
         self, name: str, value: Value, row: Sequence[int], meaning: str, **details: Any
     ) -> None:
@@ -95,10 +90,11 @@ class Graph:
             self._proto, opset_imports=opsets, ir_version=_IR_VERSION, **fields
         )
 
-    def _constant(self, values: Any, name: str | None = None) -> str:
+    def _constant(self, values: Any) -> str:
+        """Never an input too: some runtimes refuse to feed those, and others ignore the feed."""
         array = np.asarray(values)
         array = array.astype(np.float32) if array.dtype.kind == "f" else array
-        name = name or next(self._names)
+        name = next(self._names)
         self._proto.initializer.append(numpy_helper.from_array(array, name))
         return name
 

@@ -21,7 +21,7 @@ _ILLEGAL = -1e30
 
 
 def onnx_bytes(policy: Policy, role: Role, about: Mapping[str, Any], noisy: bool = False) -> bytes:
-    """`about` joins the metadata. A `noisy` model can also sample its continuous actions."""
+    """`about` joins the metadata. A `noisy` model samples its continuous actions."""
     graph, actor, space = Graph(), policy.actor, role.action
     rows = layers.features(actor.trunk, _observe(graph, policy, role))
     legal = None
@@ -93,8 +93,8 @@ def _steer(graph: Graph, space: ActionSpace, outputs: Value, log_std: Any, noisy
     size, squashed = len(space.bounds), log_std is None
     action = outputs.columns(space.choices, space.choices + size)
     if noisy:
-        meaning = "optional: standard normal draws, to sample the action; zeros by default"
-        noise = graph.optional_input("noise", [size], meaning)
+        meaning = "fresh standard normal draws at each move, with which the level plays as measured"
+        noise = graph.input("noise", "float32", [size], meaning)
         if squashed:
             log_std = outputs.columns(space.choices + size, space.choices + 2 * size)
             log_std = log_std.op("Clip", *LOG_STD_RANGE)
@@ -114,7 +114,8 @@ def _steer(graph: Graph, space: ActionSpace, outputs: Value, log_std: Any, noisy
     widest = np.finfo(np.float32).max
     action = action.clipped(np.fmax(low, -widest), np.fmin(high, widest))
     shape = boxes[0].shape if len(boxes) == 1 else (size,)
-    meaning = "the likeliest continuous action, in the game's units and within its bounds"
+    which = "a sampled" if noisy else "the likeliest"
+    meaning = f"{which} continuous action, in the game's units and within its bounds"
     graph.output("action", action.shaped(*shape), shape, meaning, bounds=limits)
 
 
