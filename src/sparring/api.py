@@ -16,7 +16,7 @@ from sparring.training import launch
 from sparring.training.cluster import Cluster, take_part
 from sparring.training.config import Seed
 from sparring.training.folder import RunFolder
-from sparring.training.names import read_agent
+from sparring.training.names import read_agent, warn_of_outdated_levels
 from sparring.training.reading import Layer, mapping_layer, read_value
 from sparring.training.resolve import Factory, Source, source_layer
 
@@ -145,7 +145,10 @@ def resume_folders(
         return launch.resume(user_folder(path), changes, factory, observer)
 
     with watching(progress) as observer:
-        return take_part(cluster, work, factory, observer)
+        paths = take_part(cluster, work, factory, observer)
+    for each in paths or ():
+        warn_of_outdated_levels(RunFolder(each))
+    return paths
 
 
 def _checked_seeds(seeds: Iterable[int], chosen: Sequence[Layer]) -> tuple[int, ...]:

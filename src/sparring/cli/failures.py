@@ -4,10 +4,11 @@ import contextlib
 import errno
 import os
 import sys
+import warnings
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from sparring.core.errors import SparringError, UsageError, command
+from sparring.core.errors import SparringError, SparringWarning, UsageError, command
 from sparring.present.text import write_lines
 from sparring.training.interrupts import Interrupted
 
@@ -19,7 +20,8 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def explained() -> Iterator[None]:
     """Only a fault in Sparring, or in a game's own code, gets a traceback."""
     try:
-        yield
+        with _plain_warnings():
+            yield
     except SparringError as error:
         _exit(error.exit_code, f"Error: {error}")
     except Interrupted as stop:
@@ -37,6 +39,23 @@ def explained() -> Iterator[None]:
             _exit(UsageError.exit_code, f"Error: cannot use {error.filename}: {error.strerror}.")
         _discard_output()
         _exit(SparringError.exit_code, f"Error: {error.strerror or error}.")
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Sparring's own are shown once each, and without a line of its source."""
+    shown, show_other = set(), warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *where: Any) -> None:
+        if not issubclass(category, SparringWarning):
+            show_other(message, category, *where)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            write_lines([f"Warning: {message}"], sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=SparringWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def _exit(code: int, message: str) -> NoReturn:

@@ -30,6 +30,10 @@ class GameError(TrainingError):
     exit_code = 2
 
 
+class SparringWarning(UserWarning):
+    """The command prints these as one line, and goes on."""
+
+
 def command(verb: str, path: str | os.PathLike[str], *more: str) -> str:
     """A command that can be pasted into a shell."""
     name = os.fspath(path)

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from sparring.agents.saved import SavedAgent, describe
+from sparring.agents.tempering import tempered
 from sparring.agents.weights import Arrays, Blueprint, check_fit, nest, unnest
 from sparring.core.errors import UsageError, command
 from sparring.store.damage import reading
-from sparring.store.tensors import read_tensors, write_tensors
+from sparring.store.tensors import read_meta, read_tensors, write_tensors
 from sparring.training.folder import RunFolder
 
 LEVELS = ("easy", "medium", "hard")
@@ -31,3 +34,23 @@ def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any
         weights = unnest(arrays, level)
         check_fit(blueprint.template, weights, folder.levels)
     return SavedAgent(blueprint, weights, folder.levels), details
+
+
+def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:
+    """Hard is always the best agent of its day at some temperature, so its weights tell."""
+    hard, details = read_level(folder, "hard")
+    with reading(folder.levels):
+        expected = tempered(best.blueprint, best.weights, details["temperature"])
+    return expected.keys() == hard.weights.keys() and all(
+        array.shape == expected[name].shape and np.allclose(array, expected[name], rtol=1e-6)
+        for name, array in hard.weights.items()
+    )
+
+
+def renewal_command(folder: RunFolder) -> str:
+    """It asks again for the scores that these levels were asked to have."""
+    with reading(folder.levels):
+        levels = read_meta(folder.levels, "levels")["levels"]
+        asked = {each["level"]: each.get("asked") for each in levels}
+        flags = [f"--{level}={asked[level]:g}" for level in LEVELS if asked[level] is not None]
+    return command("levels", folder.path, *flags)

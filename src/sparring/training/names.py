@@ -1,11 +1,12 @@
 """From the name of an agent to its weights. Nothing here runs code that a run names."""
 
 import os
+import warnings
 
 from pydantic import BaseModel, TypeAdapter
 
 from sparring.agents.saved import SavedAgent
-from sparring.core.errors import UsageError, command
+from sparring.core.errors import SparringWarning, UsageError, command
 from sparring.core.paths import user_path
 from sparring.core.settings import Count
 from sparring.core.spaces import EnvSpec
@@ -17,7 +18,7 @@ from sparring.league.roster import Roster
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
 from sparring.training.folder import RunFolder
-from sparring.training.levels import LEVELS, read_level
+from sparring.training.levels import LEVELS, are_made_from, read_level, renewal_command
 
 RANDOM = "random"
 
@@ -91,11 +92,11 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
     folder, which = split_name(name)
     archive = Archive(folder.league, cache=0)
     if which is None:
-        champion = champion_of(folder)
-        path = folder.latest if champion is None else archive.path(champion)
-        return {os.fspath(name): SavedAgent.read(path)}
+        return {os.fspath(name): _best_agent(folder)}
     if which in LEVELS:
-        return {os.fspath(name): read_level(folder, which)[0]}
+        level = read_level(folder, which)[0]
+        warn_of_outdated_levels(folder)
+        return {os.fspath(name): level}
     roster = published_roster(folder)
     ids = roster.ids
     if which != "all":
@@ -123,6 +124,20 @@ def read_agent(name: str | os.PathLike[str], spec: EnvSpec | None = None) -> Sav
     return agent
 
 
+def warn_of_outdated_levels(folder: RunFolder) -> None:
+    """If the run has levels, and its best agent is no longer the one that they were made from."""
+    try:
+        if not folder.levels.exists() or are_made_from(folder, _best_agent(folder)):
+            return
+    except UsageError:  # levels can be shipped without the league, and then nothing is newer
+        return
+    message = (
+        f"The levels of {folder.path} are out of date: it has trained on since they were measured, "
+        f"and they still play as they did then. To renew them, run: {renewal_command(folder)}"
+    )
+    warnings.warn(message, SparringWarning, stacklevel=2)
+
+
 def game_title(config: EnvConfig) -> str:
     """The same for two runs of one game, however it was spelt."""
     name = canonical_id(config.id)
@@ -135,6 +150,12 @@ def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
             f"{name} was trained on another game: it has {_spaces(agent.blueprint.spec)}, "
             f"and this game has {_spaces(spec)}."
         )
+
+
+def _best_agent(folder: RunFolder) -> SavedAgent:
+    champion = champion_of(folder)
+    archive = Archive(folder.league, cache=0)
+    return SavedAgent.read(folder.latest if champion is None else archive.path(champion))
 
 
 def _parted(name: str) -> tuple[str, str]:
