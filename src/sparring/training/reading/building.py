@@ -53,7 +53,8 @@ class _Reader:
         self._problems: list[str] = []
         value = merged(entries, self._prefix)
         self.value = _UNSET if value is None else self._read(kind, value, self._prefix)
-        self._raise_problems()
+        if self._problems:
+            raise self._refusal()
 
     def validate(self, value: Any) -> Any:
         try:
@@ -63,7 +64,7 @@ class _Reader:
         # Choices were matched while reading, so these only say that a union's other arm was meant.
         for fault in [each for each in faults if each["type"] != "literal_error"] or faults:
             self._explain(fault)
-        self._raise_problems()
+        raise self._refusal()
 
     def _read(self, kind: Any, value: Any, key: Key) -> Any:
         self._written[key] = value
@@ -189,11 +190,11 @@ class _Reader:
         origin = next(filter(None, origins), None)
         self._problems.append(f"{origin}: {problem}" if origin else problem)
 
-    def _raise_problems(self) -> None:
-        if lines := list(dict.fromkeys(self._problems)):
-            more = len(lines) - _MOST_PROBLEMS
-            lines[_MOST_PROBLEMS:] = [f"There are {more} more."] * (more > 0)
-            raise UsageError("\n".join(lines))
+    def _refusal(self) -> UsageError:
+        lines = list(dict.fromkeys(self._problems))
+        if (more := len(lines) - _MOST_PROBLEMS) > 0:
+            lines[_MOST_PROBLEMS:] = [f"There are {more} more."]
+        return UsageError("\n".join(lines))
 
 
 def _arms(kind: Any) -> list[Any]:
