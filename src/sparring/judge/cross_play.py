@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.judge.outcome import Outcome, mean_interval
+from sparring.judge.outcome import Mean, Outcome, mean_of
 
 
 def cross_play(outcomes: Sequence[Outcome], agents: int) -> dict[str, Any]:
@@ -13,16 +13,22 @@ def cross_play(outcomes: Sequence[Outcome], agents: int) -> dict[str, Any]:
 
     A cell has the games in which its row took the first seat.
     """
-    returns = np.reshape([each.on_side(0).returns for each in outcomes], (agents, agents, -1))
-    itself = np.eye(agents, dtype=bool)
-    # Cells that share a deal share its luck, so a deal's mean over them is one sample.
-    alone, mixed = returns[itself].mean(0), returns[~itself].mean(0)
+    cells = [each.on_side(0) for each in outcomes]
+    rows = [cells[at : at + agents] for at in range(0, len(cells), agents)]
+    alone = _over_deals(cells[:: agents + 1])
+    mixed = _over_deals([cell for at, cell in enumerate(cells) if at % (agents + 1)])
     return {
-        "games": returns.shape[-1],
-        "returns": returns.mean(-1).tolist(),
-        "returns_ci95": [[list(mean_interval(cell)) for cell in row] for row in returns],
-        "self_play_mean": float(alone.mean()),
-        "self_play_ci95": list(mean_interval(alone)),
-        "cross_play_mean": float(mixed.mean()),
-        "cross_play_ci95": list(mean_interval(mixed)),
+        "games": len(cells[0].returns),
+        "returns": [[cell.mean_return for cell in row] for row in rows],
+        "returns_ci95": [[list(cell.return_interval) for cell in row] for row in rows],
+        "self_play_mean": alone.value,
+        "self_play_ci95": list(alone.interval),
+        "cross_play_mean": mixed.value,
+        "cross_play_ci95": list(mixed.interval),
     }
+
+
+def _over_deals(cells: Sequence[Outcome]) -> Mean:
+    """Cells that share a deal share its luck, so a deal's mean over them is one sample."""
+    by_deal = np.mean([cell.returns for cell in cells], axis=0)
+    return mean_of(by_deal, max(cell.distinct for cell in cells))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sparring.judge.arena import Arena, Match, Player
-from sparring.judge.outcome import mean_interval
+from sparring.judge.outcome import mean_of
 
 
 def lower_bound(
@@ -15,17 +15,16 @@ def lower_bound(
     """
     styles = [response._replace(temperature=0.0), response]
     trials = arena.play([Match(each, target, games, (seed, 1)) for each in styles])
-    best = styles[trials[1].mean_return > trials[0].mean_return]
+    best = styles[not trials[0].games or trials[1].mean_return > trials[0].mean_return]
     deviating, staying = arena.play(
         [Match(each, target, games, (seed, 2)) for each in (best, target)]
     )
-    gains = deviating.returns - staying.returns
-    gain = float(gains.mean())
+    gain = mean_of(deviating.returns - staying.returns, max(deviating.distinct, staying.distinct))
     return {
         # An agent can always answer itself, so no gain below 0 is the best.
-        "value": max(gain, 0.0),
-        "ci95": [max(end, 0.0) for end in mean_interval(gains)],
-        "gain": gain,
-        "games": games,
+        "value": max(gain.value, 0.0),
+        "ci95": [max(end, 0.0) for end in gain.interval],
+        "gain": gain.value,
+        "games": int((deviating.finished & staying.finished).sum()),
         "response_score": deviating.score,
     }
