@@ -112,11 +112,17 @@ def test_with_every_checkpoint_damaged_each_is_named_and_nothing_is_deleted(stop
     assert sorted(stopped.rglob("*")) == before
 
 
-def test_a_non_finite_loss_stops_with_the_cause_and_keeps_a_good_checkpoint(tmp_path):
-    settings = {"steps": 10 * runs.ROUND, "env.kwargs.after": 20}
-    with pytest.raises(TrainingError, match="non-finite in round 3"):
-        runs.train("tests.probes:TurnsNaN", tmp_path, settings)
-    assert runs.checkpoints(tmp_path)[-1].name == "round-000000002.safetensors"
+@pytest.mark.parametrize(
+    ("game", "settings", "cause"),
+    [
+        ("TurnsNaN", {}, "TurnsNaN gave seat 0 a reward that is NaN"),
+        ("MixedActions", {"learner.lr": 1e30}, "non-finite in round 1"),
+    ],
+)
+def test_nan_stops_with_its_true_cause_and_keeps_a_good_checkpoint(game, settings, cause, tmp_path):
+    with pytest.raises(TrainingError, match=cause):
+        runs.train(f"tests.probes:{game}", tmp_path, {"steps": 10 * runs.ROUND, **settings})
+    assert runs.checkpoints(tmp_path)[-1].name == "round-000000000.safetensors"
     assert all(
         np.isfinite(array).all()
         for name, array in runs.last_state(tmp_path).items()

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from sparring.core.spaces import NOBODY as NOBODY
@@ -40,5 +42,23 @@ class Trajectory(NamedTuple):
     alive: Bool[Array, "time envs seats"]  # after the step
     terminated: Bool[Array, "time envs"]
     truncated: Bool[Array, "time envs"]
-    final: Movers | None  # who was to move when time ran out; None if the game never truncates
+    final: Movers | None  # last views of seats whose time ran out; None if the game never truncates
     final_memory: Float[Array, "time envs movers memory"] | None
+    cut_off: Bool[Array, "time envs seats"] | None = None  # a seat's own time ran out
+
+    def endings(self) -> tuple[Bool[Array, "... seats"], Bool[Array, "... seats"]]:
+        """Whose episode each step ended, and which of those have nothing to bootstrap from."""
+        is_over = (self.terminated | self.truncated)[..., None]
+        terminal = self.terminated[..., None] | ~self.alive
+        if self.cut_off is None:
+            return jnp.broadcast_to(is_over, terminal.shape), terminal
+        return is_over | self.cut_off, terminal & ~self.cut_off
+
+    def teams_cut_off(self, members: Bool[np.ndarray, "teams seats"]) -> Array | None:
+        """A team's time runs out with that of its last living member."""
+        if self.cut_off is None:
+            return None
+        cut_off, alive = (
+            (each[..., None, :] & members).any(-1) for each in (self.cut_off, self.alive)
+        )
+        return cut_off & ~alive

@@ -11,13 +11,18 @@ from sparring.nets.distributions import Action
 
 
 class TimeStep(NamedTuple):
-    """Where one game stands. After its last step, `movers` holds the final observations."""
+    """Where one game stands. After its last step, `movers` holds the final observations.
+
+    Only a game in which a seat's time can run out while others play on gives the last two fields.
+    """
 
     movers: tuple[Movers, ...]  # one a role, each with `spec.movers(role)` rows
     alive: Bool[Array, " seats"]
     reward: Float[Array, "seats signals"]
     terminated: Bool[Array, ""]
     truncated: Bool[Array, ""]
+    cut_off: Bool[Array, " seats"] | None = None  # whose own time ran out on this step
+    final: tuple[Movers, ...] | None = None  # like `movers`, with what those seats saw last
 
 
 class Env(ABC):

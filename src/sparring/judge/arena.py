@@ -143,8 +143,8 @@ class Arena:
         idle = jobs[0]._replace(used=jobs[0].used & False)
         wave = jax.tree.map(lambda *x: np.stack(x), *jobs, *[idle] * (self._wave - len(jobs)))
         wave = wave._replace(bank=np.arange(self._wave, dtype=np.int32))
-        returns, steps = jax.device_get(self._play(wave))
-        self.venue.raise_fault()
+        returns, steps, breaches = jax.device_get(self._play(wave))
+        self.venue.raise_fault(breaches)
         self.steps += int(steps.sum()) * self.lanes
         return list(returns)
 
@@ -154,7 +154,7 @@ class Arena:
         while self._rules.goes_on(now):
             now, frame = self._step(job, now)
             frames.append(jax.device_get(frame))
-        self.venue.raise_fault()
+        self.venue.raise_fault(now.breaches)
         watch(frames)
         return np.asarray(now.tables.returns)
 

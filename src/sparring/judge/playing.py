@@ -13,7 +13,8 @@ from sparring.agents.rows import where_rows
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
 from sparring.nets.distributions import Action, random_action, within_bounds
-from sparring.rollout.tables import Tables, Turn, move, seated
+from sparring.rollout.breaches import Breaches
+from sparring.rollout.tables import Tables, Turn, final_movers, kept_legal, move, seated
 from sparring.rollout.venue import NO_BOT, Venue
 
 
@@ -34,6 +35,7 @@ class Standing(NamedTuple):
     tables: Tables
     playing: Bool[Array, " lanes"]
     steps: Int[Array, ""]
+    breaches: Breaches
 
 
 class Frame(NamedTuple):
@@ -50,10 +52,10 @@ class Rules(NamedTuple):
     opening_moves: int
     max_steps: int
 
-    def play(self, job: Job) -> tuple[Array, Array]:
-        """Each lane's returns by seat, and how many steps the longest game took."""
+    def play(self, job: Job) -> tuple[Array, Array, Breaches]:
+        """Each lane's returns by seat, the steps of the longest game, and the game's breaches."""
         end = jax.lax.while_loop(self.goes_on, lambda now: self.step(job, now)[0], self.begin(job))
-        return end.tables.returns, end.steps
+        return end.tables.returns, end.steps, end.breaches
 
     def goes_on(self, now: Standing) -> Any:
         return now.playing.any() & (now.steps < self.max_steps)
@@ -66,7 +68,10 @@ class Rules(NamedTuple):
             jnp.full(len(job.used), self.opening_moves),
             max(*sizes, int(job.bots is not None)),
         )
-        return Standing(tables, job.used, jnp.zeros((), int))
+        found = self.venue.breaches(
+            tables.movers, tables.returns[..., None], tables.movers, job.used
+        )
+        return Standing(tables, job.used, jnp.zeros((), int), jax.tree.map(jnp.zeros_like, found))
 
     def step(self, job: Job, now: Standing) -> tuple[Standing, Frame]:
         spec = self.venue.spec
@@ -76,6 +81,7 @@ class Rules(NamedTuple):
             sample_key, random_key = jax.random.split(key)
             views = [each[role.name](turn.memory, *turn.movers[1:]) for each in contenders]
             memory, distribution = where_rows(turn.player == 0, views[0], views[-1])
+            distribution = kept_legal(distribution, turn.movers.legal)
             action = distribution.sample(sample_key, job.temperature[turn.player][:, None])
             aimless = random_action(role.action, turn.movers.legal, random_key)
             action = where_rows(turn.at_random | job.is_random[turn.player], aimless, action)
@@ -93,4 +99,8 @@ class Rules(NamedTuple):
         moved = moved._replace(returns=where_rows(now.playing, moved.returns, now.tables.returns))
         playing = now.playing & ~(result.terminated | result.truncated)
         frame = Frame(now.playing, now.tables.movers, actions, result)
-        return Standing(moved, playing, now.steps + 1), frame
+        found = self.venue.breaches(
+            now.tables.movers, moved.returns[..., None], final_movers(result), now.playing
+        )
+        breaches = jax.tree.map(jnp.maximum, now.breaches, found)
+        return Standing(moved, playing, now.steps + 1, breaches), frame

@@ -121,6 +121,7 @@ class TeamCredit(NamedTuple):
             reward=(trajectory.reward[:, :, None] * shares).sum(3),
             alive=(trajectory.alive[:, :, None] & members).any(3),
             final=trajectory.final and as_teams(trajectory.final),
+            cut_off=trajectory.teams_cut_off(members),
         )
 
     def _team(self, seat: Array) -> Array:

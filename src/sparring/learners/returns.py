@@ -41,12 +41,13 @@ def advantages(
     def step_back(ahead: _Ahead, now: tuple) -> tuple[_Ahead, tuple[Array, Array]]:
         step, value, final_value = now
         zeros = jnp.zeros_like(ahead.reward)
-        at_end = _Ahead(zeros, zeros, zeros, step.terminated[:, None] | ~step.alive)
+        ended, terminal = step.endings()
+        at_end = _Ahead(zeros, zeros, zeros, terminal)
         if step.final is not None:
             bootstrap = (final_value, jnp.ones_like(step.final.seat, bool))
             end_value, known = to_seats(step.final.seat, bootstrap, (zeros, at_end.known))
             at_end = at_end._replace(value=end_value, known=known)
-        ahead = where_rows(step.terminated | step.truncated, at_end, ahead)
+        ahead = where_rows(ended, at_end, ahead)
         ahead = ahead._replace(reward=ahead.reward + step.reward)
 
         seat = step.decisions.movers.seat

@@ -30,11 +30,13 @@ def left_open(
     time = jnp.arange(length)[:, None, None]
     decided = trajectory.decisions.movers.seat[..., None] == jnp.arange(seats)
     last = jnp.max(jnp.where(decided.any(2), time, -1), axis=0)
-    ended = (trajectory.terminated | trajectory.truncated)[..., None]
+    if team_of_seat:
+        together = np.equal.outer(team_of_seat, team_of_seat)
+        trajectory = trajectory._replace(cut_off=trajectory.teams_cut_off(together))
+    ended, _ = trajectory.endings()
     is_open = last > jnp.max(jnp.where(ended, time, -1), axis=0)
     since, owed = last, is_open
     if team_of_seat:
-        together = np.equal.outer(team_of_seat, team_of_seat)
         since = jnp.max(jnp.where(together, last[:, None], -1), axis=-1)
         is_open, owed = is_open & (last == since), jnp.any(together & is_open[:, None], axis=-1)
     reward = trajectory.reward.sum(0, where=((time >= since) & owed)[..., None])

@@ -14,11 +14,12 @@ from sparring.agents.rows import from_seats, where_rows
 from sparring.core.spaces import Role
 from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
 from sparring.pool.grouped import apply_by_slot
+from sparring.rollout.breaches import Breaches
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.dealer import Dealer
 from sparring.rollout.seating import CURRENT, Lineup, draw_players, scores
-from sparring.rollout.tables import Tables, Turn, move, seated
+from sparring.rollout.tables import Tables, Turn, final_movers, kept_legal, move, seated
 from sparring.rollout.venue import NO_BOT, Venue
 
 # The member's own play in one role: new memory, distribution, and the learner's notes.
@@ -79,6 +80,13 @@ class Collector:
         carried = self._left_open(trajectories)
         return Games(tables, carried), trajectories, tally
 
+    def breaches(self, trajectories: tuple[Trajectory, ...]) -> Breaches:
+        """Looked for once a rollout, which costs far less than once a step."""
+        played = jax.tree.map(lambda leaf: leaf[-self.config.length :], trajectories)
+        movers = [each.decisions.movers for each in played]
+        final = [each.final for each in played if each.final is not None]
+        return self.venue.breaches(movers, played[0].reward, final)
+
     def slots_in_play(self, games: Games) -> Bool[Array, " slots"]:
         return jnp.any(games.tables.players[..., None] == jnp.arange(self.slots), axis=(0, 1))
 
@@ -124,12 +132,11 @@ class Collector:
             done = result.terminated | result.truncated
             cut_short = result.truncated & ~result.terminated
             records = []
-            for decided, movers in zip(decisions, result.movers, strict=True):
-                final = movers._replace(seat=jnp.where(cut_short[:, None], movers.seat, NOBODY))
-                memory = from_seats(movers.seat, tables.memory)
+            for decided, final in zip(decisions, final_movers(result), strict=True):
+                memory = from_seats(final.seat, tables.memory)
                 ending = (result.reward, result.alive, result.terminated, cut_short)
                 finals = (final, memory) if self.venue.spec.truncates else (None, None)
-                records.append(Trajectory(decided, *ending, *finals))
+                records.append(Trajectory(decided, *ending, *finals, result.cut_off))
 
             def replace_finished() -> Tables:
                 dealt = self._dealer.follow(tables.state, len(done), deal_key)
@@ -171,7 +178,7 @@ class Collector:
         if self.config.opening_moves:
             aimless = Distribution.uniform(role.action, legal)
             distribution = where_rows(turn.at_random, aimless, distribution)
-        action = distribution.choose(noise)
+        action = kept_legal(distribution, legal).choose(noise)
         if lineup is not None and lineup.bots is not None:
             bots = jnp.where(is_own, NO_BOT, lineup.bots[turn.player])
             memory, action = self.venue.with_bots(

@@ -22,6 +22,8 @@ Game = Env | Hosted
 # (kind, bank, rows, what to give after a fault) -> records
 Ask = Callable[[int, int, np.ndarray, np.ndarray], np.ndarray]
 
+_RESULTS = ("alive", "reward", "terminated", "truncated")
+
 
 class Dealer(Protocol):
     """States and time steps have the games on their first axis."""
@@ -85,7 +87,7 @@ class HostDealer(NamedTuple):
 
     def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         blank = blank_steps(self.spec, envs)
-        return state, TimeStep(state, *(jnp.asarray(blank[name]) for name in TimeStep._fields[1:]))
+        return state, TimeStep(state, *(jnp.asarray(blank[name]) for name in _RESULTS))
 
     def _call(
         self, kind: Kind, envs: int, request: Callable[..., np.ndarray], *arguments: Any
@@ -98,9 +100,13 @@ class HostDealer(NamedTuple):
 
         records = call_host(exchange, over, self.bank, *arguments)
         following = movers = self._movers(records["movers"])
-        if self.spec.truncates:
-            movers = where_rows(records["truncated"], self._movers(records["final"]), movers)
-        return following, TimeStep(movers, *(records[name] for name in TimeStep._fields[1:]))
+        final = self._movers(records["final"]) if self.spec.truncates else None
+        if final:
+            movers = where_rows(records["truncated"], final, movers)
+        step = TimeStep(movers, *(records[name] for name in _RESULTS))
+        if "cut_off" in records:
+            step = step._replace(cut_off=records["cut_off"], final=final)
+        return following, step
 
     def _movers(self, by_role: dict[str, Any]) -> tuple[Movers, ...]:
         return tuple(Movers(**by_role[role.name]) for role in self.spec.roles)

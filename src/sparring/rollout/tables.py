@@ -1,19 +1,23 @@
 """A batch of games in progress, and one move in all of them. Training and matches share it."""
 
+import dataclasses
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from sparring.agents.policy import Memory
+from sparring.agents.policy import Legal, Memory
 from sparring.agents.records import NOBODY, Movers
-from sparring.agents.rows import from_seats, merge_axes, split_axis, to_seats
+from sparring.agents.rows import from_seats, merge_axes, split_axis, to_seats, where_rows
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
-from sparring.nets.distributions import Action, within_bounds
+from sparring.nets.distributions import Action, Distribution, within_bounds
 from sparring.rollout.dealer import Dealer
+
+_HUGE = 1e12  # whose square, and sums of that, still fit a float32
 
 
 class Tables(NamedTuple):
@@ -62,10 +66,41 @@ def move(
         turn = merge_axes(Turn(movers, before, player, at_random))
         after, action, report = split_axis(choose(role, turn, role_key), movers.seat.shape)
         memory = to_seats(movers.seat, after, memory)
-        actions.append(within_bounds(role.action, action))
+        actions.append(within_bounds(role.action, _finite(action)))
         reports.append(report)
     state, step = dealer.step(tables.state, tuple(actions), step_key)
     returns = tables.returns + step.reward[..., 0]
     opening = jnp.maximum(tables.opening - 1, 0)
     tables = Tables(state, step.movers, tables.players, memory, returns, opening)
     return tables, step, tuple(reports)
+
+
+def final_movers(step: TimeStep) -> tuple[Movers, ...]:
+    """By role, the last views of the seats whose time ran out on this step of each game."""
+    whole = step.truncated & ~step.terminated
+    finals = []
+    for number, movers in enumerate(step.movers):
+        shown = whole[:, None]
+        if step.final is not None:
+            movers = where_rows(whole, movers, step.final[number])
+            shown |= from_seats(movers.seat, step.cut_off)
+        finals.append(movers._replace(seat=jnp.where(shown, movers.seat, NOBODY)))
+    return tuple(finals)
+
+
+def kept_legal(distribution: Distribution, legal: Legal) -> Distribution:
+    """The same, except that a network that has diverged to NaN still draws a legal move."""
+    edges = pairwise(accumulate((each.shape[-1] for each in distribution.log_probs), initial=0))
+    log_probs = tuple(
+        jnp.where(legal[..., start:stop], jnp.maximum(branch, -_HUGE), -jnp.inf)
+        for branch, (start, stop) in zip(distribution.log_probs, edges, strict=True)
+    )
+    return dataclasses.replace(distribution, log_probs=log_probs)
+
+
+def _finite(action: Action) -> Action:
+    """A game is never handed NaN or infinity, so any that it gives back is its own."""
+    if not action.continuous.size:
+        return action
+    vector = jnp.where(jnp.isnan(action.continuous), 0, action.continuous)
+    return action._replace(continuous=jnp.clip(vector, -_HUGE, _HUGE))

@@ -23,6 +23,7 @@ from sparring.envs.host.crew import Crew
 from sparring.envs.host.records import move_layout, question_layout
 from sparring.envs.host.wire import Kind
 from sparring.nets.distributions import Action, from_bounds
+from sparring.rollout.breaches import Breaches, find_breaches, raise_breach
 from sparring.rollout.callbacks import call_host
 from sparring.rollout.dealer import Dealer, Game, HostDealer, JaxDealer
 from sparring.rollout.tables import Turn
@@ -53,7 +54,7 @@ class Venue:
         # A JAX game's workers have only its bots to run.
         config = config or EnvConfig(id=type(game).__name__)
         hosted = game if isinstance(game, Hosted) else Hosted(self.spec, config)
-        self.doubt = hosted.doubt
+        self._name, self.doubt = hosted.config.id, hosted.doubt
         self.idles_between_games = hosted.vector_form is not None  # for a step: no transition
         self._crew = Crew(
             self.spec, hosted.config, hosted.factory, self.bots, devices, hosted.vector_form
@@ -71,8 +72,19 @@ class Venue:
             return HostDealer(self.spec, self._ask, bank, endless)
         return JaxDealer(self.game)
 
-    def raise_fault(self) -> None:
-        """A compiled program cannot be stopped, so it runs out on blank steps. Call this after."""
+    def breaches(
+        self,
+        movers: Sequence[Movers] | None,
+        reward: Array,
+        final: Sequence[Movers] = (),
+        playing: Array | None = None,
+    ) -> Breaches:
+        """What a JAX game got wrong, for `raise_fault`. Workers check a Python game."""
+        return {} if self.is_hosted else find_breaches(self.spec, movers, reward, final, playing)
+
+    def raise_fault(self, breaches: Breaches | None = None) -> None:
+        """A compiled program cannot be stopped. Call this after it, with what it found."""
+        raise_breach(breaches or {}, self._name)  # first, as it may be why a bot failed
         if self._crew.fault:
             raise self._crew.fault
 

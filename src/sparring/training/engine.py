@@ -132,7 +132,9 @@ class Engine:
             self._state, orders, self._put_everywhere(updates.astype(np.int32))
         )
         self._wait()
-        return fetch(report, self._mesh)
+        report = fetch(report, self._mesh)
+        self._venue.raise_fault(report.breaches)
+        return report
 
     def inherit(self, parents: np.ndarray) -> None:
         self._state = self._programs["inherit"](

@@ -14,6 +14,7 @@ from sparring.agents.weights import Blueprint
 from sparring.envs.factories import import_callable
 from sparring.learners.contract import Hyper, Learner, Metrics, Setup
 from sparring.learners.registry import LEARNERS
+from sparring.rollout.breaches import Breaches
 from sparring.rollout.collector import Act, Collector, Games, Tally
 from sparring.rollout.seating import Lineup
 from sparring.rollout.venue import Venue
@@ -39,6 +40,7 @@ class Report(NamedTuple):
     metrics: dict[str, Metrics]  # by role name; means over the round's updates
     tally: Tally
     slots_in_play: Bool[Array, " slots"]
+    breaches: Breaches
 
 
 def learners_functions(config: RunConfig) -> dict[str, Any]:
@@ -117,21 +119,26 @@ class Member:
                 states[name], metrics[name] = self.learners[name].update(
                     state.learners[name], trajectory, hyper, role_key
                 )
-            return MemberState(states, games), (metrics, tally)
+            return MemberState(states, games), (
+                (metrics, tally),
+                self.collector.breaches(trajectories),
+            )
 
         def accumulate(index: Array, carry: tuple) -> tuple:
-            state, sums = update(carry[0], index)
-            return state, jax.tree.map(jnp.add, carry[1], sums)
+            state, (sums, breaches) = update(carry[0], index)
+            sums = jax.tree.map(jnp.add, carry[1][0], sums)
+            return state, (sums, jax.tree.map(jnp.maximum, carry[1][1], breaches))
 
         first = jnp.zeros((), int)
         shapes = update.eval_shape(state, first)[1]
         zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        state, (metrics, tally) = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
+        state, found = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
+        (metrics, tally), breaches = found
 
         metrics = jax.tree.map(lambda total: total / updates, metrics)
         held = self.collector.slots_in_play(state.games).astype(int)
         metrics, tally, held = jax.lax.psum((metrics, tally, held), self.axes)
-        return state, Report(metrics, tally, held > 0)
+        return state, Report(metrics, tally, held > 0, jax.lax.pmax(breaches, self.axes))
 
     def inherit(
         self, state: MemberState, parent: dict[str, Any], copies: Bool[Array, ""]

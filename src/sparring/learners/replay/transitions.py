@@ -98,10 +98,10 @@ def _sequels(trajectory: Trajectory) -> tuple[Array, Array]:
 
     def step_back(ahead: tuple[Array, Array], now: tuple) -> tuple[tuple[Array, Array], Any]:
         step, own_place = now
-        last = jnp.where(step.terminated[:, None] | ~step.alive, _TERMINAL, _UNSEEN)
+        ended, terminal = step.endings()
+        last = jnp.where(terminal, _TERMINAL, _UNSEEN)
         if step.final is not None:
             last = to_seats(step.final.seat, places.size + own_place, last)
-        ended = step.terminated | step.truncated
         reward, place = where_rows(ended, (jnp.zeros_like(ahead[0]), last.astype(int)), ahead)
         ahead, seat = (reward + step.reward[..., 0], place), step.decisions.movers.seat
         mine = from_seats(seat, ahead)

@@ -109,8 +109,8 @@ class LiveGame:
             self.agent.bot, self._policies, temperature, self._tables, np.int32(action), key
         )
         before = self._now.movers
-        self._keep(tables)
         self.steps, self.ended = self.steps + 1, bool(ended)
+        self._keep(tables)
         return [
             self._move(seat, _row(_row(chosen, 0), at), names.get(seat))
             for movers, chosen in zip(before, choices, strict=True)
@@ -120,7 +120,10 @@ class LiveGame:
 
     def _keep(self, tables: Tables) -> None:
         self._tables, self._now = tables, _row(tables, 0)
-        self._venue.raise_fault()
+        now = self._now
+        # A game that is over need not have anybody to move.
+        movers = None if self.ended else now.movers
+        self._venue.raise_fault(self._venue.breaches(movers, now.returns[:, None]))
 
     def _view(self, seat: int) -> Any:
         for movers in self._now.movers:
