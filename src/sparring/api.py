@@ -68,6 +68,8 @@ def train(  # type: ignore[misc]
     `overrides` holds config keys, such as `{"league.sampler": "pfsp"}`. With `seeds`, the result
     is a list with one run a seed. In a `cluster`, every process but 0 returns None.
     """
+    _require_types(bool, "True or False", force=force, progress=progress)
+    _require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
     chosen = [
         mapping_layer({} if overrides is None else overrides),
         _given("sparring.train", steps=steps, minutes=minutes, seed=seed, init_from=init_from),
@@ -94,6 +96,8 @@ def resume(
     A run that was made from a function needs it again, as `env`. A folder of seeds gives a list.
     In a `cluster`, every process but 0 returns None.
     """
+    _require_types(bool, "True or False", progress=progress)
+    _require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
     if env is not None and not callable(env):
         raise UsageError("env must be the function that made the run's game. Or leave it out.")
     changes = _given(
@@ -108,6 +112,8 @@ def resume(
 
 def load(name: StrPath, role: str | None = None) -> Agent:
     """A run's champion, or with `DIR@ID` one snapshot. It needs no game, and imports no code."""
+    _require_types(str | os.PathLike, "a run's folder", name=name)
+    _require_types(str | None, "a role's name", role=role)
     saved = read_agent(name)
     return Agent(saved.blueprint, saved.weights, role)
 
@@ -159,6 +165,12 @@ def _checked_seeds(seeds: Iterable[int], chosen: Sequence[Layer]) -> tuple[int, 
         raise UsageError(f"seeds must be a list or a range, such as range(5), not {seeds!r}.")
     listed = mapping_layer({"seeds": list(islice(seeds, launch.MOST_SEEDS + 1))}, "the seeds")
     return read_value(tuple[Seed, ...], "seeds", listed)
+
+
+def _require_types(kind: Any, wanted: str, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, kind):
+            raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.")
 
 
 def _given(origin: str, **values: Any) -> Layer:

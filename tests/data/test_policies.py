@@ -91,13 +91,12 @@ def test_priorities_are_shared_only_in_lockstep(mode, others):
     assert set(drawn["solo"]["step"]) == {1} and set(drawn["pair"]["step"]) == others
 
 
-@pytest.mark.parametrize(("field", "sampled"), [("index", 0), ("weight", 1)])
-def test_a_field_named_like_one_that_a_prioritised_sample_adds(field, sampled):
-    rows = PolicyBatches({"a": {field: [7]}}, 1)
+@pytest.mark.parametrize("mode", ["independent", "lockstep"])
+@pytest.mark.parametrize("name", ["weight", "index"])
+def test_a_field_that_sampling_would_overwrite_is_refused_and_otherwise_kept(mode, name):
+    rows = PolicyBatches({"a": {name: [70]}}, 1)
     with pytest.raises(UsageError, match="added by sample"):
-        PolicyReplay(8, "independent", alpha=0.5).add(rows)
-    # Lockstep has always taken them, and so must go on taking them.
-    for alpha, value in [(0.5, sampled), (None, 7)]:
-        replay = PolicyReplay(8, "lockstep", alpha=alpha)
-        replay.add(rows)
-        assert replay.sample(1)["a"][field] == [value]
+        PolicyReplay(8, mode, alpha=0.6).add(rows)
+    uniform = PolicyReplay(8, mode)
+    uniform.add(rows)
+    assert uniform.sample(2)["a"][name].tolist() == [70, 70]

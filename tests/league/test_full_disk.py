@@ -12,9 +12,17 @@ def league(tmp_path):
     return league
 
 
-@pytest.mark.parametrize("pattern", ["snapshot-*", "index.*"])
-def test_a_full_disk_during_add_evicts_nothing(league, pattern):
-    before = contents(league.folder)
+def test_an_add_that_finds_no_room_in_the_journal_is_undone(league):
+    for _ in range(100):  # so that the journal is longer than a snapshot
+        league.record(0, 1.0)
+    before, (journal,) = contents(league.folder), league.folder.glob("journal-*")
+    with pytest.raises(OSError, match=journal.name), no_file_over(journal.stat().st_size):
+        league.add({"w": np.ones(3)})
+    assert (league.ids, contents(league.folder)) == ([0], before)
+
+
+def test_a_full_disk_during_add_evicts_nothing(league):
+    before, pattern = contents(league.folder), "snapshot-*"
     with full_at(league.folder, pattern) as failure, pytest.raises(OSError, match=CAUSE) as caught:
         league.add({"w": np.ones(3)})
     assert caught.value.filename == str(failure.path)

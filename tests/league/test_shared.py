@@ -92,6 +92,7 @@ def test_a_kill_before_any_file_operation_leaves_a_whole_league(tmp_path):
         outcomes.add((*league.ids, league.stats()[1]["games"]))
         league.add({"id": league.ids[-1] + 1})
         assert [league.get(snapshot)["id"] for snapshot in league.ids] == league.ids
+        league.close()
         assert len({path.name for path in folder.iterdir()} - {"lock"}) == 3
     assert outcomes == {(0, 1, 1), (1, 2, 1), (1, 2, 2)}
 

@@ -41,6 +41,31 @@ def test_an_evicted_id_raises_or_under_jit_plays_minus_one_and_keeps_its_memory(
         assert (actions.tolist(), memory.tolist()) == ([-1, -1, 3], [7, 7, 8])
 
 
+def test_under_jit_an_evicted_id_turns_valid_false(pool):
+    def play(pool, ids):
+        pool.act(obeying, ids, None, jnp.zeros((2, 4)), None, KEY)
+        return pool, pool.valid
+
+    after, valid = jax.lax.scan(play, pool, jnp.array([[1, -1], [0, 3], [2, 3]]))
+    assert valid.tolist() == [True, False, False] and not after.valid
+    assert not jax.jit(play)(pool, jnp.array([0, 3]))[1]
+    assert not jax.jit(lambda pool: (pool.get(0), pool.valid))(pool)[1]
+    assert pool.valid
+
+
+def test_acting_with_a_pool_from_an_outer_scope_leaks_no_tracer(pool):
+    @jax.jit
+    def outer(pool, ids):
+        def play(ids):
+            return pool.act(obeying, ids, None, jnp.zeros((2, 4)), None, KEY)[0]
+
+        return jax.lax.map(play, ids), jax.vmap(play)(ids), pool
+
+    with jax.checking_leaks():
+        mapped, batched, after = outer(pool, jnp.array([[1, 2]]))
+    assert (mapped == batched).all() and after.valid
+
+
 def test_only_legal_actions_are_drawn_however_extreme_the_logits(pool):
     logits = np.repeat([[1e9, 0, 0], [0, 1e9, 1e9], [0, -np.inf, -np.inf], [np.nan, 0, 0]], 500, 0)
     legal = np.tile([0, 1, 1], (2000, 1))

@@ -22,13 +22,13 @@ def test_a_full_disk_names_the_file_and_keeps_its_old_contents(tmp_path, monkeyp
 
 
 def test_only_our_own_temporaries_are_removed(tmp_path, monkeypatch):
-    theirs = tmp_path / ".notes.tmp"
+    theirs = tmp_path / ".notes.sparring-tmp"
     theirs.touch()
     with monkeypatch.context() as killed:
         killed.setattr(Path, "replace", lambda *_: None)
         killed.setattr(Path, "unlink", lambda *_: None)
-        write_atomic(tmp_path / "inner" / "state", b"data")
-    assert any((tmp_path / "inner").iterdir())
+        write_atomic(tmp_path / "state", b"data")
+    assert len(list(tmp_path.iterdir())) == 2
     remove_temporaries(tmp_path)
-    assert not any((tmp_path / "inner").iterdir())
+    assert len(list(tmp_path.iterdir())) == 1
     assert theirs.exists()

@@ -1,7 +1,11 @@
 """Errors whose message is meant for the user: the cause, then the mend."""
 
 import os
+import re
 import shlex
+import sys
+
+_WINDOWS = sys.platform == "win32"
 
 
 class SparringError(Exception):
@@ -39,4 +43,13 @@ def command(verb: str, path: str | os.PathLike[str], *more: str) -> str:
     name = os.fspath(path)
     if name.startswith("-") or name == "random":  # which would be read as a flag, or as no run
         name = f"./{name}"
-    return shlex.join(["sparring", verb, name, *more])
+    return " ".join(map(_quoted, ["sparring", verb, name, *more]))
+
+
+def _quoted(word: str) -> str:
+    if not _WINDOWS:
+        return shlex.quote(word)
+    if re.fullmatch(r"[\w.:/\\-][\w.:/\\@=+-]*", word):
+        return word
+    # Double quotes serve cmd and PowerShell. Backslashes before a quote would escape it.
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda end: end[1] * 2 + end[2] * 2, word) + '"'

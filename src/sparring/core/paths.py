@@ -9,6 +9,8 @@ from sparring.core.errors import UsageError
 
 def user_path(name: str | os.PathLike[str]) -> Path:
     """With `~` expanded. It need not exist."""
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(f"A file or folder is named by text or a Path, not by {name!r:.80}.")
     try:
         path = Path(os.path.expanduser(name))  # noqa: PTH111 (pathlib's raises on an unknown ~user)
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
@@ -20,6 +22,7 @@ def user_path(name: str | os.PathLike[str]) -> Path:
 
 
 def user_folder(name: str | os.PathLike[str]) -> Path:
+    path = user_path(name)
     if not os.fspath(name):  # an unset shell variable, more likely than the current folder
         raise UsageError("The folder's name is empty. Name one, such as runs/first.")
-    return user_path(name)
+    return path

@@ -10,7 +10,7 @@ from sparring.data import episodes
 from sparring.data.batch import Batch
 from sparring.data.checks import Seed, fraction, generator, whole
 from sparring.data.policies import PolicyBatches, times
-from sparring.data.prioritized import PrioritizedReplayBuffer
+from sparring.data.prioritized import PrioritizedReplayBuffer, require_own_names
 from sparring.data.replay import ReplayBuffer
 
 Buffer = ReplayBuffer | PrioritizedReplayBuffer
@@ -116,6 +116,8 @@ class PolicyReplay:
         _require_same_times(stepped, steps)
         names, fields = {}, {"done": np.zeros(steps, bool)}
         for policy, batch in stepped.items():
+            if self._alpha is not None:
+                require_own_names(batch)
             names[policy] = {name: f"{policy!r}/{name}" for name in batch}
             fields |= {names[policy][name]: array for name, array in batch.items()}
             fields["done"] |= episodes.ended(batch, slice(None), steps)

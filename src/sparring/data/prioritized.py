@@ -1,5 +1,6 @@
 """Proportional prioritised replay (Schaul et al. 2016)."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,11 @@ from sparring.data.tree import SumTree
 
 # Every row can still be drawn, and every sum of masses fits a float32.
 _LOWEST_PRIORITY, _HIGHEST_PRIORITY = 1e-6, 1e20
+
+
+def require_own_names(fields: Container[str]) -> None:
+    if "index" in fields or "weight" in fields:
+        raise UsageError("'index' and 'weight' are added by sample. Rename or drop the field.")
 
 
 class PrioritizedReplayBuffer(Replay):
@@ -40,8 +46,7 @@ class PrioritizedReplayBuffer(Replay):
 
     def _checked(self, rows: Fields) -> tuple[Columns, int]:
         arrays, count = super()._checked(rows)
-        if "index" in arrays or "weight" in arrays:
-            raise UsageError("'index' and 'weight' are added by sample. Rename or drop the field.")
+        require_own_names(arrays)
         return arrays, count
 
     def _enter_new_rows(self) -> None:

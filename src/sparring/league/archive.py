@@ -1,16 +1,15 @@
 """The snapshots' weights: one immutable file each, with the most recently read kept in memory."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import UsageError
-from sparring.store.atomic import StrPath
+from sparring.store.atomic import StrPath, files_named, remove
 from sparring.store.tensors import Arrays, Meta, read_meta, read_tensors, write_tensors
 
-_FILE_NAME = re.compile(r"snapshot-([0-9]{6,})\.safetensors")
+_FILE_NAME = r"snapshot-([0-9]{6}|[1-9][0-9]{6,})\.safetensors"
 
 
 class Archive:
@@ -26,8 +25,8 @@ class Archive:
 
     def ids(self) -> list[int]:
         """The snapshots on disk, oldest first."""
-        matches = (_FILE_NAME.fullmatch(path.name) for path in self.folder.glob("snapshot-*"))
-        return sorted(int(match[1]) for match in matches if match)
+        paths = files_named(self.folder, _FILE_NAME)
+        return sorted(int(path.stem.removeprefix("snapshot-")) for path in paths)
 
     def write(self, snapshot: int, arrays: Mapping[str, Any], meta: Meta) -> None:
         path = self.path(snapshot)
@@ -60,10 +59,12 @@ class Archive:
     def keep_only(self, ids: Iterable[int]) -> None:
         """Delete every other snapshot, after which its id can be written again."""
         kept = {int(snapshot) for snapshot in ids}
-        for snapshot in self._cache.keys() - kept:
-            del self._cache[snapshot]
-        for snapshot in set(self.ids()) - kept:
-            self.path(snapshot).unlink(missing_ok=True)
+        self.delete({*self._cache, *self.ids()} - kept)
+
+    def delete(self, ids: Iterable[int]) -> None:
+        for snapshot in ids:
+            self._cache.pop(snapshot, None)
+            remove(self.path(snapshot))
 
     def clear_cache(self) -> None:
         self._cache.clear()

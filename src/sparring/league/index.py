@@ -9,7 +9,8 @@ from sparring.league.roster import Roster
 from sparring.league.settings import SamplerSettings
 from sparring.store.atomic import StrPath
 from sparring.store.damage import reading
-from sparring.store.tensors import read_meta, read_tensors, write_tensors
+from sparring.store.formats import VERSIONS
+from sparring.store.tensors import read_meta, read_tensors, read_version, write_tensors
 
 
 class _Heading(BaseModel, strict=True):
@@ -44,6 +45,10 @@ def read_index(folder: StrPath) -> tuple[Roster, bool]:
 
 def read_revision(folder: StrPath) -> int:
     return _read_heading(folder).revision
+
+
+def is_outdated(folder: StrPath) -> bool:
+    return read_version(index_path(folder), "league") < VERSIONS["league"]
 
 
 def is_read_only(folder: StrPath) -> bool:

@@ -5,11 +5,13 @@ process, but a power cut may lose the latest lines.
 """
 
 import json
+import re
 import zlib
 from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import DamagedFileError
+from sparring.store.atomic import files_named, remove
 from sparring.store.damage import reading
 
 
@@ -55,9 +57,10 @@ class Journal:
         self.revision += 1
 
     def remove_others(self) -> None:
-        for path in self.path.parent.glob("journal-[0-9]*.log"):
-            if path != self.path:
-                path.unlink(missing_ok=True)
+        """Only journals: someone's own log may have such a name."""
+        for path in files_named(self.path.parent, r"journal-[0-9]+\.log"):
+            if path != self.path and _is_journal(path):
+                remove(path)
 
     def _parse(self, line: bytes) -> Any:
         text = line.partition(b" ")[2]
@@ -67,6 +70,11 @@ class Journal:
                 "and priorities, and no snapshot."
             )
         return json.loads(text)
+
+
+def _is_journal(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb'[0-9a-f]{8} \["', file.read(11)))
 
 
 def _with_checksum(text: bytes) -> bytes:

@@ -67,8 +67,8 @@ class League:
         arrays, layout = trees.flatten(weights)
         meta = dict(meta or {})
         with self._shared.locked():
-            description = {"tree_layout": layout, "meta": meta}
-            return self._shared.add(arrays, description, meta, float(priorities))
+            description = {"tree_layout": layout, "meta": meta, "priority": float(priorities)}
+            return self._shared.add(arrays, description)
 
     def get(self, id: int, framework: Literal["numpy", "torch"] = "numpy") -> Any:
         """A copy of a snapshot's weights, with the structure and dtypes that were added."""

@@ -12,6 +12,7 @@ from sparring.league import choosing
 from sparring.league.roster_state import COLUMNS, ENTRY, check_state
 from sparring.league.samplers.contract import Stats
 from sparring.league.settings import SamplerSettings
+from sparring.league.thinning import thinned_slot
 from sparring.store.documents import plain
 
 Ids = Collection[int] | np.ndarray
@@ -213,8 +214,11 @@ class Roster:
         while len(self) >= self.settings.capacity:
             # The members share the snapshots, so eviction goes by their average view of each.
             means = (self._table[name].mean(axis=0) for name in Stats._fields[1:])
-            stats = Stats(self._ids, *means)
-            slot = choosing.eviction_slot(stats, self.settings, self._mask(spared))
+            stats, kept = Stats(self._ids, *means), self._mask(spared)
+            if self.settings.is_thinned:
+                slot = thinned_slot(stats, self.settings, self._mask(self._pinned), kept)
+            else:
+                slot = choosing.eviction_slot(stats, self.settings, kept)
             if slot < 0:
                 break
             evicted.append(int(self._ids[slot]))

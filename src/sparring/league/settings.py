@@ -76,6 +76,11 @@ class SamplerSettings(Settings):
         return self.eviction or ("priority" if self.draws_in_proportion else "oldest")
 
     @property
+    def is_thinned(self) -> bool:
+        """Whether eviction spreads the snapshots over the league's history, as a run's does."""
+        return False
+
+    @property
     def draws_in_proportion(self) -> bool:
         """Whether a priority is a share of the draws, and so cannot be negative."""
         return self.chosen.in_proportion

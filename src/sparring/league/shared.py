@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,24 @@ from filelock import FileLock
 
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.league.archive import Archive
-from sparring.league.index import index_path, is_read_only, read_index, read_revision, write_index
+from sparring.league.index import (
+    index_path,
+    is_outdated,
+    is_read_only,
+    read_index,
+    read_revision,
+    write_index,
+)
 from sparring.league.journal import Journal
 from sparring.league.roster import Roster
 from sparring.league.settings import SamplerSettings
 from sparring.store.atomic import remove_temporaries
 from sparring.store.tensors import Arrays, Meta, fingerprint
 
-_JOURNAL_BYTES = 1 << 17  # bounds what a process replays when it opens the league
+# The journal is folded in once it passes both. The first bounds what a process replays on opening,
+# and the second keeps the cost of rewriting the index in proportion to what was appended.
+_JOURNAL_BYTES = 1 << 17
+_SHARE_OF_INDEX = 1 / 16
 
 
 class SharedRoster:
@@ -35,6 +45,7 @@ class SharedRoster:
         self.read_only = is_read_only(folder)
         self._overrides: dict[str, Any] = {}
         self._seen: bytes | None = None  # the fingerprint of the index that `roster` grew from
+        self._is_outdated = False
         self._thread_lock = threading.Lock()
         self._file_lock = FileLock(folder / "lock")
 
@@ -49,10 +60,13 @@ class SharedRoster:
             self._overrides = changes
         else:
             self.folder.mkdir(parents=True, exist_ok=True)
+            lock, is_new = Path(self._file_lock.lock_file), not index_path(self.folder).exists()
+            if is_new and lock.is_file() and lock.stat().st_size:
+                raise UsageError(f"{lock} is not Sparring's, and would be emptied. Move it away.")
             with self._exclusive():
                 if not index_path(self.folder).exists():
                     self._create(SamplerSettings(**changes))
-                remove_temporaries(self.folder, recursive=False)
+                remove_temporaries(self.folder)
         with self.locked():
             if self._change_settings(changes) and not self.read_only:
                 self._publish(self.revision + 1)
@@ -71,30 +85,41 @@ class SharedRoster:
     def change(self, action: str, *arguments: Any) -> None:
         """Apply one of the changes that `_apply` knows, and pass it on to the others."""
         self._require_writable()
-        if self._journal.size > _JOURNAL_BYTES:
-            self.flush()
+        self._fold_if_long()
         self._apply(action, *arguments)
         self._journal.append([action, *arguments])
 
-    def add(self, arrays: Arrays, description: Meta, meta: Meta, priority: float) -> int:
+    def add(self, arrays: Arrays, description: Meta) -> int:
+        """The snapshot's file holds its `meta` and `priority`, so it outlasts a lost journal."""
         self._require_writable()
         if self.archive.path(self.roster.next_id).exists():
-            self.archive.keep_only(self.roster.ids)  # a writer died before it could publish
-        try:
-            snapshot, _ = self.roster.add(meta, priority=priority)
-            self.archive.write(snapshot, arrays, description)
+            self._recover()
+        if self._is_outdated:  # a release that reads that version would pass over the add
             self._publish(self.revision + 1)
-        except BaseException:
-            # Only the disk knows whether the index was replaced, and so which files to keep.
-            self.archive.keep_only(read_index(self.folder)[0].ids)
+        self._fold_if_long()
+        priority = description["priority"]
+        snapshot, evicted = self.roster.add(description["meta"], priority=priority)
+        self.archive.write(snapshot, arrays, description)
+        try:
+            self._journal.append(["add", evicted, [self.roster.meta(snapshot), priority]])
+        except OSError:
+            self.archive.delete([snapshot])
             raise
-        self.archive.keep_only(self.roster.ids)
+        self.archive.delete(evicted)
         return snapshot
 
     def flush(self) -> None:
         """Fold the journal into the index, which is synced to disk."""
         if self._journal.size:
             self._publish(self.revision)
+
+    def _fold_if_long(self) -> None:
+        size = self._journal.size
+        if (
+            size > _JOURNAL_BYTES
+            and size > _SHARE_OF_INDEX * index_path(self.folder).stat().st_size
+        ):
+            self.flush()
 
     def _exclusive(self) -> AbstractContextManager[Any]:
         # A run replaces its index in one step, so its readers need no lock and write no file.
@@ -106,18 +131,49 @@ class SharedRoster:
                 f"{index_path(self.folder)} is missing, though the folder holds snapshots. "
                 "Restore it from a copy, or use another folder."
             )
-        write_index(self.folder, Roster(settings), read_only=False)
+        write_index(self.folder, Roster(settings), read_only=False, revision=self._unused(0))
+
+    def _unused(self, revision: int) -> int:
+        """The first from there on whose journal's name is free."""
+        while Journal(self.folder, revision).path.exists():
+            revision += 1
+        return revision
 
     def _catch_up(self) -> None:
-        if fingerprint(index_path(self.folder)) != self._seen or self._journal.was_cut():
+        is_stale = fingerprint(index_path(self.folder)) != self._seen or self._journal.was_cut()
+        if is_stale:
             self._reload()
         for entry in self._journal.read_new():
             self._apply(*entry)
+        if is_stale and not self.read_only:
+            self._recover()
+
+    def _recover(self) -> None:
+        """Finish the adds whose writer died, or whose journal was lost."""
+        stored, listed = set(self.archive.ids()), set(self.roster.ids)
+        strays = self._descriptions(stored - listed)
+        if added := sorted(each for each in strays if each >= self.roster.next_id):
+            for evicted in listed - stored:
+                self.roster.remove(evicted)
+            for snapshot in added:
+                self.roster.next_id, found = snapshot, strays[snapshot]
+                self.roster.add(found["meta"], priority=found.get("priority", 1.0))
+            self._publish(self.revision + 1)
+        self.archive.delete({*listed, *strays} - set(self.roster.ids))
+
+    def _descriptions(self, ids: set[int]) -> dict[int, Meta]:
+        """Of those whose files a League wrote."""
+        found = {}
+        for snapshot in ids:
+            with suppress(DamagedFileError):
+                found[snapshot] = self.archive.meta(snapshot)
+        return {snapshot: each for snapshot, each in found.items() if "tree_layout" in each}
 
     def _reload(self) -> None:
         seen = fingerprint(index_path(self.folder))
         self.roster, self.read_only = read_index(self.folder)
         self._journal = Journal(self.folder, read_revision(self.folder))
+        self._is_outdated = is_outdated(self.folder)
         if self.read_only:
             self._change_settings(self._overrides)
             self.archive.clear_cache()  # a run that rolls back gives its ids out again
@@ -125,8 +181,9 @@ class SharedRoster:
 
     def _publish(self, revision: int) -> None:
         # The new index names a new journal, so a crash between these lines replays nothing twice.
+        revision = self._unused(revision)
         write_index(self.folder, self.roster, read_only=False, revision=revision)
-        self._journal = Journal(self.folder, revision)
+        self._journal, self._is_outdated = Journal(self.folder, revision), False
         self._journal.remove_others()
         self._seen = fingerprint(index_path(self.folder))
 
@@ -137,6 +194,10 @@ class SharedRoster:
                     self.roster.record(0, snapshot, score)
             case "priority":
                 self.roster.set_priority(0, ids, values)
+            case "add":
+                for evicted in ids:
+                    self.roster.remove(evicted)
+                self.roster.add(values[0], priority=values[1])
             case "used":
                 self.roster.mark_used(0, ids)
 

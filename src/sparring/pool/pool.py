@@ -59,10 +59,10 @@ class Pool(eqx.Module):
         return self._ledger.probabilities()
 
     def get(self, id: Int[ArrayLike, "*shape"]) -> PyTree:
-        """A snapshot's weights. Under `jit`, an id that is not held gives NaN."""
+        """A snapshot's weights. Under `jit`, an id that is not held gives NaN; see `act`."""
         id = _as_ids(id)
         slots = self._ledger.slots(id)
-        _check(slots >= 0, _NOT_HELD, id)
+        self._flag(_check(slots >= 0, _NOT_HELD, id))
         return self._stack.take(slots)
 
     def add(
@@ -133,7 +133,7 @@ class Pool(eqx.Module):
 
         `policy(weights, memory, obs, legal) -> (memory, logits)` works on one unbatched row. A row
         with a negative id keeps its memory, and its action is -1, or NaN if continuous. Under
-        `jit`, so does a row whose snapshot was evicted.
+        `jit`, so does a row whose snapshot was evicted, and this pool's `valid` turns false.
         """
         ids = _as_ids(ids)
         if ids.ndim != 1 or not ids.size:
@@ -146,7 +146,7 @@ class Pool(eqx.Module):
                     f"{name} has shape {leaf.shape}, but needs one row for each of {len(ids)} ids."
                 )
         slots = self._ledger.slots(ids)
-        _check((slots >= 0) | (ids < 0), _NOT_HELD, ids)
+        self._flag(_check((slots >= 0) | (ids < 0), _NOT_HELD, ids))
         return acting.act(policy, self._stack, slots, **rows, key=key, greedy=bool(greedy))
 
     def _add(self, arrays: tuple[Any, ...], priority: Any, keep: Any) -> "Pool":
@@ -174,6 +174,17 @@ class Pool(eqx.Module):
                 f"Under {settings.sampler} a priority must be finite and at least 0, not {{}}."
             )
         return _check(ok | unused, message, priorities)
+
+    def _flag(self, ok: Bool[Array, "*n"]) -> None:
+        """For the calls that return no pool: mark this one, if it is the traced function's own.
+
+        JAX gives such a function a copy of each argument, so the caller's pool stays as it was. A
+        pool from an outer scope is left alone, as the tracer would escape with it.
+        """
+        valid = self.valid & ok.all()
+        traces = [each._trace for each in (self.valid, valid) if isinstance(each, jax.core.Tracer)]
+        if len(traces) == 2 and traces[0] is traces[1]:
+            object.__setattr__(self, "valid", valid)
 
     def _with(self, ledger: Ledger, ok: Bool[Array, "*n"]) -> "Pool":
         return dataclasses.replace(self, _ledger=ledger, valid=self.valid & ok.all())

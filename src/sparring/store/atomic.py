@@ -2,14 +2,19 @@
 
 import contextlib
 import os
+import re
+import sys
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
 _TEMPORARY = ".sparring-tmp"
+_WINDOWS = sys.platform == "win32"
+_PAUSES = tuple(0.01 * 2**n for n in range(10))  # ten seconds in all
 
 
 def write_atomic(path: StrPath, data: bytes) -> None:
@@ -30,7 +35,7 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(path)
+            _once_closed(lambda: temporary.replace(path))
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
@@ -60,11 +65,35 @@ def naming(path: Path) -> Iterator[None]:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
-def remove_temporaries(folder: StrPath, *, recursive: bool = True) -> None:
-    """Delete what killed writers left in and under `folder`. No writer may be at work there."""
-    search = Path(folder).rglob if recursive else Path(folder).glob
-    for path in search(f".*{_TEMPORARY}"):
-        path.unlink(missing_ok=True)
+def remove(path: Path) -> None:
+    """Delete the file, if it is there."""
+    _once_closed(lambda: path.unlink(missing_ok=True))
+
+
+def files_named(folder: Path, pattern: str) -> list[Path]:
+    """The files directly in `folder` whose whole name matches the regular expression, sorted.
+
+    What is deleted is found this way: a glob would also take `round-best.safetensors`.
+    """
+    paths = folder.iterdir() if folder.is_dir() else ()
+    return sorted(path for path in paths if re.fullmatch(pattern, path.name) and path.is_file())
+
+
+def remove_temporaries(folder: StrPath) -> None:
+    """Delete what killed writers left directly in `folder`. No writer may be at work there."""
+    for path in files_named(Path(folder), rf"\.[0-9a-f]{{32}}{re.escape(_TEMPORARY)}"):
+        remove(path)
+
+
+def _once_closed(change: Callable[[], object]) -> None:
+    """Windows neither replaces nor deletes a file that is open. Our readers soon close theirs."""
+    for pause in _PAUSES if _WINDOWS else ():
+        try:
+            change()
+            return
+        except PermissionError:
+            time.sleep(pause)
+    change()
 
 
 def _sync_folder(folder: Path) -> None:

@@ -5,7 +5,7 @@ from sparring.core.errors import DamagedFileError, UsageError
 # Raise a number when older releases would misread the file, and keep reading the older form.
 VERSIONS: dict[str, int] = {
     "snapshot": 1,
-    "league": 1,
+    "league": 2,  # 2: the journal may hold adds
     "checkpoint": 1,
     "config": 1,
     "summary": 1,

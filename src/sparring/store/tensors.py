@@ -52,6 +52,11 @@ def read_meta(path: StrPath, kind: str) -> Meta:
         return _read_envelope(file, kind, path)["meta"]
 
 
+def read_version(path: StrPath, kind: str) -> int:
+    with reading(path), Path(path).open("rb") as file:
+        return _read_envelope(file, kind, path)["format_version"]
+
+
 def fingerprint(path: StrPath) -> bytes:
     """A cheap way to tell whether a file was rewritten: its start, which holds the checksum."""
     with reading(path), Path(path).open("rb", buffering=0) as file:

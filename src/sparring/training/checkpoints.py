@@ -9,10 +9,12 @@ from pydantic import BaseModel
 from sparring.agents.weights import Arrays
 from sparring.core.errors import DamagedFileError
 from sparring.core.settings import Count
+from sparring.store.atomic import files_named, remove
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, write_tensors
 from sparring.training.budget import Clock
 from sparring.training.chunks import Chunks, chunks_in, with_empty_replay
+from sparring.training.folder import CHECKPOINT_FILE
 
 KEPT = 2
 
@@ -100,13 +102,13 @@ class Checkpoints:
         return {snapshot for needs in self._needs.values() for snapshot in needs}
 
     def _paths(self) -> list[Path]:
-        return sorted(self._folder.glob("round-*.safetensors"))
+        return files_named(self._folder, CHECKPOINT_FILE)
 
     def _keep(self, paths: list[Path]) -> None:
         self._needs = {path: self._needs[path] for path in paths}
         for path in reversed(self._paths()):
             if path not in self._needs:
-                path.unlink()
+                remove(path)
         self._chunks_needed = {path: self._chunks_needed.get(path, set()) for path in paths}
         self._chunks.keep_only(self._chunks_kept())
 

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.weights import Arrays
+from sparring.store.atomic import files_named, remove
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, write_tensors
+from sparring.training.folder import CHUNK_FILE
 
 # For each ring, its columns' shapes and dtypes, and where each chunk belongs.
 Manifest = dict[str, Any]
@@ -58,9 +60,9 @@ class Chunks:
         return arrays
 
     def keep_only(self, names: Collection[str]) -> None:
-        for path in list(self._folder.glob(self._path("*").name)):
+        for path in files_named(self._folder, CHUNK_FILE):
             if path.stem.removeprefix("chunk-") not in names:
-                path.unlink()
+                remove(path)
 
     def _path(self, name: str) -> Path:
         return self._folder / f"chunk-{name}.safetensors"

@@ -2,15 +2,20 @@
 
 import contextlib
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 
-from sparring.core.errors import UsageError, command
+from sparring.core.errors import DamagedFileError, UsageError, command
+from sparring.league.archive import Archive
+from sparring.league.index import index_path
+from sparring.store.atomic import files_named, remove, remove_temporaries
 from sparring.store.damage import reading
 from sparring.store.documents import read_json, write_json
+
+CHECKPOINT_FILE = r"round-[0-9]{9}\.safetensors"
+CHUNK_FILE = r"chunk-[0-9a-f]{32}\.safetensors"
 
 
 class RunFolder:
@@ -27,6 +32,7 @@ class RunFolder:
         self.league = path / "league"
         self.checkpoints = path / "checkpoints"
         self.latest = self.checkpoints / "agent.safetensors"  # only while the run is unfinished
+        self._replay = self.checkpoints / "replay"
         self._lock = path / ".lock"
 
     @property
@@ -65,15 +71,15 @@ class RunFolder:
         """Refuse to write over a run without `force`, and over anything else even with it."""
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{self.path} is a file. Choose another --out.")
+        if foreign := [path.name for path in self._taken_by_others()]:
+            raise UsageError(
+                f"{self.path} is not a run that Sparring can replace: it did not write "
+                f"{', '.join(foreign)}. Choose another --out, or move that away."
+            )
         if (self.is_run or self.seeds()) and not force:
             raise UsageError(
                 f"{self.path} already holds a run. Go on with `{command('resume', self.path)}`, "
                 "replace it with --force, or choose another --out."
-            )
-        if not self.marker.is_file() and (taken := [p.name for p in self._parts if p.exists()]):
-            raise UsageError(
-                f"{self.path} is not a run, and its {', '.join(taken)} would be overwritten. "
-                "Choose another --out."
             )
 
     @contextlib.contextmanager
@@ -102,16 +108,28 @@ class RunFolder:
             return list(read_json(self.marker, "run").get("seeds", []))
 
     def delete_run(self) -> None:
-        """Remove what a run writes, and leave whatever else is in the folder."""
-        if not self.marker.is_file():
+        """Remove the files that a run writes, and leave whatever else is in the folder."""
+        if not self._is_marked:
             return
-        for part in self._parts:
-            if part.is_dir() and not part.is_symlink():
-                shutil.rmtree(part)
-            else:
-                part.unlink(missing_ok=True)
+        archive, foreign = Archive(self.league, cache=0), self._taken_by_others()
+        for path in (
+            *self._files,
+            *files_named(self.checkpoints, CHECKPOINT_FILE),
+            *files_named(self._replay, CHUNK_FILE),
+            *map(archive.path, archive.ids()),
+        ):
+            if path not in foreign and path.parent not in foreign:
+                remove(path)
+        self.remove_temporaries()
+        for folder in self._folders:
+            with contextlib.suppress(OSError):  # it holds something else
+                folder.rmdir()
         self.delete_charts()
-        self.marker.unlink()
+        remove(self.marker)
+
+    def remove_temporaries(self) -> None:
+        for folder in (self.path, *self._folders):
+            remove_temporaries(folder)
 
     def remove_if_bare(self) -> None:
         """Remove the folder if it holds only its lock, which the caller must hold."""
@@ -126,7 +144,7 @@ class RunFolder:
     def delete_charts(self) -> None:
         """Only Sparring's: others may keep events of their own in a folder of that name."""
         for path in list(self.tensorboard.glob("member-*/events.out.tfevents.*.sparring")):
-            path.unlink()
+            remove(path)
             with contextlib.suppress(OSError):
                 path.parent.rmdir()
                 self.tensorboard.rmdir()
@@ -135,6 +153,47 @@ class RunFolder:
     def _parts(self) -> tuple[Path, ...]:
         logs = (self.metrics, self.lineage, self.schedule, self.summary)
         return (self.config, self.checkpoints, self.league, self.levels, *logs)
+
+    @property
+    def _folders(self) -> tuple[Path, ...]:
+        return (self._replay, self.checkpoints, self.league)
+
+    @property
+    def _files(self) -> list[Path]:
+        """Those whose names are fixed, but for the marker."""
+        files = [part for part in self._parts if part not in self._folders]
+        return [*files, self.latest, index_path(self.league)]
+
+    @property
+    def _is_marked(self) -> bool:
+        """Whether run.json is Sparring's. Other tools use the name too."""
+        try:
+            marker = read_json(self.marker, "run")
+        except DamagedFileError:
+            return False
+        return isinstance(marker.get("seeds"), list) and marker.keys() <= {"seeds", "files"}
+
+    def _taken_by_others(self) -> list[Path]:
+        """What bears a name that a run writes to, and is not Sparring's."""
+        if self._is_marked:  # the config is the run's own, however it was edited
+            files = [path for path in self._files if path != self.config]
+            taken = [path for path in files if path.exists() and not _has_version(path)]
+            taken += [path for path in self._folders if path.is_symlink() or path.is_file()]
+        else:
+            taken = [path for path in (self.marker, *self._parts) if path.exists()]
+            if self._lock.is_file() and self._lock.stat().st_size:  # locking would empty it
+                taken.append(self._lock)
+        return taken
+
+
+def _has_version(path: Path) -> bool:
+    """Each of our files states its version near its start, unless a kill cut a log short."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(2**20)
+    is_cut = path.suffix == ".jsonl" and b"\n" not in start and b'{"'.startswith(start[:2])
+    return b"format_version" in start or is_cut
 
 
 def unused_folder(env_id: str) -> Path:

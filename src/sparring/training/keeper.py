@@ -10,7 +10,7 @@ from sparring.agents.saved import describe
 from sparring.agents.weights import Arrays, nest, select, unnest
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.league.index import write_index
-from sparring.store.atomic import remove_temporaries
+from sparring.store.atomic import remove
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, write_tensors
 from sparring.training.budget import Clock
@@ -56,7 +56,7 @@ class Keeper:
         write_index(run.folder.league, run.matchmaker.roster, read_only=True)
         if session["finished"]:
             write_results(run, clock)
-            run.folder.latest.unlink(missing_ok=True)
+            remove(run.folder.latest)
 
     def delete_evicted(self) -> None:
         """The files of the snapshots that no kept checkpoint needs."""
@@ -97,8 +97,7 @@ class Keeper:
         run = self._run
         for folder in (run.folder.league, run.folder.checkpoints):
             folder.mkdir(exist_ok=True)
-            remove_temporaries(folder)
-        remove_temporaries(run.folder.path, recursive=False)
+        run.folder.remove_temporaries()
         self.delete_evicted()
         run.metrics.cut_back(lengths["metrics"])
         run.lineage.cut_back(lengths["lineage"])

@@ -44,8 +44,11 @@ def train(
     kept = {root.path, *(folder.path for folder in folders.values())}
     _require_sources_spared(resolved, replaced)
 
+    written = {each.path: each for each in (*replaced, *folders.values())}.values()
+    for folder in written:  # before a lock file is made in any of them
+        folder.require_free(force)
     with contextlib.ExitStack() as locks:
-        for folder in {each.path: each for each in (*replaced, *folders.values())}.values():
+        for folder in written:
             locks.enter_context(folder.locked())
             folder.require_free(force)
         for folder in replaced:

@@ -31,6 +31,10 @@ class LeagueConfig(SamplerSettings):
         return 0 if self.sampler == "self" or self.self_share == 1 else self.opponents
 
     @property
+    def is_thinned(self) -> bool:
+        return self.eviction is None
+
+    @property
     def uses_priorities(self) -> bool:
         return self.chosen.reads_priorities or self.eviction_rule == "priority"
 

@@ -161,7 +161,7 @@ def _best_agent(folder: RunFolder) -> SavedAgent:
 def _parted(name: str) -> tuple[str, str]:
     """A folder's own name may hold an @."""
     folder, at, which = name.rpartition("@")
-    if not at or user_path(name).is_dir() or os.sep in which:
+    if not at or user_path(name).is_dir() or os.sep in which or "/" in which:
         return name, ""
     return folder, which
 

@@ -32,6 +32,7 @@ class Sampler(NamedTuple):
     needs_wins: bool = False  # so a cooperative game refuses it
     reads_priorities: bool = False  # in a cooperative game, a run then measures regret for it
     in_proportion: bool = False  # priorities are shares: none is negative, and the least is evicted
+    needs_newest: int = 1  # how many of the newest snapshots a thinned league must keep for it
     # Where no current weights play, the newest snapshot's share, unless `self_share` is set.
     newest_share: float | None = None
 

@@ -18,5 +18,5 @@ def _uniform(stats: Stats, options: Options, xp: Namespace) -> Array:
 
 
 NEWEST = Sampler(newest)
-LAST_FEW = Sampler(_window, newest_share=0.5)
+LAST_FEW = Sampler(_window, needs_newest=WINDOW, newest_share=0.5)
 ALL = Sampler(_uniform)
