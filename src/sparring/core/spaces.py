@@ -129,6 +129,22 @@ class EnvSpec(Settings):
             return 0.5 * score / self.par
         return 0.5 + 0.5 * (score - self.par) / (1 - self.par)
 
+    @property
+    def grids(self) -> list[ObservationField]:
+        return [field for role in self.roles for field in role.observation if field.is_grid]
+
+    def has_spaces_of(self, other: "EnvSpec") -> bool:
+        """Whether one's agents can play the other. Each reads grids and amounts its own way."""
+
+        def plain(role: Role) -> Role:
+            fields = (
+                field.model_copy(update={"channels_first": False, "dtype": field.dtype == "bool"})
+                for field in role.observation
+            )
+            return role.model_copy(update={"observation": tuple(fields)})
+
+        return list(map(plain, self.roles)) == list(map(plain, other.roles))
+
     def with_layout(self, channels_first: bool) -> "EnvSpec":
         """The same game, with every grid read in this order."""
         layout, roles = {"channels_first": channels_first}, []

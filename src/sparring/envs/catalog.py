@@ -80,7 +80,14 @@ def make_settled(
 def _surveyed(game: HostEnv, config: EnvConfig, factory: Factory | None) -> Hosted:
     from sparring.envs.host.survey import survey  # which loads Gymnasium
 
-    is_stock = not (factory or config.kwargs or names_code(config.id))
+    if game.is_local:
+        if config.workers not in ("auto", 0):
+            raise UsageError(
+                f"{config.id} is registered only in this process, so no worker can make it. Set "
+                "env.workers=0, or name a function that makes it: file.py:NAME."
+            )
+        config = config.model_copy(update={"workers": 0})
+    is_stock = not (game.is_local or factory or config.kwargs or names_code(config.id))
     vector_form = game.vector_form() if is_stock else None
     found = survey(game, config)
     spec = config.amend(found.spec)
@@ -176,7 +183,11 @@ def _not_installed(id: str, prefix: str) -> UsageError:
 def _unknown(id: str) -> UsageError:
     if id.endswith(".py"):
         return UsageError(f"Name the function in {id} that makes the game: {id}:NAME.")
-    return UsageError(f"There is no environment {id!r}. {_suggest(id.rpartition(':')[2])}")
+    prefix, name = _split(id)
+    hint = _suggest(id.rpartition(":")[2])
+    if prefix == "gymnasium" and ":" not in name:
+        hint += f" If importing a module registers it, write gymnasium:MODULE:{name}."
+    return UsageError(f"There is no environment {id!r}. {hint}")
 
 
 def _suggest(name: str) -> str:

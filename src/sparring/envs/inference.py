@@ -12,7 +12,7 @@ from sparring.core.spaces import SEAT, ActionSpace, EnvSpec, Kind, ObservationFi
 Group = tuple[int, ...]
 Spaces = tuple[tuple[ObservationField, ...], ActionSpace]
 
-_ENOUGH_GAMES = 8  # with fewer, a pattern in the returns may be luck
+ENOUGH_GAMES = 8  # with fewer, a pattern in the returns may be luck
 _SHARED = 0.25  # partners' returns differ by at most this share of their spread
 _MOSTLY = 0.9
 _NO_LUCK = 4  # standard errors
@@ -48,7 +48,7 @@ def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSp
     stems = [_stem(name) for name in names]
     returns = np.array([game.sum(0) for game in evidence.rewards]).reshape(-1, len(names))
     samples = returns
-    if declared.simultaneous and 0 < len(returns) < _ENOUGH_GAMES:
+    if declared.simultaneous and 0 < len(returns) < ENOUGH_GAMES:
         samples = np.concatenate(evidence.rewards)  # long games, whose steps pay all seats at once
 
     if evidence.has_scores:
@@ -59,7 +59,7 @@ def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSp
         together = declared.simultaneous and len(sides) == 1
         kind = "cooperative" if together else "competitive"
     # OpenSpiel calls some games general-sum, and so mixed, that always pay everybody the same.
-    is_shared = evidence.has_scores and len(samples) >= _ENOUGH_GAMES and len(sides) == 1
+    is_shared = evidence.has_scores and len(samples) >= ENOUGH_GAMES and len(sides) == 1
     if "kind" in declared.model_fields_set and not (declared.kind == "mixed" and is_shared):
         kind = declared.kind
     has_teams = kind != "cooperative" and 1 < len(sides) < len(names)
@@ -108,7 +108,7 @@ def _are_partners(returns: np.ndarray, stems: Sequence[str], a: int, b: int) -> 
         return True
     # Seats that never scored, or that agreed in a few games, may just have lost together.
     are_named_as_a_team = stems[a] == stems[b] and len(set(stems)) > 1
-    return are_named_as_a_team or bool(spread > 1e-9 and len(returns) >= _ENOUGH_GAMES)
+    return are_named_as_a_team or bool(spread > 1e-9 and len(returns) >= ENOUGH_GAMES)
 
 
 def _kind(returns: np.ndarray, sides: Sequence[Group]) -> Kind:
@@ -122,7 +122,7 @@ def _kind(returns: np.ndarray, sides: Sequence[Group]) -> Kind:
 
 def _have_unequal_goals(returns: np.ndarray, stems: Sequence[str], a: int, b: int) -> bool:
     """Whether one seat only ever gains while the other only loses, or its name and lot differ."""
-    if len(returns) < _ENOUGH_GAMES:
+    if len(returns) < ENOUGH_GAMES:
         return False
     lead = returns[:, a] - returns[:, b]
     if stems[a] != stems[b]:
@@ -130,7 +130,7 @@ def _have_unequal_goals(returns: np.ndarray, stems: Sequence[str], a: int, b: in
     high, low = (a, b) if lead.mean() > 0 else (b, a)
     gains, losses = returns[:, high], returns[:, low]
     is_one_way = gains.min() >= 0 >= losses.max()
-    return bool(is_one_way and min(map(np.count_nonzero, (gains, losses))) >= _ENOUGH_GAMES)
+    return bool(is_one_way and min(map(np.count_nonzero, (gains, losses))) >= ENOUGH_GAMES)
 
 
 def _differ(group: Group, stems: Sequence[str], returns: np.ndarray) -> bool:
@@ -138,7 +138,7 @@ def _differ(group: Group, stems: Sequence[str], returns: np.ndarray) -> bool:
     if len({stems[seat] for seat in group}) > 1:
         return True
     leads = (returns[:, a] - returns[:, b] for a, b in itertools.combinations(group, 2))
-    return len(returns) >= _ENOUGH_GAMES and any(
+    return len(returns) >= ENOUGH_GAMES and any(
         abs(lead.mean()) > _NO_LUCK * lead.std() / np.sqrt(len(lead)) + 1e-6 for lead in leads
     )
 

@@ -85,7 +85,7 @@ class RunConfig(Settings):
     def fixed_settings(self) -> dict[str, Any]:
         """What a checkpoint's shapes or contents depend on. The rest may be edited on resuming."""
         fixed = {
-            "env": {"kwargs", "kind", "teams"},
+            "env": {"kwargs", "kind", "teams", "channels_first"},
             "learner": set(self.learner.fixed),
             "network": set(NetworkConfig.model_fields),
             "rollout": {"envs"},

@@ -1,4 +1,4 @@
-"""Defaults from a game's kind and spaces, never from its name."""
+"""Defaults from a game's facts and spaces, never from its name."""
 
 import math
 from pathlib import Path
@@ -11,6 +11,7 @@ from sparring.core.spaces import EnvSpec, ObservationField
 from sparring.learners.registry import LEARNERS
 from sparring.training.config import RunConfig
 from sparring.training.reading import Layer, file_layer, mapping_layer
+from sparring.training.sizes import Limits
 
 DEFAULT_MINUTES = 3
 LEAGUE_SAMPLER = "softmax"  # where a league is called for: several members or roles, or includes
@@ -28,18 +29,17 @@ _FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolv
 def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
     """The presets that fit the game, and a network for its observations."""
     fields = [field for role in spec.roles for field in role.observation]
-    grid = max((field for field in fields if field.is_grid), key=lambda f: f.width, default=None)
+    grid = max(spec.grids, key=lambda field: field.width, default=None)
     presets = ["contest" if spec.is_scored else "returns"]
-    if spec.is_scored and grid and not spec.simultaneous:
-        presets.append("board")
     if not spec.is_scored and spec.seats > 1:
         presets.append("cooperation")
     if "shaping" in spec.signals:
         presets.append("shaping")
     if hosted:
         presets.append("python-contest" if spec.is_scored else "python-returns")
-    if may_hide := hosted and spec.is_scored and "board" not in presets:
-        presets.append("python-hidden")
+    may_hide = spec.is_scored and (spec.simultaneous or not spec.perfect_information)
+    if spec.is_scored:
+        presets.append("hidden-information" if may_hide else "perfect-information")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
         layers.append(mapping_layer({"learner": _self_play_for(spec, may_hide)}, "the defaults"))
@@ -70,6 +70,7 @@ def _convolution_for(grid: ObservationField) -> dict[str, Any]:
     side = math.isqrt(grid.grid[0] * grid.grid[1])
     kernel = 4 if side <= 32 else 8
     stride = 1 if side <= 12 else math.ceil((side - kernel) / 8)
+    kernel = max(kernel, stride)  # or some pixels would never be seen
     positions = math.prod((max(size - kernel, 0) // stride + 1) for size in grid.grid[:2])
     channels = min(max(_CONVOLUTION_OUTPUTS // positions // 8 * 8, 16), 64)
     return {
@@ -84,23 +85,27 @@ def _convolution_for(grid: ObservationField) -> dict[str, Any]:
     }
 
 
-def from_choices(config: RunConfig, spec: EnvSpec, is_slow: bool = False) -> Layer:
+def from_choices(config: RunConfig, spec: EnvSpec, limits: Limits, is_slow: bool = False) -> Layer:
     """Defaults that follow from other settings."""
     size, rollout = config.population.size, config.rollout
     template = Blueprint(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
     steps: float = min(_SLOW_ROUND_STEPS if is_slow else _ROUND_STEPS, _ROUND_WORK // weights)
     steps *= config.learner.round_share(rollout.envs * rollout.length)
+    steps = min(steps, limits.round_steps)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":
         planned = config.minutes * _ROUNDS_A_MINUTE * steps
     # Many members make a round long, and Ctrl-C waits for its end.
     steps = min(steps / (2 if size > 2 else 1), planned / size / _FEWEST_ROUNDS)
     games = 16 if weights > 500_000 else 64
+    games = max(2 * games, 64) if size > 1 and spec.is_scored else games
+    if games > limits.eval_games:  # each side is taken equally often
+        games = max(int(limits.eval_games / len(spec.sides)), 1) * len(spec.sides)
     derived: dict[str, Any] = {
         "rollout.updates": max(round(steps / (rollout.envs * rollout.length)), 1),
         "league.opponents": min(max(config.league.capacity // (2 * size + 1), 1), 4),
-        "eval.games": max(2 * games, 64) if size > 1 and spec.is_scored else games,
+        "eval.games": max(games, 2),
     }
     if config.steps is None and config.minutes is None:
         derived["minutes"] = DEFAULT_MINUTES

@@ -58,9 +58,11 @@ def _require_same_policy(what: str, theirs: Blueprint, ours: Blueprint) -> None:
         ignored.add("squashed")
     settings = theirs.network.model_dump(mode="json", exclude=ignored)
     own = ours.network.model_dump(mode="json")
-    if changes := [
-        f"network.{key}={value}" for key, value in settings.items() if value != own[key]
-    ]:
+    changes = [f"network.{key}={value}" for key, value in settings.items() if value != own[key]]
+    for their, our in zip(theirs.spec.grids, ours.spec.grids, strict=True):
+        if their.channels_first != our.channels_first:
+            changes.append(f"env.channels_first={str(their.channels_first).lower()}")
+    if changes:
         wanted = " ".join(change.replace(" ", "") for change in changes)
         raise UsageError(
             f"{what} has another network than this run. Leave it out, or set {wanted}."

@@ -38,16 +38,21 @@ def from_named_agents(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: int
         return any(layer.has(key) for layer in layers)
 
     runs = list(filter(names_run, included(layers)))
-    start = read_value(str | None, "init_from", *layers)
     derived: dict[str, object] = {}
     if not is_stated("league.capacity"):
         derived["league.capacity"] = own_snapshots + sum(len(_one_by_one(name)) for name in runs)
-    has_start = start not in (None, RANDOM)
     network = (f"network.{key}" for key in NetworkConfig.model_fields)
-    if (has_start or runs) and not all(map(is_stated, network)):
-        first = start if has_start else _one_by_one(runs[0])[0]
+    if not all(map(is_stated, network)) and (first := first_agent(layers)):
         derived["network"] = read_agent(first, spec).blueprint.network
     return mapping_layer(derived, "the defaults")
+
+
+def first_agent(layers: Sequence[Layer]) -> str | None:
+    """The trained agent that the run starts from, or else the first that it includes."""
+    start = read_value(str | None, "init_from", *layers)
+    if start not in (None, RANDOM):
+        return start
+    return next((_one_by_one(name)[0] for name in included(layers) if names_run(name)), None)
 
 
 def _one_by_one(name: str) -> list[str]:

@@ -145,7 +145,7 @@ def game_title(config: EnvConfig) -> str:
 
 
 def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
-    if agent.blueprint.spec.roles != spec.roles:
+    if not agent.blueprint.spec.has_spaces_of(spec):
         raise UsageError(
             f"{name} was trained on another game: it has {_spaces(agent.blueprint.spec)}, "
             f"and this game has {_spaces(spec)}."

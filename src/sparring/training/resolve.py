@@ -1,22 +1,25 @@
 """From what the user typed to a whole config, and the game that it names."""
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
-from sparring.core.spaces import EnvSpec
+from sparring.core.spaces import EnvSpec, has_channels_first
 from sparring.envs.catalog import make_settled
 from sparring.envs.config import EnvConfig
 from sparring.envs.host.contract import Hosted
+from sparring.envs.host.speed import measure_speed
 from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
 from sparring.rollout.dealer import Game
-from sparring.training import defaults
+from sparring.training import defaults, sizes
 from sparring.training.cluster import claim_devices
 from sparring.training.config import RunConfig
 from sparring.training.league_config import LeagueConfig
-from sparring.training.named_agents import from_named_agents, included, seeds_spelt_out
+from sparring.training.named_agents import first_agent, from_named_agents, included, seeds_spelt_out
+from sparring.training.names import read_agent
 from sparring.training.partners_config import PartnersConfig
 from sparring.training.placement import Devices
 from sparring.training.portable import portable
@@ -27,6 +30,7 @@ Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
 
 _KINDS: Any = Literal[tuple(LEARNERS)]
+_SIZES = ("rollout.envs", "rollout.length", "rollout.updates", "eval.games")
 
 
 class Resolved(NamedTuple):
@@ -61,7 +65,7 @@ def resolve(
     if not any(layer.has("env") for layer in layers):
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
-    env, settled = make_settled(env_config, factory)
+    env, settled = _with_layout(*make_settled(env_config, factory), factory, layers, resuming)
 
     hosted = isinstance(env, Hosted)
     if not resuming:
@@ -80,13 +84,43 @@ def resolve(
         base.append(from_named_agents(layers, env.spec, own_snapshots))
     is_slow = isinstance(env, Hosted) and not env.vector_form
     chosen = build(RunConfig, *base, *layers)
-    config = build(RunConfig, *base, defaults.from_choices(chosen, env.spec, is_slow), *layers)
+    is_sized = all(any(layer.has(key) for layer in layers) for key in _SIZES)
+    speed = measure_speed(env) if isinstance(env, Hosted) and is_slow and not is_sized else None
+    minutes = None if chosen.steps else chosen.minutes or defaults.DEFAULT_MINUTES
+    limits = sizes.limits(env.spec, size, minutes, speed)
+    rollout = limits.rollout(chosen.rollout.envs, chosen.rollout.length)
+    base.append(mapping_layer({"rollout": rollout}, "the defaults"))
+    derived = defaults.from_choices(build(RunConfig, *base, *layers), env.spec, limits, is_slow)
+    config = build(RunConfig, *base, derived, *layers)
     if config.steps is None and config.minutes is None:  # `minutes: null` hid the default
         config = config.model_copy(update={"minutes": float(defaults.DEFAULT_MINUTES)})
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
     config.learner.check_network(config.network, env.spec)
     return Resolved(portable(config.model_copy(update={"env": settled})), env)
+
+
+def _with_layout(
+    env: Game, config: EnvConfig, factory: Factory | None, layers: Sequence[Layer], resuming: bool
+) -> tuple[Game, EnvConfig]:
+    """A run reads a grid as its weights always have, or as those of the agent that it names.
+
+    A stored config without `channels_first` means the guess, which is all that version 1 had.
+    """
+    if config.channels_first is not None or not (grids := env.spec.grids):
+        return env, config
+    layout = own = grids[0].channels_first
+    guess = has_channels_first(grids[0].shape) if isinstance(env, Hosted) else own
+    if resuming:
+        layout = guess
+    else:
+        with contextlib.suppress(UsageError, IndexError):  # its misfit is reported with the rest
+            if name := first_agent([*layers, seeds_spelt_out(layers)]):
+                layout = read_agent(name).blueprint.spec.grids[0].channels_first
+    if layout == own == guess:
+        return env, config
+    config = config.model_copy(update={"channels_first": layout})
+    return make_settled(config, factory)
 
 
 def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:

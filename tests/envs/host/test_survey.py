@@ -85,3 +85,16 @@ def test_roles_that_cannot_work_are_refused():
         hosted(Relay, roles=[[0, 1]])
     with pytest.raises(UsageError, match="fixes its own roles"):
         make_env(EnvConfig(id="gymnasium:CartPole-v1", show_seat=True))
+
+
+def test_a_very_slow_game_is_surveyed_briefly_and_its_kind_is_called_a_guess(monkeypatch):
+    class Endless(OneShot):
+        def step(self, actions):
+            _, paid, *_ = super().step(actions)
+            self.agents, no = list(self.possible_agents), dict.fromkeys(paid, False)
+            return dict.fromkeys(paid, np.zeros(1, np.float32)), paid, no, no, {}
+
+    ticks = iter(range(10_000))
+    monkeypatch.setattr("sparring.envs.host.survey.perf_counter", lambda: next(ticks) / 30)
+    game = hosted(lambda: Endless("p0 p1", duel))
+    assert next(ticks) == 2 * 150 and "so few games" in game.doubt and game.spec.stakes_vary

@@ -14,6 +14,8 @@ from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.gym_spaces import leaves
 from sparring.envs.host.sheet import Breach, nothing_allowed, shaped, wrong_movers
 
+_TOO_LARGE = "A network takes float32, which ends at 3.4e38. Scale it down, or give its log."
+
 
 class Referee:
     """Notes what it can play on from, and raises Unplayable otherwise."""
@@ -107,10 +109,9 @@ class Referee:
     def _check_values(self, seat: int, field: ObservationField, values: np.ndarray) -> None:
         whose = f"Seat {seat}'s observation ({field.name})"
         if not (finite := _is_finite(values)).all():
-            self._findings.stop(
-                ("finite", field.name),
-                f"{whose} holds {values[~finite][0]}. Make every entry finite, with no NaN.",
-            )
+            value = values[~finite][0]
+            fix = _TOO_LARGE if np.isfinite(value) else "Make every entry finite, with no NaN."
+            self._findings.stop(("finite", field.name), f"{whose} holds {value}. {fix}")
             return
         space = self._declared.get((seat, path_of(field)))
         dtype = np.dtype(field.dtype) if space is None else space.dtype

@@ -13,6 +13,7 @@ from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.referee import Referee
 from sparring.envs.host.contract import HostEnv, Moment
 from sparring.envs.host.random_play import random_moves
+from sparring.envs.host.survey import movers_rng
 
 LONGEST_GAME = 10_000  # steps; evaluation stops there by default
 _ENOUGH_STEPS = 3_000
@@ -136,7 +137,7 @@ class Trial:
         self, game: HostEnv, seed: int | None, is_counted: bool = False
     ) -> Iterator[bytes]:
         """Game after game: a digest of each moment, and an empty one after each ending."""
-        spec, referee, rng = game.spec, Referee(game, self._findings), np.random.default_rng(0)
+        spec, referee, rng = game.spec, Referee(game, self._findings), movers_rng()
         while True:
             self.doing = "in reset()"
             moment, seed = self._timed(game.reset, seed, is_counted), None

@@ -35,6 +35,7 @@ class HostEnv(ABC):
     """One game, which never resets by itself. A step is one move, with any chance after it."""
 
     spec: EnvSpec  # as far as the library declares it
+    is_local = False  # its name was registered in this process, and means nothing in another
 
     @property
     def is_inferred(self) -> bool:

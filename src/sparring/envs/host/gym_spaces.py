@@ -23,6 +23,7 @@ INNER = "observation"
 
 _MOST_LABELS = 2**16  # inputs from one field; past this, labels are read as amounts
 _MOST_WHOLE_CHOICES = 1024  # past this, an entry of an integer Box is not a choice to be listed
+_MOST_FORCED = 32  # masks from the start that leave no switch free
 _NARROWED = {"float64": "float32", "float16": "float32", "int64": "int32", "uint64": "uint32"}
 _SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
 
@@ -32,6 +33,11 @@ class SeatSpaces:
 
     def __init__(self, observation: Any, action: Any, *, unwrap: bool = False) -> None:
         """With `unwrap`, a dict's lone "observation" entry is taken even without a mask."""
+        declared = observation.spaces.get(MASK) if isinstance(observation, spaces.Dict) else None
+        self._has_binary_mask = isinstance(declared, spaces.MultiBinary) or (
+            isinstance(declared, spaces.Box) and bool((declared.high <= 1).all())
+        )
+        self._forced = 0 if isinstance(action, spaces.MultiBinary) else None
         if isinstance(observation, spaces.Dict):
             parts = {key: part for key, part in observation.items() if key != MASK}
             self._is_inner = list(parts) == [INNER] and (unwrap or MASK in observation.spaces)
@@ -64,8 +70,23 @@ class SeatSpaces:
         if self._has_tuples:
             obs = _with_tuples(self.observation_space, obs)
         if mask is not None and not self._takes_any_mask:
+            if self._has_binary_mask and isinstance(mask, np.ndarray):
+                mask = mask.astype(bool)
+            if self._forced is not None:
+                self._require_a_choice(np.asarray(mask))
             mask = _flat_mask(self.action_space, mask) if self.action.branches else None
         return View(seat, obs, mask)
+
+    def _require_a_choice(self, mask: np.ndarray) -> None:
+        """Masks of only 0 and 1 fix every switch, as Gymnasium reads them. Nobody means that."""
+        is_forced = mask.dtype != bool and mask.size == len(self.action.branches) and 2 not in mask
+        self._forced = (self._forced or 0) + 1 if is_forced else None
+        if self._forced == _MOST_FORCED:
+            raise GameError(
+                f"The masks of {self.action_space} hold only 0 and 1, which is ambiguous: "
+                "Gymnasium reads 1 as a switch that must be on. For switches that may be on, give "
+                "booleans. To force some, write 2 for each of the others."
+            )
 
 
 def observation_fields(space: Any) -> tuple[ObservationField, ...]:
@@ -136,14 +157,13 @@ def _within(space: Any) -> Iterator[Any]:
 
 def _field(name: str, space: Any) -> ObservationField:
     if isinstance(space, spaces.Box | spaces.MultiBinary):
-        dtype = np.dtype(space.dtype)
         is_binary = isinstance(space, spaces.MultiBinary) or (
-            dtype.kind != "f" and (space.low >= 0).all() and (space.high <= 1).all()
+            space.low.dtype.kind != "f" and (space.low >= 0).all() and (space.high <= 1).all()
         )
         return ObservationField(
             name=name,
             shape=space.shape,
-            dtype="bool" if is_binary else _NARROWED.get(dtype.name, dtype.name),
+            dtype="bool" if is_binary else _narrowed(space),
             channels_first=has_channels_first(space.shape),
         )
     starts, counts = _labels(space, "observation")
@@ -151,9 +171,23 @@ def _field(name: str, space: Any) -> ObservationField:
     categories = max(map(sum, zip(starts, counts, strict=True))) - start
     if categories * len(counts) > _MOST_LABELS:
         return ObservationField(name=name, shape=space.shape, dtype="float32")
+    if not -(2**31) <= start <= 2**31 - categories:
+        raise UsageError(
+            f"The labels of the observation {name} start at {start}, which is beyond 32 bits. "
+            "Count them from 0."
+        )
     return ObservationField(
         name=name, shape=space.shape, dtype="int32", categories=categories, start=start
     )
+
+
+def _narrowed(space: Any) -> str:
+    """At most 32 bits, as JAX has. Whole numbers that would wrap round become floats."""
+    dtype = np.dtype(_NARROWED.get(space.dtype.name, space.dtype))
+    if dtype.kind == "f":
+        return dtype.name
+    fits = (space.low >= np.iinfo(dtype).min).all() and (space.high <= np.iinfo(dtype).max).all()
+    return dtype.name if fits else "float32"
 
 
 def _labels(space: Any, what: str) -> tuple[list[int], list[int]]:
@@ -167,6 +201,11 @@ def _labels(space: Any, what: str) -> tuple[list[int], list[int]]:
     if isinstance(space, spaces.Box):
         edges = [(int(low), int(high)) for low, high in np.broadcast(space.low, space.high)]
         return [low for low, _ in edges], [high - low + 1 for low, high in edges]
+    if isinstance(space, list | tuple | dict):
+        raise UsageError(
+            f"The {what} space is a plain {type(space).__name__}. Several players need a "
+            "PettingZoo game. For one, declare a gymnasium.spaces.Tuple or Dict."
+        )
     kind = type(space).__name__ if space is not None else "missing"
     raise UsageError(
         f"The {what} space is or holds {kind}, which Sparring cannot take. "
@@ -207,5 +246,7 @@ def _flat_mask(space: Any, mask: Any) -> np.ndarray:
         return np.concatenate([_flat_mask(None, part) for part in mask if part is not None])
     flat = np.ravel(mask)
     if isinstance(space, spaces.MultiBinary) and flat.size == math.prod(space.shape):
+        if flat.dtype == bool:  # the switches that may be on
+            return np.stack([np.ones_like(flat), flat], axis=1).ravel()
         return np.stack([flat != 1, flat != 0], axis=1).ravel()  # 0 and 1 force; 2 allows both
     return flat

@@ -1,12 +1,14 @@
 """Gymnasium's one-seat environments."""
 
 import dataclasses
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
+import numpy as np
 
-from sparring.core.errors import UsageError
+from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv, Moment
@@ -31,6 +33,8 @@ NAMES = (
     "Pendulum-v1",
 )
 
+_SEVERAL = (list, tuple, dict, np.ndarray)
+
 
 def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
     """The environment of this name, or None if Gymnasium has none."""
@@ -47,7 +51,9 @@ def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
         refuse_near_miss("gymnasium", name, gymnasium.registry, cutoff=0.8)
         return None
-    return GymnasiumGame(env)
+    game = GymnasiumGame(env)
+    game.is_local = name.startswith("__main__:") or (":" not in name and not _is_stock(env.spec))
+    return game
 
 
 def wrap(made: Any) -> HostEnv | None:
@@ -89,6 +95,11 @@ class GymnasiumGame(LibraryGame):
             wanted = "observation, reward, terminated, truncated, info"
             raise wrong_results("step", results, wanted) from None
         reward = plain(reward)
+        if isinstance(reward, _SEVERAL) and len(reward) > 1:
+            raise GameError(
+                f"step() returned {len(reward)} rewards, and a Gymnasium game has one player. "
+                "Several players need a PettingZoo game. For one, add the rewards up."
+            )
         if terminated:  # even on its last allowed step, there is no future to bootstrap from
             return Moment((), (reward,), True)
         return Moment((self._view(0, obs, info, self._ask),), (reward,), False, bool(truncated))
@@ -107,6 +118,12 @@ class GymnasiumGame(LibraryGame):
 
     def close(self) -> None:
         self.env.close()
+
+
+def _is_stock(entry: Any) -> bool:
+    """Whether importing Gymnasium registers it. The registry does not say who added what."""
+    is_theirs = str(entry.entry_point).startswith("gymnasium.envs.")
+    return is_theirs and f'"{entry.id}"' in inspect.getsource(gymnasium.envs)
 
 
 def _checked(entry: Any, kwargs: dict[str, Any]) -> dict[str, Any]:

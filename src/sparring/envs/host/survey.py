@@ -2,7 +2,9 @@
 
 import contextlib
 import random
+import statistics
 from collections.abc import Iterator, Sequence
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +16,14 @@ from sparring.envs.host.contract import HostEnv, View
 from sparring.envs.host.interests import are_aligned
 from sparring.envs.host.library import LibraryGame
 from sparring.envs.host.random_play import random_moves, score_of
-from sparring.envs.inference import Evidence, Sight, flattened, settle, with_roles
+from sparring.envs.inference import ENOUGH_GAMES, Evidence, Sight, flattened, settle, with_roles
 
 _GAMES = 32
 _STEPS = 1500
+_SLOW_STEPS = 150  # of a very slow game
+VERY_SLOW_STEP = 0.01  # seconds
 _SIGHTS = 200  # positions that every seat is shown
+_GUESS = "With {} to go by, {} is a guess. Set env.kind to be sure."
 
 
 class Survey(NamedTuple):
@@ -34,15 +39,16 @@ def survey(game: HostEnv, config: EnvConfig) -> Survey:
     infers = game.is_inferred and not config.is_settled
     may_be_scored = spec.seats > 1 and (config.kind or spec.kind) != "cooperative"
     has_stakes = config.stakes_vary is not None or "stakes_vary" in spec.model_fields_set
-    with _global_generators_seeded():
+    with global_generators_seeded():
         if infers or (may_be_scored and not has_stakes):
             is_awake = _attempt(_play(game, evidence, returns), config)
         if infers and isinstance(game, LibraryGame):
             spec, is_guess = _inferred(game, config, evidence, is_awake)
             if is_guess and config.kind is None:
-                doubt = (
-                    f"With no rewards to go by, {spec.kind} is a guess. Set env.kind to be sure."
-                )
+                doubt = _GUESS.format("no rewards", spec.kind)
+            elif sum(map(len, evidence.rewards)) <= _SLOW_STEPS and len(returns) < ENOUGH_GAMES:
+                is_open = config.kind is None and "kind" not in game.spec.model_fields_set
+                doubt = _GUESS.format("so few games", spec.kind) if is_open else None
     _attempt(_closing(game), config)
     if game.is_inferred and isinstance(game, LibraryGame):
         groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
@@ -84,7 +90,7 @@ def _closing(game: HostEnv) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _global_generators_seeded() -> Iterator[None]:
+def global_generators_seeded() -> Iterator[None]:
     """Many games draw from these, whatever their seed, and each survey must find the same."""
     generators: list[Any] = [(random.getstate, random.setstate, random.seed)]
     generators.append((np.random.get_state, np.random.set_state, np.random.seed))
@@ -95,9 +101,14 @@ def _global_generators_seeded() -> Iterator[None]:
         yield
 
 
+def movers_rng() -> np.random.Generator:
+    """A stream for random moves that no game gets by seeding a generator of its own."""
+    return np.random.default_rng(np.random.SeedSequence(0, spawn_key=(2**31,)))
+
+
 def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
-    spec, left = game.spec, _STEPS
-    rngs = [np.random.default_rng(0)] * spec.seats
+    spec, left, seconds = game.spec, _STEPS, []
+    rngs = [movers_rng()] * spec.seats
     for number in range(_GAMES):
         with contextlib.suppress(Exception):
             moment, rewards = game.reset(None if number else 0), []
@@ -106,7 +117,11 @@ def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Itera
                 left -= 1
                 if isinstance(game, LibraryGame) and len(evidence.sights) < _SIGHTS:
                     evidence.sights.append(_sight(game, moment.views))
-                moment = game.step(random_moves(spec, moment, rngs))
+                moves, started = random_moves(spec, moment, rngs), perf_counter()
+                moment = game.step(moves)
+                seconds.append(perf_counter() - started)
+                if len(seconds) == _SLOW_STEPS and statistics.median(seconds) > VERY_SLOW_STEP:
+                    left = 0
                 rewards.append(score_of(moment, spec.seats))
             if moment.terminated or moment.truncated:
                 returns.append(np.sum(rewards, axis=0).reshape(spec.seats))

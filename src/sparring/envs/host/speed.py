@@ -1,0 +1,68 @@
+"""How fast a Python game steps, from a moment of random play."""
+
+import contextlib
+import statistics
+import sys
+from collections.abc import Iterator
+from time import perf_counter
+from typing import NamedTuple
+
+from sparring.core.cores import core_count
+from sparring.envs.catalog import open_game
+from sparring.envs.foreign import prints_to, watched
+from sparring.envs.host.contract import Hosted
+from sparring.envs.host.random_play import random_moves
+from sparring.envs.host.survey import VERY_SLOW_STEP, global_generators_seeded, movers_rng
+
+_SLOW_STEP = 5e-4  # seconds
+_FEWEST_STEPS = 8
+_PATIENCE = 1.0  # seconds of waiting for a slow game to end
+
+
+class Speed(NamedTuple):
+    step_seconds: float  # the median, which a busy machine hardly moves
+    game_length: int | None = None  # steps; None if no game ended
+    copies: int = 1  # that are stepped at the same time
+
+    @property
+    def is_slow(self) -> bool:
+        return self.step_seconds > _SLOW_STEP
+
+    @property
+    def is_very_slow(self) -> bool:
+        return self.step_seconds > VERY_SLOW_STEP
+
+
+def measure_speed(hosted: Hosted) -> Speed | None:
+    """None if the game fails at once, which is left for training to report."""
+    seconds: list[float] = []
+    lengths: list[int] = []
+
+    def is_enough() -> bool:
+        if len(seconds) >= _FEWEST_STEPS and statistics.median(seconds) <= _SLOW_STEP:
+            return True
+        return len(seconds) >= 3 and sum(seconds) > _PATIENCE
+
+    def play() -> Iterator[None]:
+        with contextlib.closing(open_game(hosted.config, hosted.factory)) as game:
+            yield
+            moment, rngs = game.reset(0), [movers_rng()] * game.spec.seats
+            while not is_enough():
+                yield
+                moves, started = random_moves(game.spec, moment, rngs), perf_counter()
+                moment = game.step(moves)
+                if moment.terminated or moment.truncated:
+                    lengths.append(len(seconds) + 1 - sum(lengths))
+                    moment = game.reset(None)
+                seconds.append(perf_counter() - started)
+
+    with global_generators_seeded(), prints_to(sys.stderr), contextlib.suppress(Exception):
+        watched(play(), hosted.config.timeout)
+    if not seconds:
+        return None
+    workers = core_count() if hosted.config.workers == "auto" else hosted.config.workers
+    return Speed(
+        statistics.median(seconds),
+        round(statistics.mean(lengths)) if lengths else None,
+        1 if hosted.factory else max(workers, 1),  # a function may have to stay in this process
+    )
