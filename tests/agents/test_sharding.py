@@ -13,7 +13,8 @@ def test_empty_arrays_keep_their_shapes_and_never_pass_through_shard_map():
 
     def function(split, whole):
         seen.append((split["empty"].shape, whole.shape))
-        return {**split, "full": split["full"] + split["empty"].sum(-1) + 1}, whole
+        nothing = split["empty"] + np.zeros(0, np.int8)  # with a constant that is closed over
+        return {**split, "full": split["full"] + nothing.sum(-1) + 1}, whole
 
     split = {"full": jnp.zeros((3, 4)), "empty": jnp.zeros((3, 4, 0), jnp.int8), "none": None}
     traced = jax.jit(shard_map(function, mesh, specs, specs)).trace(split, jnp.zeros((0, 5)))

@@ -34,6 +34,7 @@ def shard_map(
     def mapped(*arguments: Any) -> Any:
         shapes = None
 
+        @jax.jit  # or the constants that it closes over, empty ones too, would be passed in
         def on_device(*kept: Any) -> Any:
             nonlocal shapes
             results = function(*_refilled(kept, arguments, in_specs, enter))
