@@ -12,7 +12,7 @@ def random_weights(blueprint, seed=0):
     for name, zeros in blueprint.zeros().items():
         values = rng.normal(size=zeros.shape) / np.sqrt(len(zeros) if zeros.ndim == 2 else 4)
         weights[name] = np.asarray(
-            values**2 + 0.05 if name.endswith(("variance", "count")) else values, zeros.dtype
+            values**2 + 0.05 if name.endswith(("deviation", "count")) else values, zeros.dtype
         )
     return weights
 

@@ -106,7 +106,9 @@ class Agent:
             lambda leaf: np.pad(leaf, [(0, padding)] + [(0, 0)] * (leaf.ndim - 1)),
             (memory, obs, legal),
         )
-        outputs = function(policy, *rows, *more)
+        # In plain float32, as an export computes. A GPU's default, TF32, is off by about 1e-3.
+        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+            outputs = function(policy, *rows, *more)
         memory, result = jax.tree.map(lambda leaf: np.array(leaf)[:count], outputs)
         return result, memory if policy.memory_size else None
 

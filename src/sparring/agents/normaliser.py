@@ -1,4 +1,6 @@
-"""Running means and variances, and the network inputs made with them."""
+"""Running means and standard deviations, and the network inputs made with them."""
+
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -10,36 +12,70 @@ from sparring.core.spaces import ObservationField
 from sparring.nets.trunk import Inputs
 
 CLIP = 5.0
+LARGEST = float(jnp.finfo(jnp.float32).max)
+
+# Times this, the difference of any two numbers is finite, and its reciprocal is not flushed to 0.
+_HEADROOM = 2.0**-4
+_LEAST = float(jnp.finfo(jnp.float32).tiny) / _HEADROOM
+_SCALE_OF_A_CONSTANT = 1e-30  # any change is clipped, and a gradient through it stays finite
 
 Axes = tuple[str, ...]  # the named device axes over which one member's rows are spread
 
 
 class Moments(eqx.Module):
+    """Right for any float32. It holds no variance, as a square leaves that range at either end."""
+
     count: Float[Array, ""]
     mean: Float[Array, " size"]
-    variance: Float[Array, " size"]
+    deviation: Float[Array, " size"]
 
     @classmethod
-    def empty(cls, size: int) -> "Moments":
-        return cls(jnp.zeros(()), jnp.zeros(size), jnp.ones(size))
+    def empty(cls, size: int, deviation: float = 1.0) -> "Moments":
+        """`deviation` stands until the first row is included."""
+        return cls(jnp.zeros(()), jnp.zeros(size), jnp.full(size, deviation, float))
 
     @property
     def scale(self) -> Float[Array, " size"]:
-        return jnp.sqrt(self.variance + 1e-8)
+        """The deviation, but never 0."""
+        return jnp.where(self.deviation < _LEAST, _SCALE_OF_A_CONSTANT, self.deviation)
+
+    def standardised(self, values: Any) -> Any:
+        """Only arithmetic, so that it also serves to write an ONNX graph."""
+        return (values * _HEADROOM - self.mean * _HEADROOM) / (self.scale * _HEADROOM)
 
     def including(
         self, rows: Float[Array, "rows size"], used: Bool[Array, " rows"], axes: Axes = ()
     ) -> "Moments":
-        """Merge centred sums (Chan et al.): E[x²] - E[x]² cancels badly far from zero."""
-        used = used[:, None]
-        count, total = jax.lax.psum((used.sum(dtype=float), rows.sum(0, where=used)), axes)
-        mean = total / jnp.maximum(count, 1)
-        squares = jax.lax.psum(jnp.square(rows - mean).sum(0, where=used), axes)
-        share = count / jnp.maximum(self.count + count, 1)
-        shift = mean - self.mean
-        variance = (1 - share) * (self.variance + share * shift**2)
-        variance += share * squares / jnp.maximum(count, 1)
-        return Moments(self.count + count, self.mean + share * shift, variance)
+        new = _pooled(used.astype(float), rows, jnp.zeros(()))
+        parts = jnp.stack(jnp.broadcast_arrays(*new))  # as one array, for one collective
+        parts = jax.lax.all_gather(parts, axes) if axes else parts[None]
+        own = jnp.stack(jnp.broadcast_arrays(self.count, self.mean, self.deviation))
+        counts, means, deviations = jnp.unstack(jnp.concatenate([own[None], parts]), axis=1)
+        count, mean, deviation = _pooled(counts.max(1, initial=0), means, deviations)
+        return Moments(count, mean, jnp.where(count > 0, deviation, self.deviation))
+
+
+def _pooled(
+    counts: Float[Array, " groups"],
+    means: Float[Array, "groups size"],
+    deviations: Float[Array, "*groups_by_size"],
+) -> tuple[Array, Array, Array]:
+    """The count, mean and deviation of several groups together.
+
+    Sums are of distances from one of the groups, so that a constant stays exact and nothing
+    cancels far from zero. Their unit is the largest, so that no square overflows or vanishes.
+    """
+    count, held = counts.sum(), counts[:, None] > 0
+    shares = counts[:, None] / jnp.maximum(count, 1)
+    origin = jnp.where(count > 0, means[counts.argmax()], 0) * _HEADROOM
+    offsets = jnp.where(held, means * _HEADROOM - origin, 0)
+    spreads = jnp.where(held, deviations * _HEADROOM, 0)
+    unit = jnp.maximum(jnp.abs(offsets), spreads).max(0, initial=_LEAST * _HEADROOM)
+    offsets, spreads = offsets / unit, spreads / unit
+    shift = jnp.sum(shares * offsets, 0)
+    variance = jnp.sum(shares * (jnp.square(offsets - shift) + jnp.square(spreads)), 0)
+    mean, deviation = jnp.stack([origin + shift * unit, jnp.sqrt(variance) * unit]) / _HEADROOM
+    return count, jnp.clip(mean, -LARGEST, LARGEST), jnp.minimum(deviation, LARGEST)
 
 
 class Normaliser(eqx.Module):
@@ -65,7 +101,7 @@ class Normaliser(eqx.Module):
                 values = jax.nn.one_hot(values.astype(int) - field.start, field.categories)
             elif moments := self.moments.get(field.name):
                 values = values.reshape(-1, len(moments.mean))
-                values = jnp.clip((values - moments.mean) / moments.scale, -CLIP, CLIP)
+                values = jnp.clip(moments.standardised(values), -CLIP, CLIP)
             inputs[field.name] = values.reshape(-1, field.width).astype(jnp.float32)
         return inputs
 

@@ -1,6 +1,8 @@
 """Trees as named NumPy arrays: the form in which weights are stored, sent and stacked."""
 
+import contextlib
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,18 +21,29 @@ def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
 
 
+def _read(arrays: Arrays, name: str) -> np.ndarray:
+    """Files of version 1 hold variances, which had 1e-8 added unless they were of rewards."""
+    if name in arrays or not name.endswith("/deviation"):
+        return arrays[name]
+    owner = name.removesuffix("/deviation")
+    floor = np.float32(0 if owner.endswith("/rewards") and "/moments/" not in owner else 1e-8)
+    return np.sqrt(arrays[f"{owner}/variance"] + floor)
+
+
 def to_arrays(tree: Any) -> Arrays:
     return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
 
 
 def from_arrays(template: Any, arrays: Arrays) -> Any:
     """The tree shaped like `template` whose leaves are the arrays of the same names."""
-    return jax.tree.map_with_path(lambda path, _: arrays[_name(path)], template)
+    return jax.tree.map_with_path(lambda path, _: _read(arrays, _name(path)), template)
 
 
 def check_fit(template: Any, arrays: Arrays, source: object) -> None:
     for path, leaf in jax.tree.leaves_with_path(template):
-        found = arrays.get(_name(path))
+        found = None
+        with contextlib.suppress(KeyError):
+            found = _read(arrays, _name(path))
         if found is None or found.shape != leaf.shape:
             raise DamagedFileError(
                 f"{source} does not fit its game and network: {_name(path)} should have shape "
@@ -39,7 +52,8 @@ def check_fit(template: Any, arrays: Arrays, source: object) -> None:
 
 
 def stack(many: Sequence[Arrays]) -> Arrays:
-    return {name: np.stack([arrays[name] for arrays in many]) for name in many[0]}
+    names = (re.sub(r"(/moments/.*/)variance$", r"\1deviation", name) for name in many[0])
+    return {name: np.stack([_read(arrays, name) for arrays in many]) for name in names}
 
 
 def select(arrays: Arrays, index: int | slice) -> Arrays:
@@ -78,4 +92,5 @@ def _template(blueprint: Blueprint) -> Policies:
         roles, key = blueprint.spec.roles, jax.random.key(0)
         return {role.name: Policy.fresh(role, blueprint.network, key) for role in roles}
 
-    return jax.eval_shape(fresh)
+    with jax.enable_x64(False):
+        return jax.eval_shape(fresh)

@@ -101,7 +101,7 @@ class SeatCredit(NamedTuple):
 
     def notes(self, head: Dense, returns: Moments, features: Features) -> Array:
         """The values, which cost nothing here when the trunk is shared."""
-        return head(features) * returns.scale + returns.mean
+        return head(features) * returns.deviation + returns.mean
 
     def values(self, head: Dense, returns: Moments, notes: Array, seat: Array) -> Array:
         return notes

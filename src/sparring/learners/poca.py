@@ -81,7 +81,7 @@ class TeamCredit(NamedTuple):
 
     def values(self, head: TeamHead, returns: Moments, notes: Array, seat: Array) -> Array:
         values = head.values(*merge_axes((notes, self._team(seat)), seat.ndim - 1))
-        return split_axis(values, seat.shape[:-1]) * returns.scale + returns.mean
+        return split_axis(values, seat.shape[:-1]) * returns.deviation + returns.mean
 
     def assign(
         self,
@@ -99,7 +99,7 @@ class TeamCredit(NamedTuple):
             self.by_team(trajectory), values, final_values, discount, gae_lambda
         )
         baselines = head.baselines(*merge_axes((played.notes, self._team(seat), played.action)))
-        baselines = split_axis(baselines, seat.shape[:2]) * returns.scale + returns.mean
+        baselines = split_axis(baselines, seat.shape[:2]) * returns.deviation + returns.mean
         return Credited(values + gain - baselines, values + gain, known)
 
     def estimates(self, head: TeamHead, features: Features, played: Decisions) -> Array:

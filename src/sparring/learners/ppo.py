@@ -98,7 +98,8 @@ class PPO:
         curious_key = jax.random.fold_in(key, 2)
         curiosity = Curiosity.fresh(role, network, curious_key) if signals.curiosity else None
         average = Average.of(policy.actor) if self.config.average else None
-        returns = Moments.empty(len(signals.used))
+        # Values are 0 until the rewards have shown their scale.
+        returns = Moments.empty(len(signals.used), deviation=0)
         return PPOState(policy, critic, returns, optimiser, curiosity, average)
 
     def policy(self, state: PPOState) -> Policy:
@@ -189,13 +190,18 @@ class PPO:
         )
         used = known & trajectory.decisions.trainable
         returns = state.returns.including(*merge_axes((target, used), 3), axes)
-        advantage = (advantage * signals.weights(hyper["progress"])).sum(-1, keepdims=True)
+        weights = signals.weights(hyper["progress"])
+        advantage = (advantage * weights).sum(-1, keepdims=True)
         spread = Moments.empty(1).including(*merge_axes((advantage, used), 3), axes)
-        advantage = ((advantage - spread.mean) / spread.scale)[..., 0]
+        # Where no move matters, what is left of the advantages is rounding, and must stay small.
+        negligible = jnp.sum(weights * (1e-4 * returns.deviation + 1e-6 * jnp.abs(returns.mean)))
+        advantage = ((advantage - spread.mean) / jnp.maximum(spread.scale, negligible))[..., 0]
         if state.average:
             drift = state.average.drift(state.policy.normaliser, trajectory.decisions)
             advantage -= hyper["average_pull"] * jnp.where(used, drift, 0)
-        target = (target - returns.mean) / returns.scale
+        # Unused rows are outside the moments, and their weight of 0 would not cancel an infinity.
+        advantage = jnp.where(used, advantage, 0)
+        target = jnp.where(used[..., None], returns.standardised(target), 0)
         return Sample(trajectory.decisions._replace(notes=None), advantage, target), used, returns
 
     def _final_values(self, state: PPOState, trajectory: Trajectory) -> Values | None:

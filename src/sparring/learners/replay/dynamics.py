@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sparring.agents.normaliser import Moments, Normaliser
+from sparring.agents.normaliser import LARGEST, Moments, Normaliser
 from sparring.agents.records import Observation
 from sparring.core.spaces import Role
 from sparring.learners.replay.gaussian import Vectors, as_played
@@ -21,6 +21,7 @@ from sparring.nets.layers import Dense
 Outcomes = Float[Array, "*batch outcomes"]
 
 _LOG_STD_RANGE = (-5.0, 0.5)
+_MOST_DEVIATIONS = 1e4  # the first change in what seemed constant is endlessly many
 
 
 class Guess(NamedTuple):
@@ -71,7 +72,8 @@ class Units(NamedTuple):
         return jnp.concatenate([*parts, as_played(self.role.action, action)], -1)
 
     def outcome(self, rows: Transition) -> Outcomes:
-        return (changes_in(self.role, rows) - self.changes.mean) / self.changes.scale
+        outcome = self.changes.standardised(changes_in(self.role, rows))
+        return jnp.clip(outcome, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
     def after(self, obs: Observation, outcome: Outcomes) -> tuple[Observation, Array]:
         """The next observation, and the reward."""
@@ -86,7 +88,7 @@ class Units(NamedTuple):
 def changes_in(role: Role, rows: Transition) -> Outcomes:
     changes = [rows.next_obs[field.name] - rows.obs[field.name] for field in role.given]
     parts = [part.reshape(len(part), -1) for part in (*changes, rows.reward)]
-    return jnp.concatenate(parts, -1).astype(float)
+    return jnp.clip(jnp.concatenate(parts, -1).astype(float), -LARGEST, LARGEST)
 
 
 def misses(model: Model, units: Units, rows: Transition) -> tuple[Array, Array]:

@@ -50,8 +50,8 @@ class State(NamedTuple):
 
     def view(self, hyper: Hyper) -> View:
         """Values are in units of a typical reward, so that the settings suit any scale."""
-        size = jnp.sqrt(self.rewards.variance + jnp.square(self.rewards.mean))[0]
-        return View(self.normaliser, jnp.maximum(size, 1e-12), hyper["discount"])
+        size = jnp.hypot(self.rewards.deviation, self.rewards.mean)[0]
+        return View(self.normaliser, jnp.where(size > 0, size, 1), hyper["discount"])
 
 
 def weighted_mean(values: Float[Array, " rows"], weight: Float[Array, " rows"]) -> Array:

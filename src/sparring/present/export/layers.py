@@ -32,7 +32,7 @@ def normalised(normaliser: Normaliser, field: ObservationField, values: Value) -
         return one_hot(values.op("Cast", to=TensorProto.INT64), math.prod(field.shape), labels)
     if moments := normaliser.moments.get(field.name):
         values = values.shaped(field.width // len(moments.mean), len(moments.mean))
-        values = ((values - moments.mean) / moments.scale).op("Clip", -CLIP, CLIP)
+        values = moments.standardised(values).op("Clip", -CLIP, CLIP)
     return values.shaped(field.width)
 
 
