@@ -83,3 +83,20 @@ make("jaxmarl:switch_riddle")
 assert sys.stderr is mine
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
+
+
+@pytest.mark.parametrize(("last_move", "ending"), [(2, (True, False)), (0, (False, True))])
+def test_a_game_that_really_ends_on_its_last_allowed_step_is_terminated(last_move, ending):
+    env = make("jaxmarl:switch_riddle")
+    (state, now), step = jax.jit(env.reset)(KEY), jax.jit(env.step)
+    for move in (0, 0, 0, 0, 0, last_move):  # 0 does nothing, and 2 tells
+        assert not (now.terminated or now.truncated)
+        state, now = step(state, (choose(move, move, move),), KEY)
+    assert (now.terminated, now.truncated) == ending
+    assert now.alive.all()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_game_whose_results_are_not_by_agent_is_refused_with_the_cause():
+    with pytest.raises(UsageError, match=r"its observations as a dict with the keys \[0, 1\]"):
+        make("jaxmarl:storm")

@@ -4,6 +4,7 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -45,6 +46,7 @@ _COOPERATIVE = {
     "SimpleSpreadMPE",
     "SwitchRiddle",
 }
+_ALL = "__all__"
 _SURVEY = {"games": 32, "steps": 64}
 
 
@@ -114,14 +116,39 @@ class JaxMarlEnv(Env):
             for role, action in zip(self.spec.roles, actions, strict=True)
             for row, seat in enumerate(role.seats)
         }
-        obs, inner, rewards, dones, info = self.env.step_env(key, inner, moves)
+        obs, after, rewards, dones, info = self.env.step_env(key, inner, moves)
         signals = [rewards, info["shaped_reward"]] if "shaped_reward" in info else [rewards]
         reward = jnp.stack([self._by_seat(signal, jnp.float32) for signal in signals], axis=1)
-        playing = alive & ~self._by_seat(dones, bool)
-        is_over = jnp.asarray(dones["__all__"], bool).reshape(()) | ~playing.any()
-        truncated = is_over & (self.spec.truncates and _clock(inner) >= self.env.max_steps)
-        alive = jnp.where(is_over, alive, playing)  # at the end, every seat is marked as done
-        return self._present(obs, inner, alive, reward, is_over & ~truncated, truncated)
+        playing = self._playing(alive, dones)
+        is_over, truncated = ~playing.any(), jnp.zeros((), bool)
+        if self.spec.truncates:
+            is_late = is_over & (_clock(after) >= self.env.max_steps)
+            spared = self._playing_with_more_time(is_late, key, state, moves)
+            playing, truncated = playing | spared, spared.any()
+        terminated = is_over & ~truncated
+        alive = jnp.where(terminated, alive, playing)  # at the end, every seat is marked as done
+        return self._present(obs, after, alive, reward, terminated, truncated)
+
+    def _playing(self, alive: Array, dones: Mapping[Any, Any]) -> Bool[Array, " seats"]:
+        return alive & ~self._by_seat(dones, bool) & ~jnp.asarray(dones[_ALL], bool).reshape(())
+
+    def _playing_with_more_time(
+        self, is_late: Array, key: PRNGKeyArray, state: Any, moves: Any
+    ) -> Bool[Array, " seats"]:
+        """Who would have played on, if it `is_late`. JaxMARL has one flag for both endings.
+
+        So the step is made again with the clock one step back. That is in a loop of at most one
+        pass, which `vmap` skips when no game is late, as it would not skip a `cond`.
+        """
+        inner, alive = state
+
+        def again(_: tuple[Array, Array]) -> tuple[Array, Array]:
+            early = eqx.tree_at(_clock, inner, replace_fn=lambda clock: clock - 1)
+            return jnp.zeros((), bool), self._playing(
+                alive, self.env.step_env(key, early, moves)[3]
+            )
+
+        return jax.lax.while_loop(lambda now: now[0], again, (is_late, jnp.zeros_like(alive)))[1]
 
     def _opening(self) -> tuple[Any, Any, Any]:
         key = jax.random.key(0)
@@ -130,12 +157,14 @@ class JaxMarlEnv(Env):
             agent: jnp.zeros(space.shape, space.dtype)
             for agent, space in zip(self._agents, self._spaces, strict=True)
         }
-        obs, state, _, dones, info = self.env.step_env(key, state, moves)
-        if not (isinstance(obs, Mapping) and isinstance(dones, Mapping)):
-            raise UsageError(
-                f"{type(self.env).__name__} does not follow JaxMARL's API: step_env must return "
-                "its observations, rewards and dones as dicts by agent. Wrap it so that it does."
-            )
+        obs, state, rewards, dones, info = self.env.step_env(key, state, moves)
+        for name, values in {"observations": obs, "rewards": rewards, "dones": dones}.items():
+            keys = [*self._agents, _ALL] if name == "dones" else self._agents
+            if not (isinstance(values, Mapping) and all(key in values for key in keys)):
+                raise UsageError(
+                    f"{type(self.env).__name__} does not follow JaxMARL's API: step_env must "
+                    f"return its {name} as a dict with the keys {keys}. Wrap it so that it does."
+                )
         return [obs[agent] for agent in self._agents], state, info
 
     def _find_masks(self) -> Any:
