@@ -18,13 +18,12 @@ from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
 from sparring.envs.foreign import interrupt, no_answer
+from sparring.envs.host import processes
 from sparring.envs.host.wire import Kind, Wire
 from sparring.envs.host.worker import Job, Worker
 
 _GRACE = 10.0  # seconds, beyond `env.timeout`, for a worker to start or to say where it hangs
 _CLOSING = 2.0
-# Each worker has one core's share of the work already.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class _Hand:
@@ -41,14 +40,7 @@ class _Hand:
             self._thread.start()
             return
         with far:
-            self._process = subprocess.Popen(
-                [sys.executable, "-uPm", Worker.__module__, str(far.fileno()), str(os.getpid())],
-                pass_fds=[far.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # what a game prints must not spoil --json
-                env=_ONE_THREAD | os.environ | {"PYTHONPATH": os.pathsep.join(job.path)},
-                start_new_session=True,  # Ctrl-C is the trainer's to handle
-            )
+            self._process = processes.start(Worker.__module__, far, job.path)
         self.wire.send(Kind.START, 0, job.model_dump_json().encode())
 
     def answer(self) -> bytes:
@@ -75,8 +67,7 @@ class _Hand:
             return
         if patiently:
             self._wait()
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)  # with anything that the game started
+        processes.kill(self._process.pid)
         self._process.wait()
 
     def _wait(self) -> int | None:

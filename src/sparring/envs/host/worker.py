@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import os
 import signal
 import socket
 import sys
@@ -23,6 +22,7 @@ from sparring.envs.host.bank import Bank, Doing, SerialBank
 from sparring.envs.host.bots import Bench, Bot
 from sparring.envs.host.contract import HostEnv
 from sparring.envs.host.images import image_of
+from sparring.envs.host.processes import leave_with
 from sparring.envs.host.records import START
 from sparring.envs.host.sheet import Breach
 from sparring.envs.host.wire import Kind, Wire
@@ -141,17 +141,10 @@ def _described(game: HostEnv, seat: int | None, actions: list[int] | None) -> An
     return [game.action_name(seat, action) for action in actions]
 
 
-def _leave_with(parent: int) -> None:
-    """A worker that is stuck in a game would not notice that the trainer was killed."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os.killpg(0, signal.SIGKILL)
-
-
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # the trainer needs us to finish its round
     descriptor, parent = map(int, sys.argv[1:])
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=leave_with, args=(parent,), daemon=True).start()
     wire = Wire(socket.socket(fileno=descriptor))
     with contextlib.suppress(OSError):
         job = Job.model_validate_json(wire.receive()[2])
