@@ -42,7 +42,7 @@ def test_connect_four_in_python_gives_the_trajectory_that_it_gives_in_jax():
     (hosted,), hosted_tally = trajectory_of("pettingzoo:classic/connect_four-v3")
     assert compiled_tally.games == hosted_tally.games > 6
     assert not hosted.truncated.any()
-    unused = {"final": None, "final_memory": None}  # PettingZoo's games may run out of time
+    unused = dict.fromkeys(["final", "final_memory", "cut_off"])  # for PettingZoo's time limits
     jax.tree.map(
         np.testing.assert_array_equal, compiled._replace(**unused), hosted._replace(**unused)
     )

@@ -28,7 +28,8 @@ def random_game(env: Env, steps: int, key: PRNGKeyArray) -> TimeStep:
         action_key, step_key = jax.random.split(key)
         return env.step(state, random_actions(env, time_step, action_key), step_key), time_step
 
-    return jax.lax.scan(advance, env.reset(key), jax.random.split(key, steps + 1))[1]
+    reset_key, play_key = jax.random.split(key)
+    return jax.lax.scan(advance, env.reset(reset_key), jax.random.split(play_key, steps + 1))[1]
 
 
 def random_games(env: Env, games: int, steps: int) -> TimeStep:

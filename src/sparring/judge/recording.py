@@ -49,12 +49,23 @@ def _transitions(role: Role, number: int, games: Frame) -> Columns:
     seat = np.asarray(movers.seat)[lane, time, row]
     order = np.lexsort((time, seat, lane))
     lane, time, row, seat = lane[order], time[order], row[order], seat[order]
-    goes_on = np.append((lane[1:] == lane[:-1]) & (seat[1:] == seat[:-1]), False)[: len(lane)]
-    end = games.playing.sum(1)[lane] - 1
+    same_seat = np.append((lane[1:] == lane[:-1]) & (seat[1:] == seat[:-1]), False)[: len(lane)]
+    # The step on which the seat's episode ends: the game's last, or the next that cuts it off.
+    cut_off = np.zeros_like(result.alive) if result.cut_off is None else result.cut_off
+    last_step = games.playing.sum(1)[:, None, None] - 1
+    ends = np.where(cut_off, np.arange(cut_off.shape[1])[:, None], last_step).clip(max=last_step)
+    end = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1][lane, time, seat]
+    goes_on = same_seat & (np.roll(time, -1) <= end)
     earned = np.pad(np.cumsum(result.reward[..., 0], 1, dtype=float), [(0, 0), (1, 0), (0, 0)])
     until = np.where(goes_on, np.roll(time, -1), end + 1)
-    terminated = ~goes_on & (result.terminated[lane, end] | ~result.alive[lane, end, seat])
+    is_out = result.terminated[lane, end] | ~result.alive[lane, end, seat]
+    terminated = ~goes_on & is_out & ~cut_off[lane, end, seat]
     final = result.movers[number]
+    if result.final is not None:
+        whole = result.truncated & ~result.terminated
+        final = jax.tree.map(
+            lambda a, b: np.where(whole.T, a.T, b.T).T, final, result.final[number]
+        )
     is_shown = final.seat[lane, end] == seat[:, None]
 
     def following(own: np.ndarray, last: np.ndarray) -> np.ndarray:
@@ -68,7 +79,7 @@ def _transitions(role: Role, number: int, games: Frame) -> Columns:
     seen: dict[str, Any] = {name: (movers.obs[name][at], final.obs[name]) for name in movers.obs}
     if role.action.branches:
         seen["legal"] = (movers.legal[at], final.legal)
-    first = np.flatnonzero(~np.roll(goes_on, 1))
+    first = np.flatnonzero(~np.roll(same_seat, 1))
     columns = {
         **{name: own for name, (own, _) in seen.items()},
         **{f"next_{name}": following(*pair) for name, pair in seen.items()},

@@ -134,7 +134,10 @@ def _result_faults(call: str, result: Any, spec: EnvSpec) -> Iterator[str]:
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], TimeStep)):
         yield f"{call}() returned something else than (state, TimeStep). Return that pair."
         return
-    found, wanted = _described(result[1], "TimeStep"), _described(_time_step(spec), "TimeStep")
+    found, wanted = (
+        _described(result[1], "TimeStep"),
+        _described(_time_step(spec, result[1]), "TimeStep"),
+    )
     for name in wanted | found:
         if found.get(name) != wanted.get(name):
             yield (
@@ -143,7 +146,7 @@ def _result_faults(call: str, result: Any, spec: EnvSpec) -> Iterator[str]:
             )
 
 
-def _time_step(spec: EnvSpec) -> TimeStep:
+def _time_step(spec: EnvSpec, given: TimeStep) -> TimeStep:
     array: Any = jax.ShapeDtypeStruct
     movers = tuple(
         Movers(
@@ -155,7 +158,9 @@ def _time_step(spec: EnvSpec) -> TimeStep:
         for rows in [spec.movers(role)]
     )
     reward, flag = array((spec.seats, len(spec.signals)), "float32"), array((), "bool")
-    return TimeStep(movers, array((spec.seats,), "bool"), reward, flag, flag)
+    by_seat = array((spec.seats,), "bool")
+    cuts = () if given.cut_off is None and given.final is None else (by_seat, movers)
+    return TimeStep(movers, by_seat, reward, flag, flag, *cuts)
 
 
 def _described(tree: Any, name: str) -> dict[str, str]:

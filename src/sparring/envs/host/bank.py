@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sparring.core.forms import form_of, library_actions, rows_of
 from sparring.core.spaces import EnvSpec
 from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.records import START, blank_steps, moves_layout, step_layout
+from sparring.envs.host.seeds import reset_seeds
 from sparring.envs.host.sheet import Breach, MoverSheet, shaped, wrong_movers
 
 
@@ -84,6 +85,7 @@ class SerialBank(Bank):
         super().__init__(spec, doing)
         self._make = make
         self._to_move: list[Sequence[int]] = []
+        self._seeds: dict[int, Iterator[int | None]] = {}
         # By seat: its role's number, that role's rows a game, and its own row.
         self._rows = {
             seat: (number, spec.movers(role), row * spec.simultaneous)
@@ -117,11 +119,14 @@ class SerialBank(Bank):
                 chosen[seat] = actions[role][index * each + row]
             doing.seats = seats
             doing.calls += 1
-            views, reward, terminated, truncated, alive = moment = self.games[index].step(chosen)
+            moment = self.games[index].step(chosen)
+            views, reward, terminated, truncated, alive, cut_off = moment
             if reward is not None:
                 self._pay(index, reward)
             if alive is not None:
                 self._records["alive"][index] = alive
+            if cut_off:
+                self._cut(index, cut_off)
             if terminated or truncated:
                 self._end(index, moment)
             else:
@@ -138,11 +143,14 @@ class SerialBank(Bank):
         ]
 
     def _reset(self, index: int, seed: int | None) -> None:
+        """Without a `seed`, the next that follows from this copy's last."""
         self._doing.seats = ()
         self._doing.calls += 1
         if index not in self.games:
             self.games[index] = self._make()
-        self._present(index, self.games[index].reset(seed).views)
+        if seed is not None:
+            self._seeds[index] = reset_seeds(self.games[index], seed)
+        self._present(index, self.games[index].reset(next(self._seeds[index])).views)
 
     def _pay(self, index: int, reward: Sequence) -> None:
         try:
@@ -162,6 +170,12 @@ class SerialBank(Bank):
         else:
             raise wrong_movers(len(views))
         self._movers.write(index, views)
+
+    def _cut(self, index: int, views: Sequence[View]) -> None:
+        if self._final is not None:
+            self._records["cut_off"][index, [view.seat for view in views]] = self._has_final = True
+            # In a game of turns a role has one row. Its other seats are cut off without a view.
+            self._final.write(index, {self._rows[view.seat]: view for view in views}.values())
 
     def _end(self, index: int, moment: Moment) -> None:
         if moment.terminated or self._final is None:

@@ -13,6 +13,7 @@ from sparring.envs.factories import import_callable
 from sparring.envs.foreign import located
 from sparring.envs.host.bank import Doing
 from sparring.envs.host.records import move_layout, question_layout
+from sparring.envs.host.seeds import own_generator
 from sparring.envs.host.sheet import Breach
 
 _OFFERED = ("rng", "seat")
@@ -84,7 +85,7 @@ class Bench:
             self._doing.calls += 1
             place = (row // self._rows_a_game, seat)
             if is_first or place not in self._seated:
-                self._seated[place] = bot.for_one_game(rng=np.random.default_rng(seed), seat=seat)
+                self._seated[place] = bot.for_one_game(rng=own_generator(seed), seat=seat)
             fields = {name: rows[index] for name, rows in shown.items()}
             legal = movers["legal"][index]
             action = self._seated[place](

@@ -21,7 +21,7 @@ class Moment(NamedTuple):
 
     `views` has the seats that must move: at least one, and more only if the spec says
     `simultaneous`. When time runs out it has those who would have moved, and otherwise at the end
-    it may be empty.
+    it may be empty. A game must not change these arrays before its next `step` or `reset`.
     """
 
     views: Sequence[View]
@@ -29,6 +29,7 @@ class Moment(NamedTuple):
     terminated: bool = False
     truncated: bool = False
     alive: Sequence[bool] | None = None  # None: every seat
+    cut_off: Sequence[View] = ()  # the last views of seats whose time ran out while others play on
 
 
 class HostEnv(ABC):
@@ -36,6 +37,7 @@ class HostEnv(ABC):
 
     spec: EnvSpec  # as far as the library declares it
     is_local = False  # its name was registered in this process, and means nothing in another
+    keeps_generator = False  # known to go on with its first seed's generator, and slow to seed
 
     @property
     def is_inferred(self) -> bool:
@@ -44,7 +46,7 @@ class HostEnv(ABC):
 
     @abstractmethod
     def reset(self, seed: int | None) -> Moment:
-        """Start a game. The first call has a seed; without one, go on with the same generator."""
+        """Start a game. The seed is None only if it `keeps_generator`, and never the first time."""
 
     @abstractmethod
     def step(self, actions: Mapping[int, Any]) -> Moment:

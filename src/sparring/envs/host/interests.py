@@ -6,6 +6,7 @@ import numpy as np
 
 from sparring.envs.host.contract import HostEnv
 from sparring.envs.host.random_play import random_moves, score_of
+from sparring.envs.host.seeds import own_generator
 
 _REPLAYS = 16  # for each seat
 _STEPS = 30  # of each
@@ -40,7 +41,7 @@ def _are_proportional(changes: np.ndarray) -> bool:
 
 def _returns(game: HostEnv, seed: int, deviant: int | None) -> Generator[None, None, np.ndarray]:
     seats = range(game.spec.seats)
-    rngs = [np.random.default_rng([seed, seat, seat == deviant]) for seat in seats]
+    rngs = [own_generator(seed, seat, seat == deviant) for seat in seats]
     moment, total = game.reset(seed), np.zeros(len(seats))
     for _ in range(_STEPS):
         yield

@@ -1,5 +1,6 @@
 """What the adapters of Python libraries share."""
 
+import copy
 import difflib
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,6 +35,15 @@ class LibraryGame(HostEnv):
 def plain(reward: Any) -> Any:
     """Sums over a Box action often leave a reward in an array of one entry."""
     return reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward
+
+
+def copied(value: Any) -> Any:
+    """A game may refill one array for every observation or mask that it gives."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, dict):
+        return {key: copied(entry) for key, entry in value.items()}
+    return value if value is None or isinstance(value, int | float) else copy.deepcopy(value)
 
 
 def refuse_near_miss(prefix: str, name: str, known: Iterable[str], cutoff: float) -> None:

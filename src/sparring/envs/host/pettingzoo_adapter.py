@@ -8,6 +8,7 @@ from typing import Any
 from sparring.core.errors import UsageError
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.host.contract import HostEnv
+from sparring.envs.host.library import copied
 from sparring.envs.host.pettingzoo_games import ParallelGame, TurnGame
 
 NAMES = (
@@ -71,8 +72,11 @@ def wrap(made: Any) -> HostEnv | None:
     import pettingzoo
     from pettingzoo.utils import conversions
 
-    if type(made) is conversions.aec_to_parallel_wrapper and _is_stock(made):
-        made = made.aec_env
+    if type(made) is conversions.aec_to_parallel_wrapper:
+        if _is_stock(made):
+            made = made.aec_env
+        else:
+            made.aec_env = _with_copies(made.aec_env)
     if isinstance(made, pettingzoo.ParallelEnv):
         return ParallelGame(made)
     if not isinstance(made, pettingzoo.AECEnv):
@@ -93,6 +97,17 @@ def wrap(made: Any) -> HostEnv | None:
 
 def _is_stock(env: Any) -> bool:
     return type(env.unwrapped).__module__.startswith(_STOCK)
+
+
+def _with_copies(env: Any) -> Any:
+    """The parallel form gathers every agent's observation before it returns any."""
+    from pettingzoo.utils import wrappers
+
+    class Copying(wrappers.BaseWrapper):
+        def observe(self, agent: Any) -> Any:
+            return copied(super().observe(agent))
+
+    return Copying(env)
 
 
 def _unchecked(env: Any) -> Any:

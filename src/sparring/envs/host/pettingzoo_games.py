@@ -10,9 +10,18 @@ from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.host.contract import Moment, View
 from sparring.envs.host.gym_spaces import SeatSpaces
-from sparring.envs.host.library import LibraryGame, label, plain, text_picture, wrong_results
+from sparring.envs.host.library import (
+    LibraryGame,
+    copied,
+    label,
+    plain,
+    text_picture,
+    wrong_results,
+)
 from sparring.envs.host.pettingzoo_text import board_text, move_text
 from sparring.envs.inference import roles_by_spaces
+
+_ALL = "__all__"  # RLlib's key for every agent
 
 
 class _Game(LibraryGame):
@@ -38,6 +47,9 @@ class _Game(LibraryGame):
         self.spec = EnvSpec(roles=roles, simultaneous=simultaneous and len(self._agents) > 1)
         if len(self._agents) == 1:
             self.spec = self.spec.model_copy(update={"kind": "cooperative"})
+        # Seeding one of RLCard's games builds it anew, which takes longer than playing a hand.
+        families = type(getattr(env, "unwrapped", env)).__mro__
+        self.keeps_generator = any(base.__name__ == "RLCardBase" for base in families)
         ask = getattr(env, "action_masks", None)
         self._ask = ask if callable(ask) else None
         self._asks_by_agent = callable(ask) and bool(inspect.signature(ask).parameters)
@@ -63,7 +75,8 @@ class _Game(LibraryGame):
     def _view(self, agent: Any, obs: Any, info: Any) -> View:
         seat = self._seat(agent)
         ask = self._ask and (lambda: self._mask(agent))
-        return self.spaces[seat].view(seat, obs, info, ask)
+        view = self.spaces[seat].view(seat, obs, info, ask)
+        return view if view.legal is None else View(seat, view.obs, copied(view.legal))
 
     def _mask(self, agent: Any) -> Any:
         assert self._ask
@@ -81,6 +94,7 @@ class TurnGame(_Game):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env, simultaneous=False)
+        self._bare = env.unwrapped
         self._owed: list[Any] | None = None  # what was paid before the first move
 
     def reset(self, seed: int | None) -> Moment:
@@ -101,7 +115,7 @@ class TurnGame(_Game):
         return self._next_turn(owed)
 
     def observe(self, seat: int) -> Any:
-        return self.spaces[seat].view(seat, self.env.observe(self._agents[seat]), None).obs
+        return self.spaces[seat].view(seat, copied(self.env.observe(self._agents[seat])), None).obs
 
     def _next_turn(self, reward: list[Any] | None) -> Moment:
         """Play the closing turns of seats that are out, up to the next real move."""
@@ -116,18 +130,29 @@ class TurnGame(_Game):
                     f"{agent!r} is still to move after its closing step(None). Begin step() with: "
                     "if the agent is terminated or truncated, return self._was_dead_step(action)."
                 )
+            self._refuse_all(agent)
             obs, paid, terminated, truncated, info = env.last()
             if paid:
                 reward = self._paid(reward, agent, paid)
             if not (terminated or truncated):
-                view = self._view(agent, obs, info)
-                return Moment((view,), reward, False, False, self._alive(agents))
+                view, last = self._view(agent, copied(obs), info), list(cut_off.values())
+                return Moment((view,), reward, False, False, self._alive(agents), last)
             if not terminated:
-                cut_off[agent] = self._view(agent, obs, info)
-                due = getattr(env.unwrapped, "_skip_agent_selection", None) if due is None else due
+                cut_off[agent] = _final(self._view(agent, copied(obs), info))
+                due = getattr(self._bare, "_skip_agent_selection", None) if due is None else due
             closed.append(agent)
             env.step(None)
         return self._ending(reward, closed, cut_off, due)
+
+    def _refuse_all(self, agent: Any) -> None:
+        """`last()` reads only the agent's own entries."""
+        out, cut = getattr(self._bare, "terminations", {}), getattr(self._bare, "truncations", {})
+        for flags in (out, cut) if _ALL in out or _ALL in cut else ():
+            if agent not in flags or (flags.get(_ALL) and not (out.get(agent) or cut.get(agent))):
+                raise GameError(
+                    f"A game in turns cannot end through {_ALL!r}. Set each agent's own entry of "
+                    "terminations and truncations."
+                )
 
     def _ending(
         self, reward: list[Any] | None, closed: list[Any], cut_off: dict[Any, View], due: Any
@@ -135,7 +160,7 @@ class TurnGame(_Game):
         if not cut_off:
             return Moment((), reward, True, False, self._alive(closed) if closed else None)
         view = cut_off.get(due) or next(iter(cut_off.values()))
-        return Moment((_final(view),), reward, False, True, self._alive(cut_off))
+        return Moment((view,), reward, False, True, self._alive(cut_off))
 
     def _paid(self, reward: list[Any] | None, agent: Any, amount: Any) -> list[Any]:
         reward = reward or [0.0] * len(self._agents)
@@ -166,16 +191,36 @@ class ParallelGame(_Game):
         reward = [0.0] * len(everyone)
         for agent, paid in rewards.items():
             reward[self._seat(agent)] = plain(paid)
+        out, cut = self._endings(terminations, truncations)
+        # Without a last observation there is nothing to bootstrap from.
+        cut_off = [agent for agent in moves if agent in cut and agent in observations]
         # Not every game takes those who are out off its list.
-        playing = [a for a in env.agents if not (terminations.get(a) or truncations.get(a))]
+        playing = [agent for agent in env.agents if agent not in out and agent not in cut]
+        views = self._views(playing + cut_off, observations, infos)
+        views, last = views[: len(playing)], list(map(_final, views[len(playing) :]))
         if playing:
-            views = self._views(playing, observations, infos)
-            return Moment(views, reward, False, False, self._alive(playing))
-        cut_off = [a for a in moves if truncations.get(a) and not terminations.get(a)]
-        if not cut_off or any(agent not in observations for agent in cut_off):
-            return Moment((), reward, True, False, self._alive(moves))
-        views = list(map(_final, self._views(cut_off, observations, infos)))
-        return Moment(views, reward, False, True, self._alive(cut_off))
+            return Moment(views, reward, False, False, self._alive(playing), last)
+        if cut_off:
+            return Moment(last, reward, False, True, self._alive(cut_off))
+        return Moment((), reward, True, False, self._alive(moves))
+
+    def _endings(self, terminations: Any, truncations: Any) -> tuple[set[Any], set[Any]]:
+        """Who is terminated, and who only truncated. An agent's own entry outranks `__all__`."""
+        try:
+            out = {agent for agent, flag in terminations.items() if flag}
+            cut = {agent for agent, flag in truncations.items() if flag} - out
+        except AttributeError:
+            raise GameError(
+                f"step() gave terminations {terminations!r:.60} and truncations "
+                f"{truncations!r:.60}. Return each as a dict by agent."
+            ) from None
+        flagged = out | cut
+        for agent in flagged:
+            if agent == _ALL:
+                (out if agent in out else cut).update(self._seats.keys() - flagged)
+            else:
+                self._seat(agent)  # which refuses a key that would otherwise go unheard
+        return out, cut
 
     def observe(self, seat: int) -> None:
         return None  # every seat that plays has a view
@@ -185,7 +230,9 @@ class ParallelGame(_Game):
             raise GameError(
                 f"There is no observation for {absent[0]!r}. Return one for each of env.agents."
             )
-        return [self._view(a, observations[a], infos and infos.get(a)) for a in agents]
+        seen = [copied(observations[agent]) for agent in agents]  # before any mask is asked for
+        pairs = zip(agents, seen, strict=True)
+        return [self._view(agent, obs, infos and infos.get(agent)) for agent, obs in pairs]
 
 
 def _final(view: View) -> View:

@@ -38,4 +38,4 @@ def score_of(moment: Moment, seats: int) -> np.ndarray:
     """What each seat was paid in the first signal. NaN raises."""
     if moment.reward is None:
         return np.zeros(seats)
-    return np.asarray_chkfinite(moment.reward, float).reshape(seats, -1)[:, 0]
+    return np.asarray_chkfinite(moment.reward, float).reshape(seats, -1)[:, 0].copy()

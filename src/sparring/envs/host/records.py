@@ -47,7 +47,11 @@ def step_layout(spec: EnvSpec) -> np.dtype:
         ("terminated", "?"),
         ("truncated", "?"),
     ]
-    return np.dtype(parts + [("final", movers)] * spec.truncates, True)
+    if spec.truncates:
+        parts.append(("final", movers))
+    if spec.truncates and spec.seats > 1:
+        parts.append(("cut_off", "?", (spec.seats,)))
+    return np.dtype(parts, True)
 
 
 def blank_steps(spec: EnvSpec, count: int) -> np.ndarray:
