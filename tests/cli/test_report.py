@@ -1,13 +1,11 @@
 """`sparring report`, on a run under the `nash` sampler, whose resuming is checked here too."""
 
-import base64
 import dataclasses
 import json
 import re
 import shutil
 import signal
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 
@@ -79,7 +77,7 @@ def test_a_nash_run_draws_a_mixture_of_its_table_and_resumes_exactly(finished, s
 
 
 def test_runs_share_one_table_and_one_in_progress_is_left_alone(compared, finished):
-    assert compared["file"] == str(finished / "report.html") and len(compared["runs"]) == 2
+    assert compared["file"] == str(finished / "comparison.html") and len(compared["runs"]) == 2
     assert any("is unfinished" in each for each in compared["warnings"])
     players, scores = (compared["tournament"][key] for key in ("players", "scores"))
     by_part = {each["part"]: each for each in players}
@@ -100,8 +98,7 @@ def test_the_page_needs_no_network_fits_a_phone_and_keeps_names_as_text(compared
         page.locator("h3").all_inner_texts()
     )
     assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0)")
-    chart = page.get_by_alt_text("The payoff table").get_attribute("src").partition(",")[2]
-    assert any(HOSTILE[-9:] in each for each in ElementTree.XML(base64.b64decode(chart)).itertext())
+    assert any(HOSTILE[-9:] in each for each in page.locator(".payoffs th").all_inner_texts())
     assert not tab.scrolls_sideways
 
     assert page.inner_text(".scene.shown p") == "The start."

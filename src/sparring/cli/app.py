@@ -239,7 +239,7 @@ def levels(
 def report(
     folders: Annotated[list[str], Argument(metavar="DIR", help="One run, or several to compare.")],
     out: Annotated[
-        str | None, Option(metavar="FILE", help="By default report.html in the first DIR.")
+        str | None, Option(metavar="FILE", help="By default report.html or comparison.html in DIR.")
     ] = None,
     as_json: Json = False,
 ) -> None:

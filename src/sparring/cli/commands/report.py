@@ -1,12 +1,10 @@
 """`report`."""
 
-import os
-from pathlib import Path
-
 from sparring.cli.output import note, print_json, print_lines
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_folder, user_path
 from sparring.envs.catalog import canonical_id, make_env
+from sparring.present.report.destination import destination
 from sparring.present.report.page import page
 from sparring.present.report.records import read_runs
 from sparring.present.report.tournament import hold_tournament
@@ -18,7 +16,9 @@ from sparring.training.placement import claim_cores
 def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
     paths = list(map(user_folder, folders))
     runs = read_runs(paths)
-    file = _writable(paths[0] / "report.html" if out is None else user_path(out))
+    file = destination(
+        paths[0], [run.folder for run in runs], None if out is None else user_path(out)
+    )
     warnings: list[str] = []
     claim_cores()
     try:
@@ -44,13 +44,3 @@ def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
     else:
         print_lines([verdict.headline, *verdict.findings])
         print_lines([*(f"Warning: {each}" for each in verdict.warnings), f"Wrote {file}"])
-
-
-def _writable(file: Path) -> Path:
-    """Checked before any game is played. The suffix keeps a slip from replacing a run's file."""
-    if file.is_dir() or file.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"--out must name an .html file, such as report.html, not {str(file)!r}.")
-    folder = next(parent for parent in file.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise UsageError(f"Cannot write in {folder}. Choose another place with --out FILE.html.")
-    return file

@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sparring.present.report.markup import Html, tag
-from sparring.present.text import printable
 
 INK, MUTED, ACCENT = "#1d2433", "#667085", "#d9480f"
 BLUES = LinearSegmentedColormap.from_list("", ["#f1f5fc", "#6b9be3", "#163f87"])
@@ -24,7 +23,6 @@ LARGE, MEDIUM, SMALL = (4.6, 3.9), (4.6, 2.8), (2.5, 1.75)
 
 _FAINT = "#e6e9ef"
 _FIRST_COLOURS = ("#2563c9", "#e07b18", "#14967f", "#b5449b", "#7a5bd0", "#8a8f1c")
-_LONGEST_LABEL = 18
 _POINTS = 150  # a curve
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name may hold a $
@@ -89,12 +87,6 @@ def image(axes: Axes, description: str) -> Html:
     axes.figure.savefig(file, format="svg", dpi=150, transparent=True, metadata={"Date": None})  # type: ignore[union-attr]
     source = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
     return tag("img", src=source, alt=description)
-
-
-def short(name: str) -> str:
-    """A name's end tells it from its neighbours."""
-    name = printable(name)
-    return name if len(name) <= _LONGEST_LABEL else f"…{name[1 - _LONGEST_LABEL :]}"
 
 
 def thinned(points: list[tuple[float, float]]) -> tuple[np.ndarray, np.ndarray]:

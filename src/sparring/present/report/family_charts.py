@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from sparring.evolve.lineage import Record, events_of
 from sparring.present.report import canvas
@@ -16,6 +17,10 @@ from sparring.store.damage import reading
 
 _MOST_DRAWN_AS_LINES = 2000  # more are drawn as pixels, which keeps the file small
 _BEND = 0.3  # of a stint, over which a line leaves its parent's
+_SCALES: dict[str, tuple[Callable, Callable]] = {  # from a value to its height, and back
+    "log": (np.log10, lambda height: 10**height),
+    "log1m": (lambda value: np.log10(1 - value), lambda height: 1 - 10**height),
+}
 
 
 class Stint(NamedTuple):
@@ -56,10 +61,40 @@ def family_chart(family: list[Stint]) -> Html:
     return canvas.image(axes, "The family tree")
 
 
-def setting_chart(family: list[Stint], name: str) -> Html:
+def best_settings(family: list[Stint]) -> dict[str, float]:
+    """Those that the run's best agent was last trained with."""
+    return next((each.record.settings for each in family if each.leads_to_best), {})
+
+
+def setting_chart(family: list[Stint], name: str, scale: str) -> Html:
+    """On the `scale` of its search."""
     axes = canvas.over_steps(SMALL)
-    _draw(axes, family, lambda record: record.settings[name])
+    warp, unwarp = _SCALES.get(scale.lower(), (np.positive, np.positive))
+    _draw(axes, family, lambda record: warp(record.settings[name]))
+    if scale.lower() in _SCALES:
+        low, high = axes.get_ylim()
+        ticks = _round_logs(low, high)
+        axes.set_yticks(ticks, [f"{unwarp(each):.9g}" for each in ticks])
+        axes.set_ylim(low, high)
+        if scale.lower() == "log1m":
+            axes.invert_yaxis()
+    else:
+        axes.yaxis.set_major_formatter("{x:.6g}")
     return canvas.image(axes, f"{name} over time")
+
+
+def _round_logs(low: float, high: float) -> np.ndarray:
+    """The logarithms of a few round numbers, between two logarithms."""
+    locators = (
+        *(LogLocator(subs=subs, numticks=99) for subs in ((1,), (1, 3), (1, 2, 5))),
+        MaxNLocator(4, min_n_ticks=3),
+    )
+    for locator in locators:
+        values = np.array(locator.tick_values(10**low, 10**high))
+        values = values[(values >= 10**low) & (values <= 10**high)]
+        if len(values) >= 3:
+            break
+    return np.log10(values[:: len(values) // 6 + 1])
 
 
 def _draw(axes: Axes, family: list[Stint], height: Callable[[Record], float]) -> None:

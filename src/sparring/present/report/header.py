@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sparring.present.report.canvas import colour
+from sparring.present.report.labels import shortened
 from sparring.present.report.markup import Html, tag
 from sparring.present.report.records import RunRecord
 from sparring.present.report.standings import Standings
@@ -22,6 +23,16 @@ def page_header(runs: Sequence[RunRecord], standings: Standings | None, verdict:
     )
 
 
+def legend(runs: Sequence[RunRecord]) -> Html:
+    """Which colour is which run. One run needs none."""
+    labels = shortened([run.label for run in runs])
+    keys = (
+        tag("li", label, title=run.label, class_="key", style=f"--run: {colour(index)}")
+        for index, (run, label) in enumerate(zip(runs, labels, strict=True))
+    )
+    return tag("ul", keys, class_="legend") if len(runs) > 1 else Html()
+
+
 def _run(index: int, run: RunRecord) -> Html:
     facts = [
         counted(int(run.latest("steps")), "step"),
@@ -30,7 +41,11 @@ def _run(index: int, run: RunRecord) -> Html:
         f"{run.settings.get('learner.kind')}, sampler {run.settings.get('league.sampler')}",
     ]
     return tag(
-        "li", tag("b", run.label), tag("span", " · ".join(facts)), style=f"--run: {colour(index)}"
+        "li",
+        tag("b", run.label),
+        tag("span", " · ".join(facts)),
+        class_="key",
+        style=f"--run: {colour(index)}",
     )
 
 

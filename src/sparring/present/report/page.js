@@ -12,6 +12,8 @@ if (replay) {
   slider.addEventListener("input", () => show(slider.valueAsNumber));
   back.addEventListener("click", () => show(slider.valueAsNumber - 1));
   next.addEventListener("click", () => show(slider.valueAsNumber + 1));
+  // A browser may put the slider back where it was, without an event, on returning to the page.
+  addEventListener("pageshow", () => setTimeout(() => show(slider.valueAsNumber)));
   replay.classList.add("live");
   show(0);
 }

@@ -3,21 +3,24 @@
 import base64
 import hashlib
 import importlib.resources
-import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from sparring.present.report import canvas, family_charts, log_charts
-from sparring.present.report.header import page_header
-from sparring.present.report.markup import Html, table, tag
+from sparring.present.report.header import legend, page_header
+from sparring.present.report.labels import player_labels, shortened
+from sparring.present.report.markup import Html, tag
 from sparring.present.report.records import RunRecord
 from sparring.present.report.sample_game import SampleGame
+from sparring.present.report.settings import config_tables, setting_text
 from sparring.present.report.standings import Standings
-from sparring.present.report.strength_charts import payoff_chart, strength_chart
+from sparring.present.report.strength_charts import strength_chart
+from sparring.present.report.tables import payoff_table, ranking_table
 from sparring.present.report.tournament import Tournament
 from sparring.present.report.verdict import Verdict
-from sparring.present.text import counted, number
+from sparring.present.text import counted
 
 _MOST_CURVES = 48
+_MOST_IN_HALF = 9  # players, for the payoff table to fit beside the chart
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -40,18 +43,19 @@ def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verd
             _section("Strength", _strength(runs, standings)),
             _section("Whom the learner played", _opponents(runs, standings)),
             _section("Family tree and settings", _families(runs)),
-            _section("Losses and other metrics", _losses(runs)),
+            _section("Losses and other metrics", _losses(runs), legend(runs)),
             _section("Speed and play", [_speed(runs), *([_sample_game(sample)] if sample else [])]),
-            _section("Config", [_config(runs)]),
+            _section("Config", [_card(*config_tables(runs), size="whole")]),
         ]
     main = tag("main", page_header(runs, standings, verdict), sections)
     body = tag("body", main, tag("script", script))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _section(title: str, cards: Iterable[Html]) -> Html:
+def _section(title: str, cards: Iterable[Html], key: str = "") -> Html:
     cards = list(cards)
-    return tag("section", tag("h2", title), tag("div", cards, class_="cards")) if cards else Html()
+    grid = tag("div", cards, class_="cards")
+    return tag("section", tag("h2", title), key, grid) if cards else Html()
 
 
 def _card(title: str, content: Html, caption: str = "", size: str = "half") -> Html:
@@ -60,13 +64,16 @@ def _card(title: str, content: Html, caption: str = "", size: str = "half") -> H
 
 
 def _titled(title: str, run: RunRecord, runs: Sequence[RunRecord]) -> str:
-    return f"{run.label}: {title}" if len(runs) > 1 else title
+    labels = [each.label for each in runs]
+    label = shortened(labels)[labels.index(run.label)]
+    return f"{label}: {title}" if len(runs) > 1 else title
 
 
 def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterator[Html]:
     logged = "Dotted: the estimate made during training."
+    chart = tag("div", strength_chart(runs, standings), legend(runs))
     if not standings:
-        yield _card("Over time", strength_chart(runs, None), logged)
+        yield _card("Over time", chart, logged)
         return
     if standings.spec.is_scored and not standings.by_rating:
         logged = "It is the mean against all the players in the table."
@@ -74,45 +81,33 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
         logged = "It is with the player's own copies. Dotted: in training, with its partners."
     yield _card(
         f"{standings.measure.capitalize()} over time",
-        strength_chart(runs, standings),
+        chart,
         f"Solid: measured for this report, with its 95% interval. {logged} ★ is a run's best.",
     )
     spec, games = standings.spec, counted(int(standings.payoffs.games.max()), "game")
+    labels = player_labels(runs, standings.field)
+    is_wide = spec.seats > 1 and len(labels) > _MOST_IN_HALF
+    nash = "The Nash mixture is the blend of these players that is hardest to beat."
+    ranking = _card(
+        "Ranking",
+        ranking_table(standings, labels),
+        nash if spec.is_scored else "",
+        "half" if is_wide or spec.seats == 1 else "whole",
+    )
+    if spec.seats == 1:
+        yield ranking
+        return
     if spec.is_scored:
         result = "score" if standings.by_rating else "net return"
         among = "against" if len(spec.sides) == 2 else "among copies of"
+        title = "Who beats whom"
         caption = f"The row's {result} {among} the column, over {games}. Blue is above par."
-        yield _card("Who beats whom", payoff_chart(standings), caption)
-    elif spec.seats > 1:
+    else:
+        title = "Cross-play"
         caption = f"The row's mean return with the column in the other seats, over {games}."
-        yield _card("Cross-play", payoff_chart(standings), caption)
-    caption = "The Nash mixture is the blend of these players that is hardest to beat."
-    size = "whole" if spec.seats > 1 else "half"
-    yield _card("Ranking", _ranking(standings), caption if spec.is_scored else "", size)
-
-
-def _ranking(standings: Standings) -> Html:
-    header = ["player", "steps", standings.measure, "95%"]
-    rows = []
-    for place in (-standings.merits).argsort(kind="stable"):
-        each = standings.field[place]
-        badge = [tag("span", each.part, class_=f"badge {each.part}")] * (each.part != "snapshot")
-        row: list[str] = [
-            tag("span", each.label, badge, title=each.name),
-            "" if each.steps is None else f"{each.steps:,}",
-            standings.show(standings.merits[place]),
-            f"± {standings.show(standings.margin(place))}",
-        ]
-        if standings.ratings and standings.mixture is not None:
-            if not standings.by_rating:
-                row.append(number(standings.ratings.values[place], "z,.0f"))
-            share = f"{standings.mixture[place]:.0%}"
-            bar = tag("span", share, class_="share", style=f"--share: {share}")
-            row.append(bar if standings.mixture[place] else "")
-        rows.append(row)
-    if standings.spec.is_scored:
-        header += ["Nash"] if standings.by_rating else ["rating", "Nash"]
-    return table(header, rows, class_="ranking shares" if standings.spec.is_scored else "ranking")
+    caption += " Scroll sideways for any columns that do not fit." * is_wide
+    payoffs = _card(title, payoff_table(standings, labels), caption, "whole" if is_wide else "half")
+    yield from (ranking, payoffs) if is_wide else (payoffs, ranking)
 
 
 def _opponents(runs: Sequence[RunRecord], standings: Standings | None) -> Iterator[Html]:
@@ -141,9 +136,12 @@ def _families(runs: Sequence[RunRecord]) -> Iterator[Html]:
         caption = "A branch is a member that copied another. Orange leads to the run's best."
         tree = family_charts.family_chart(family)
         yield _card(_titled("Members", run, runs), tree, caption, "half first")
+        best = family_charts.best_settings(family)
         for name in family[0].record.settings:
-            chart = family_charts.setting_chart(family, name)
-            yield _card(_titled(name, run, runs), chart, size="quarter")
+            scale = str(run.settings.get(f"population.search.{name}.scale"))
+            chart = family_charts.setting_chart(family, name, scale)
+            caption = f"{run.best_title.capitalize()}: {setting_text(best[name])}" if best else ""
+            yield _card(_titled(name, run, runs), chart, caption, "quarter")
 
 
 def _losses(runs: Sequence[RunRecord]) -> Iterator[Html]:
@@ -156,7 +154,7 @@ def _losses(runs: Sequence[RunRecord]) -> Iterator[Html]:
 
 def _speed(runs: Sequence[RunRecord]) -> Html:
     caption = "Evaluation and checkpoints are included, and compilation is not."
-    return _card("Speed", log_charts.speed_chart(runs), caption)
+    return _card("Speed", tag("div", log_charts.speed_chart(runs), legend(runs)), caption)
 
 
 def _sample_game(sample: SampleGame) -> Html:
@@ -164,26 +162,11 @@ def _sample_game(sample: SampleGame) -> Html:
         tag("div", tag("pre", scene.picture), tag("p", scene.caption), class_="scene")
         for scene in sample.scenes
     ]
+    slider = {"max": len(scenes) - 1, "value": 0, "autocomplete": "off", "aria_label": "step"}
     controls = [
         tag("button", "Back", id="back"),
-        tag("input", type="range", id="step", max=len(scenes) - 1, value=0, aria_label="step"),
+        tag("input", type="range", id="step", **slider),
         tag("button", "Next", id="next"),
     ]
     content = tag("div", tag("div", scenes, class_="stage"), tag("nav", controls), id="replay")
     return _card("One game", content, f"Played by {sample.agent.name}, as seen from seat 0.")
-
-
-def _config(runs: Sequence[RunRecord]) -> Html:
-    keys = dict.fromkeys(key for run in runs for key in run.settings if key != "format_version")
-    rows = [[key, *(_cell(run.settings.get(key)) for run in runs)] for key in keys]
-    header = ["key", *(run.label for run in runs)]
-    differing = [row for row in rows if len(set(row[1:])) > 1]
-    everything = tag("details", tag("summary", "Every setting"), table(header, rows))
-    content = tag("div", [table(header, differing)] * bool(differing), everything)
-    return _card("What differs" if differing else "config.yaml", content, size="whole")
-
-
-def _cell(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False, default=str)

@@ -95,6 +95,10 @@ class RunRecord:
     def game(self) -> str:
         return game_title(self.env)
 
+    @property
+    def best_title(self) -> str:
+        return "the best member" if self.champion is None else "the champion"
+
     def latest(self, key: str) -> float:
         """Its `steps` or `seconds` so far."""
         return self.metrics[-1][key] if self.metrics else 0
