@@ -13,11 +13,11 @@ from sparring.core.paths import user_folder
 from sparring.present.progress import watching
 from sparring.store.documents import read_json
 from sparring.training import launch
-from sparring.training.cluster import Cluster, take_part
 from sparring.training.config import Seed
+from sparring.training.distributed import Cluster, Leader, take_part
 from sparring.training.folder import RunFolder
 from sparring.training.names import read_agent, warn_of_outdated_levels
-from sparring.training.reading import Layer, mapping_layer, read_value
+from sparring.training.reading import Layer, file_layer, mapping_layer, read_value
 from sparring.training.resolve import Factory, Source, source_layer
 
 StrPath = str | os.PathLike[str]
@@ -132,12 +132,14 @@ def train_folders(
     folder = None if out is None else user_folder(out)
     listed = None if seeds is None else _checked_seeds(seeds, chosen)
 
-    def work() -> list[Path]:
-        layers = [source_layer(source), *chosen]
-        return launch.train(layers, factory, folder, listed, force, observer)
+    def layers() -> list[Layer]:
+        return [source_layer(source), *chosen]
+
+    def work(leader: Leader | None) -> list[Path]:
+        return launch.train(layers(), factory, folder, listed, force, observer, leader)
 
     with watching(progress) as observer:
-        return take_part(cluster, work, factory, observer)
+        return take_part(cluster, work, layers, factory, observer)
 
 
 def resume_folders(
@@ -147,11 +149,15 @@ def resume_folders(
     factory: Factory | None = None,
     progress: bool = True,
 ) -> list[Path] | None:
-    def work() -> list[Path]:
-        return launch.resume(user_folder(path), changes, factory, observer)
+    def layers() -> list[Layer]:
+        root = RunFolder(user_folder(path))
+        return [file_layer((root.seeds() or [root])[0].config), changes]
+
+    def work(leader: Leader | None) -> list[Path]:
+        return launch.resume(user_folder(path), changes, factory, observer, leader)
 
     with watching(progress) as observer:
-        paths = take_part(cluster, work, factory, observer)
+        paths = take_part(cluster, work, layers, factory, observer)
     for each in paths or ():
         warn_of_outdated_levels(RunFolder(each))
     return paths

@@ -1,11 +1,12 @@
 """Real processes, on loopback only."""
 
+import ipaddress
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -14,9 +15,12 @@ import psutil
 import pytest
 from typer.testing import CliRunner
 
+import sparring
 from sparring import Cluster, UsageError
 from sparring.cli.app import app
-from sparring.training.cluster.line import Line, LineError
+from sparring.training.distributed.own_code import require_own_code
+from sparring.training.reading import file_layer, mapping_layer
+from sparring.training.resolve import resolve, source_layer
 from tests import runs
 
 ROOT = Path(__file__).parents[2]
@@ -57,16 +61,21 @@ class Process(subprocess.Popen):
     def __init__(self, home, *words, **variables):
         home.mkdir(exist_ok=True)
         self.home, self.log = home, home.with_suffix(".log")
-        environment = {**os.environ, "PYTHONPATH": str(ROOT), **variables}
+        paths = [ROOT, Path(sparring.__file__).parents[1]]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths)), **variables}
         with self.log.open("w") as log:
             command = [sys.executable, *map(str, words)]
-            super().__init__(command, cwd=home, env=environment, stdout=log, stderr=log)
+            # Through a pipe, which stays open until the last message of a dead process is out.
+            self._logger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
+            with self._logger.stdin as pipe:
+                super().__init__(command, cwd=home, env=environment, stdout=pipe, stderr=pipe)
 
     def said(self):
         return self.log.read_text()
 
     def ends(self, code, *phrases, within=LIMIT):
         assert self.wait(within) == code, self.said()
+        self._logger.wait(within)
         last_words = "\n".join(self.said().splitlines()[-2:])
         assert all(phrase in last_words for phrase in phrases), self.said()
 
@@ -95,6 +104,9 @@ class Machines:
 
 @pytest.fixture
 def machines(tmp_path):
+    own = socket.getaddrinfo(socket.gethostname(), None)
+    if not all(ipaddress.ip_address(each[4][0]).is_loopback for each in own):
+        pytest.skip("JAX's collectives listen at the host name's address, which is not loopback")
     machines = Machines(tmp_path)
     yield machines
     for process in machines.started:
@@ -149,9 +161,8 @@ def test_one_members_games_on_two_processes_train_as_on_two_devices(machines, tm
 def test_a_slurm_run_outlives_sigterm_and_the_death_of_either_process(machines):
     job = {
         "SLURM_JOB_ID": "7",
-        "SLURM_STEP_NODELIST": "localhost",
+        "SLURM_STEP_NODELIST": "127.0.0.[1-2]",
         "SLURM_NTASKS": "2",
-        "SLURM_LOCALID": "0",
         "JAX_COORDINATOR_PORT": str(machines.port),
     }
     words = ["-m", "sparring", "train", GAME, *arguments({"steps": 10**9}), "--out", "run"]
@@ -160,20 +171,20 @@ def test_a_slurm_run_outlives_sigterm_and_the_death_of_either_process(machines):
     play_on(run, *tasks)
     for task in tasks:
         sockets = psutil.Process(task.pid).net_connections()
-        assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets} == {"127.0.0.1"}
-    for task in reversed(tasks):
-        task.terminate()
+        assert {each.laddr.ip.removeprefix("::ffff:")[:4] for each in sockets} == {"127."}
+    tasks[1].terminate()
     for task in tasks:
         task.ends(128 + signal.SIGTERM, "checkpoint written", "sparring resume run")
     assert round_saved(run) == rounds_logged(run) > 0
 
+    (tasks[1].home / "run").mkdir()  # the game is code, so the follower's own disk must name it
+    shutil.copy(run / "config.yaml", tasks[1].home / "run")
     for victim, devices in ((1, 2), (0, 1)):
         pair = machines.both("resume", "run", f"placement.devices={devices}")
         play_on(run, *pair)
         pair[victim].kill()
         survivor = pair[1 - victim]
-        survivor.ends(1, f"Process {victim} has died", "sparring resume run", within=STOP_SECONDS)
-        assert "Terminating process" not in survivor.said()  # JAX's own abort
+        survivor.ends(1, "has died", "sparring resume run", within=STOP_SECONDS)
 
     saved = round_saved(run)
     watcher = runs.Watcher(saved + 1, lambda: signal.raise_signal(signal.SIGTERM))
@@ -208,27 +219,80 @@ def test_unequal_versions_stop_both(machines):
         process.ends(1, "UsageError", "Process 1 has sparring 0.0.1")
 
 
-def test_a_peer_that_never_arrives_is_named(machines):
+def test_a_process_whose_peer_never_arrives_says_what_to_check(machines):
     script = "sparring.train('tic_tac_toe', cluster=cluster)"
-    leader = machines.script(0, script, wait=0.5)
+    leader = machines.script(0, script, wait=1)
     machines.port = free_port()
-    machines.script(1, script, wait=0.5).ends(1, "Process 0 did not answer", "0.5 seconds")
-    leader.ends(1, "Process 1 did not arrive within 0.5 seconds")
+    for process in (machines.script(1, script, wait=1), leader):
+        process.ends(1, "did not meet", "within 1 seconds")
 
 
-def test_a_silent_peer_is_lost_and_an_idle_one_is_not():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        with socket.create_connection(server.getsockname()):
-            line = Line(server.accept()[0])
-            with pytest.raises(LineError, match="has not answered"):
-                line.receive(patience=1)
-            line.close(0)
-        idle = Line(socket.create_connection(server.getsockname()))
-        line = Line(server.accept()[0])
-        threading.Timer(4, idle.hang_up).start()
-        assert line.receive(patience=3).kind == "bye"
-        for each in (idle, line):
-            each.close(0)
+@pytest.fixture
+def marking_game(tmp_path):
+    """A game whose import leaves a file in the working folder."""
+    file = tmp_path / "marking.py"
+    file.write_text("open('imported', 'w').close()\nfrom tests.probes import RepeatedTurns\n")
+    return f"{file}:RepeatedTurns"
+
+
+def test_process_0_cannot_make_another_import_code(machines, marking_game):
+    leader = machines.one(0, "train", marking_game, *arguments({}))
+    follower = machines.one(1, "train", GAME, *arguments({}))
+    for process in (leader, follower):
+        process.ends(2, "Process 1 cannot take part", "marking.py", "config.yaml")
+    assert (leader.home / "imported").exists() and not (follower.home / "imported").exists()
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        {"env": {"id": "other.py:make"}},
+        {"env": {"id": "gymnasium:other:Game-v0"}},
+        {"env": {"id": "gymnasium:Ant-v5", "kwargs": {"files": ["other"]}}},
+        {"league": {"include": ["other:bot"]}},
+        {"eval": {"against": ["other.py:bot"]}},
+        {"learner": {"any": [{"key": "other:function"}]}},
+    ],
+)
+@pytest.mark.parametrize("has_a_config", [True, False])
+def test_code_is_refused_under_any_key(named, has_a_config, tmp_path):
+    def own():
+        return [source_layer(GAME) if has_a_config else file_layer(tmp_path / "config.yaml")]
+
+    with pytest.raises(UsageError, match=r"names '[^']*other.*copy the run's config\.yaml"):
+        require_own_code({"env": {"id": "tic_tac_toe"}} | named, own, None)
+
+
+def test_a_library_game_needs_nothing_on_a_followers_disk():
+    layers = [source_layer("tic_tac_toe"), mapping_layer(POPULATION)]
+    config = resolve(layers).config.model_dump(mode="json")
+    config["env"] |= {"id": "openspiel:go", "kwargs": {"board_size": 5}}
+    require_own_code(config, lambda: pytest.fail("It read its own config."), None)
+
+
+def test_agents_on_the_disk_of_process_0_alone_are_no_obstacle():
+    config = resolve([source_layer(GAME)]).config.model_dump(mode="json")
+    elsewhere = {"init_from": "runs/elsewhere"}
+    own = [source_layer(GAME), mapping_layer(elsewhere)]
+    require_own_code(config | elsewhere, lambda: own, None)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "first"),
+    [
+        ("node1", "node1"),
+        ("node1,other[2-3]", "node1"),
+        ("node[007]", "node007"),
+        ("node[007,009-015],other", "node007"),
+        ("rack[2-3]-node[07,09]-ib", "rack2-node07-ib"),
+    ],
+)
+def test_slurm_tasks_meet_on_the_first_node(nodes, first, monkeypatch):
+    job = {"JOB_ID": "4103", "STEP_NODELIST": nodes, "NTASKS": "3", "PROCID": "2"}
+    for name, value in job.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    monkeypatch.delenv("JAX_COORDINATOR_PORT", raising=False)
+    assert Cluster.from_slurm() == Cluster(f"{first}:61447", 3, 2)
 
 
 @pytest.mark.parametrize("command", ["train", "resume"])

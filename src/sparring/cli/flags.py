@@ -7,7 +7,7 @@ from typing import Any
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec, Role
-from sparring.training.cluster import Cluster
+from sparring.training.distributed import Cluster
 from sparring.training.reading import Layer, mapping_layer, read_value
 
 

@@ -27,8 +27,15 @@ def deferred_signals() -> Iterator[list[int]]:
             os._exit(128 + number)  # as safe as kill -9: the last checkpoint stands
         received.append(number)
 
+    with handling_signals(note):
+        yield received
+
+
+@contextlib.contextmanager
+def handling_signals(handler: Any) -> Iterator[None]:
+    """Ctrl-C and SIGTERM go to `handler`. Only the main thread can arrange that."""
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                stack.callback(signal.signal, number, signal.signal(number, note))
-        yield received
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield

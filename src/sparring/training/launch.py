@@ -8,10 +8,12 @@ from sparring.core.errors import UsageError
 from sparring.training.budget import Unit, in_units
 from sparring.training.checkpoints import Checkpoints
 from sparring.training.config import Minutes, Steps
+from sparring.training.distributed import Leader
 from sparring.training.events import Observer
 from sparring.training.folder import RunFolder, unused_folder
 from sparring.training.imports import Imports
 from sparring.training.names import names_run, split_name
+from sparring.training.placement import claim_cores, devices_wanted
 from sparring.training.reading import Layer, file_layer, read_value
 from sparring.training.recovery import from_the_same_round
 from sparring.training.resolve import Factory, Resolved, resolve
@@ -27,18 +29,20 @@ def train(
     seeds: Sequence[int] | None,
     force: bool,
     observer: Observer,
+    leader: Leader | None = None,
 ) -> list[Path]:
     """Train to the end of the budget. Returns the run folders, one a seed."""
     if seeds is not None and not (0 < len(seeds) <= MOST_SEEDS and len(set(seeds)) == len(seeds)):
         raise UsageError(f"Give from 1 to {MOST_SEEDS} seeds, each once.")
     if out is not None:
         RunFolder(out).require_free(force)
+    claim_cores(devices_wanted(layers))
     resolved = resolve(layers, factory)
     root = RunFolder(out or unused_folder(resolved.config.env.id))
     folders = {resolved.config.seed: root}
     if seeds is not None:
         folders = {seed: RunFolder(root.path / f"seed-{seed}") for seed in sorted(seeds)}
-    session = Session(resolved, folders, root.path, observer)
+    session = Session(resolved, folders, root.path, observer, leader)
     imports = Imports.read(resolved.config, session.blueprint)
     replaced = [root, *root.seeds()]
     kept = {root.path, *(folder.path for folder in folders.values())}
@@ -60,7 +64,13 @@ def train(
     return [folder.path for folder in folders.values()]
 
 
-def resume(path: Path, changes: Layer, factory: Factory | None, observer: Observer) -> list[Path]:
+def resume(
+    path: Path,
+    changes: Layer,
+    factory: Factory | None,
+    observer: Observer,
+    leader: Leader | None = None,
+) -> list[Path]:
     """Finish the budget, to which `changes` may add. They may also set `placement`."""
     steps = read_value(Steps | None, "steps", changes)
     minutes = read_value(Minutes | None, "minutes", changes)
@@ -74,7 +84,13 @@ def resume(path: Path, changes: Layer, factory: Factory | None, observer: Observ
             folder.require_run()
             locks.enter_context(folder.locked())
         _resume(
-            folders, root.path, changes.without("steps", "minutes"), extension, factory, observer
+            folders,
+            root.path,
+            changes.without("steps", "minutes"),
+            extension,
+            factory,
+            observer,
+            leader,
         )
     return [folder.path for folder in folders]
 
@@ -86,7 +102,9 @@ def _resume(
     extension: tuple[Unit, float] | None,
     factory: Factory | None,
     observer: Observer,
+    leader: Leader | None,
 ) -> None:
+    claim_cores(devices_wanted([file_layer(folders[0].config), changes]))
     resolved = [
         resolve([file_layer(folder.config), changes], factory, resuming=True) for folder in folders
     ]
@@ -102,9 +120,9 @@ def _resume(
     in_step = all(own[0].meta["together"] == seeds for own in found if own)
     if len(folders) > 1 and not (alike and in_step and (candidates or unbegun)):
         for folder in folders:  # one of them has been resumed or edited on its own
-            _resume([folder], root, changes, extension, factory, observer)
+            _resume([folder], root, changes, extension, factory, observer, leader)
         return
-    session = Session(resolved[0], dict(zip(seeds, folders, strict=True)), root, observer)
+    session = Session(resolved[0], dict(zip(seeds, folders, strict=True)), root, observer, leader)
     if candidates:
         session.resume(stores, candidates, extension)
     elif any(folder.summary.exists() or folder.metrics.exists() for folder in folders):

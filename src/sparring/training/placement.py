@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import jax
@@ -13,6 +14,7 @@ from pydantic import Field
 from sparring.core.cores import core_count
 from sparring.core.errors import UsageError
 from sparring.core.settings import Settings
+from sparring.training.reading import Layer, read_value
 
 MEMBERS, ENVS = "members", "envs"
 Devices = Literal["auto"] | Annotated[int, Field(ge=1, le=256)]
@@ -25,6 +27,11 @@ class PlacementConfig(Settings):
         default="auto",
         description="how many of each machine's; on a CPU, that many cores act as devices",
     )
+
+
+def devices_wanted(layers: Sequence[Layer]) -> Devices:
+    """Read ahead of the rest of a config, since making its game may start JAX."""
+    return read_value(Devices, "placement.devices", *layers, default="auto")
 
 
 def claim_cores(devices: Devices = "auto") -> None:

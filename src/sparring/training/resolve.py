@@ -15,13 +15,11 @@ from sparring.envs.host.speed import measure_speed
 from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
 from sparring.rollout.dealer import Game
 from sparring.training import defaults, sizes
-from sparring.training.cluster import claim_devices
 from sparring.training.config import RunConfig
 from sparring.training.league_config import LeagueConfig
 from sparring.training.named_agents import first_agent, from_named_agents, included, seeds_spelt_out
 from sparring.training.names import read_agent
 from sparring.training.partners_config import PartnersConfig
-from sparring.training.placement import Devices
 from sparring.training.portable import portable
 from sparring.training.reading import Layer, build, file_layer, mapping_layer, read_value
 from sparring.training.recipes import recipe_layers
@@ -61,7 +59,6 @@ def resolve(
     A run that is `resuming` has its own copies of the agents that it names, so they are not read.
     """
     layers = _with_one_budget(layers)
-    claim_devices(read_value(Devices, "placement.devices", *layers, default="auto"))
     if not any(layer.has("env") for layer in layers):
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))

@@ -12,9 +12,9 @@ from sparring.judge.arena import LANES, RANDOM, Arena
 from sparring.store.atomic import write_atomic
 from sparring.training.budget import Clock, Unit, in_units
 from sparring.training.checkpoints import Checkpoint, Checkpoints
-from sparring.training.cluster import followers_signals, make_engine
 from sparring.training.config import RunConfig, config_yaml
-from sparring.training.engine import open_venue
+from sparring.training.distributed import Leader
+from sparring.training.engine import Engine, open_venue
 from sparring.training.events import Observer, Opening
 from sparring.training.folder import RunFolder
 from sparring.training.imports import Imports
@@ -33,10 +33,15 @@ class Session:
     """Runs that train side by side in one compiled program. They differ only in their seeds."""
 
     def __init__(
-        self, resolved: Resolved, folders: dict[int, RunFolder], root: Path, observer: Observer
+        self,
+        resolved: Resolved,
+        folders: dict[int, RunFolder],
+        root: Path,
+        observer: Observer,
+        leader: Leader | None = None,
     ) -> None:
         config, env = resolved
-        self._config = config
+        self._config, self._leader = config, leader
         self._folders, self._root = folders, root
         self._observer = Charted(observer) if config.tensorboard else observer
         self._members = config.population.size * len(folders)
@@ -137,7 +142,10 @@ class Session:
         checkpoints: Sequence[Checkpoint],
     ) -> Loop:
         started = time.perf_counter()
-        engine = make_engine(self._config, self._venue, self._mesh, self._members, self._root)
+        engine = Engine(self._config, self._venue, self._mesh, self._members)
+        if self._leader:
+            spec = self._venue.spec
+            engine = self._leader.share(engine, self._config, spec, self._members, self._root)
         for checkpoint in checkpoints:
             members = unnest(checkpoint.arrays, "members")
             check_fit(engine.template(self._config.population.size), members, checkpoint.path)
@@ -151,8 +159,9 @@ class Session:
         return Loop(runs, keepers, engine, self._arena, clock, self._observer)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
-        loop.train(should_stop=lambda: bool(signals or followers_signals()))
-        if received := signals or followers_signals():  # in the last round too, to end a sweep
+        elsewhere = self._leader.signals if self._leader else []
+        loop.train(should_stop=lambda: bool(signals or elsewhere))
+        if received := signals or elsewhere:  # in the last round too, to end a sweep
             raise Interrupted(received[0], self._root)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 
@@ -36,7 +37,7 @@ def fetch(tree: Any, mesh: Mesh) -> Any:
             if device in local:
                 own.append(np.asarray(local[device]).ravel().view(np.uint8))
     width = max(sum(part.nbytes for part in each) for each in parts.values())
-    rows = _exchange(np.concatenate(own), width, list(gates.values()))
+    rows = all_gather(np.concatenate(own), width, list(gates.values()))
     for row, each in zip(rows, parts.values(), strict=True):
         for part in each:
             part[...] = row[: part.nbytes].view(part.dtype).reshape(part.shape)
@@ -52,13 +53,31 @@ def _first_holders(array: jax.Array) -> list[tuple[Any, Any]]:
     return list(holders.values())
 
 
-def _exchange(own: np.ndarray, width: int, gates: list[Any]) -> np.ndarray:
-    """Every process's row of bytes, padded to `width`."""
-    mesh = Mesh(np.array(gates), ("machines",))
+def all_gather(own: np.ndarray, width: int, devices: list[Any]) -> np.ndarray:
+    """Every process's row of bytes, padded to `width`. `devices` has one of each process."""
+    return multihost_utils.process_allgather(_rows(own, width, devices), tiled=True)
+
+
+def broadcast(own: bytes, size: int, devices: list[Any]) -> bytes:
+    """The `size` bytes that one process gives, while the others give none.
+
+    `multihost_utils.broadcast_one_to_all` needs as many devices in every process, and uses all.
+    """
+    step = max(2**12, 2 ** size.bit_length() // 8)  # few widths, as each is a program to compile
+    rows = _rows(np.frombuffer(own, np.uint8), -(-size // step) * step, devices)
+    everywhere = NamedSharding(_line(devices), PartitionSpec())
+    return np.asarray(jax.jit(_sum_rows, out_shardings=everywhere)(rows))[:size].tobytes()
+
+
+def _line(devices: list[Any]) -> Mesh:
+    return Mesh(np.array(devices), ("machines",))
+
+
+def _rows(own: np.ndarray, width: int, devices: list[Any]) -> jax.Array:
     row = np.pad(own, (0, width - len(own)))[None]
-    rows = place(NamedSharding(mesh, PartitionSpec("machines")), (len(gates), width), lambda _: row)
-    return np.asarray(jax.jit(_identity, out_shardings=NamedSharding(mesh, PartitionSpec()))(rows))
+    sharding = NamedSharding(_line(devices), PartitionSpec("machines"))
+    return place(sharding, (len(devices), width), lambda _: row)
 
 
-def _identity(rows: jax.Array) -> jax.Array:
-    return rows
+def _sum_rows(rows: jax.Array) -> jax.Array:
+    return rows.sum(0, dtype=rows.dtype)

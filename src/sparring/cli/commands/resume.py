@@ -5,7 +5,7 @@ from sparring.cli.flags import flag_layer
 from sparring.cli.output import print_lines
 from sparring.core.errors import UsageError
 from sparring.present.printouts.train import ending_lines
-from sparring.training.cluster import Cluster
+from sparring.training.distributed import Cluster
 from sparring.training.reading import Layer, argument_layer
 
 

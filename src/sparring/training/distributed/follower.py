@@ -1,6 +1,7 @@
 """The side of every process but 0: do as the leader does, until it says to end."""
 
 import contextlib
+import json
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,50 +11,49 @@ from typing import Any
 from sparring.agents.weights import Arrays, unnest
 from sparring.core.errors import SparringError, TrainingError, UsageError
 from sparring.envs.catalog import make_env
-from sparring.training.cluster import backend
-from sparring.training.cluster.crew import Crew, summary
 from sparring.training.config import RunConfig
+from sparring.training.distributed.group import Group, summary
+from sparring.training.distributed.own_code import OwnLayers, require_own_code
 from sparring.training.engine import Engine, open_venue
 from sparring.training.interrupts import Interrupted
 from sparring.training.placement import make_mesh
+from sparring.training.resolve import Factory
 
 
 class Follower:
     _engine: Engine
 
-    def __init__(self, crew: Crew, factory: Callable[..., Any] | None) -> None:
-        self._crew, self._factory = crew, factory
+    def __init__(self, group: Group, own_layers: OwnLayers, factory: Factory | None) -> None:
+        self._group, self._own_layers, self._factory = group, own_layers, factory
         self._venues = contextlib.ExitStack()
 
     def follow(self, signals: list[int]) -> None:
         """Returns if the leader succeeded, and otherwise raises what it did."""
-        orders: dict[str, Callable[..., Any]] = {
-            "start": lambda **details: backend.start(self._crew, **details),
+        preparations: dict[str, Callable[..., None]] = {
             "build": self._build,
             "compile": self._compile,
         }
+        reply: dict[str, Any] = {}
         with self._venues:
-            while (message := self._crew.receive()).kind != "end":
+            while True:
                 if signals:  # only the leader can write the checkpoint, and it needs us for that
-                    self._crew.tell("signal", number=signals[0])
-                if message.kind == "call":
-                    self._call(message.arrays, **message.details)
+                    reply["signal"] = signals[0]
+                messages = self._group.exchange(reply or None)
+                order, arrays = messages[0]
+                reply = {}
+                if order["order"] == "end":
+                    break
+                if any("fault" in each.details for each in messages.values()):
+                    continue  # the leader has heard of it too, and drops its order
+                if order["order"] == "call":
+                    self._call(arrays, **order["with"])
                 else:
-                    self._answer(orders[message.kind], message.details)
-        self._end(**message.details)
-
-    def _answer(self, order: Callable[..., Any], details: dict[str, Any]) -> None:
-        try:
-            reply = order(**details) or {}
-        except SparringError as error:
-            reply = {"fault": str(error)}
-        except Exception as error:
-            traceback.print_exc()
-            reply = {"fault": summary(error)}
-        self._crew.tell("answer", process=self._crew.cluster.process_id, **reply)
+                    reply = _attempt(preparations[order["order"]], order["with"])
+        self._end(**order["with"])
 
     def _build(self, config: str, spec: str, members: int, folder: str) -> None:
-        self._crew.folder = folder
+        self._group.set_folder(folder)
+        require_own_code(json.loads(config), self._own_layers, self._factory)
         run = RunConfig.model_validate_json(config)
         env = make_env(run.env, self._factory)
         if env.spec.model_dump_json() != spec:
@@ -69,7 +69,7 @@ class Follower:
                 future.result()
 
     def _call(self, arrays: Arrays, method: str, plain: list[str], groups: list[str]) -> None:
-        with self._crew.in_step():
+        with self._group.in_step():
             getattr(self._engine, method)(
                 **{name: arrays[name] for name in plain},
                 **{name: unnest(arrays, name) for name in groups},
@@ -77,7 +77,19 @@ class Follower:
 
     def _end(self, code: int, reason: str = "", interrupted: bool = False) -> None:
         if interrupted:
-            raise Interrupted(code - 128, Path(self._crew.folder or ""))
+            raise Interrupted(code - 128, Path(self._group.folder or ""))
         if code:
             kind = UsageError if code == UsageError.exit_code else TrainingError
             raise kind(f"Process 0 stopped. {reason}")
+
+
+def _attempt(work: Callable[..., None], arguments: dict[str, Any]) -> dict[str, Any]:
+    """The reply to the leader."""
+    try:
+        work(**arguments)
+    except SparringError as error:
+        return {"fault": str(error)}
+    except Exception as error:
+        traceback.print_exc()
+        return {"fault": summary(error)}
+    return {}

@@ -8,6 +8,7 @@ from typing import Self
 from sparring.core.errors import UsageError
 
 _ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w-]{1,63}(?:\.[\w-]{1,63})*\.?)):([0-9]{1,5})")
+_SLURM_PORTS = range(2**16 - 2**12, 2**16)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,16 +51,22 @@ class Cluster:
     @classmethod
     def from_slurm(cls) -> Self:
         """The tasks of this `srun` step."""
-        # Asked directly: through `initialize`, it would also hide all but one GPU from each task.
-        from jax._src.clusters import SlurmCluster as slurm
-
-        if not slurm.is_env_present():
+        # JAX's own detection would also hide all but one GPU from each task.
+        try:
+            job, processes, process_id = (
+                int(os.environ[f"SLURM_{name}"]) for name in ("JOB_ID", "NTASKS", "PROCID")
+            )
+            host = _first_host(os.environ["SLURM_STEP_NODELIST"])
+        except KeyError:
             raise UsageError(
                 "This is not a Slurm task. Start the command with srun, one task a machine."
-            )
-        try:
-            coordinator = slurm.get_coordinator_address(None, os.getenv("JAX_COORDINATOR_PORT"))
-            processes, process_id = slurm.get_process_count(), slurm.get_process_id()
+            ) from None
         except ValueError as error:
             raise UsageError(f"The SLURM_* variables cannot be read: {error}.") from None
-        return cls(coordinator, processes, process_id)
+        port = os.getenv("JAX_COORDINATOR_PORT") or _SLURM_PORTS[job % len(_SLURM_PORTS)]
+        return cls(f"{host}:{port}", processes, process_id)
+
+
+def _first_host(nodes: str) -> str:
+    """`rack[2-3]-node[07,09],other` starts with rack2-node07."""
+    return re.sub(r"\[(\d+)[^]]*\]", r"\1", nodes).partition(",")[0]

@@ -1,0 +1,58 @@
+"""One command's life in a cluster: join, lead or follow, and leave."""
+
+import contextlib
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+
+from sparring.core.errors import SparringError, UsageError
+from sparring.training.distributed.cluster import Cluster
+from sparring.training.distributed.follower import Follower
+from sparring.training.distributed.group import Group
+from sparring.training.distributed.leader import Leader
+from sparring.training.distributed.own_code import OwnLayers
+from sparring.training.events import Observer
+from sparring.training.interrupts import deferred_signals
+from sparring.training.placement import Devices, claim_cores, devices_wanted
+from sparring.training.resolve import Factory
+
+Result = TypeVar("Result")
+
+
+def take_part(
+    cluster: Cluster | None,
+    work: Callable[[Leader | None], Result],
+    own_layers: OwnLayers,
+    factory: Factory | None,
+    observer: Observer,
+) -> Result | None:
+    """Process 0 does `work`. The others lend it their devices, and return None."""
+    if not isinstance(cluster, Cluster | None):
+        raise UsageError(f"cluster must be a sparring.Cluster, not {cluster!r}.")
+    if jax.distributed.is_initialized() and jax.process_count() > 1:
+        raise UsageError(
+            "Sparring starts jax.distributed itself. Leave out your own call to it, and pass "
+            "cluster=sparring.Cluster(...)."
+        )
+    if cluster is None or cluster.processes == 1:
+        return work(None)
+    devices: Devices = "auto"
+    # A follower may lack the files. The leader meets its error again, once it can tell the others.
+    with contextlib.suppress(SparringError, OSError):
+        devices = devices_wanted(own_layers())
+    claim_cores(devices)
+    observer.noted(
+        f"This is process {cluster.process_id} of {cluster.processes}. Meeting the others at "
+        f"{cluster.coordinator}, for up to {cluster.wait_seconds:g} seconds."
+    )
+    group = Group()
+    with group.joined(cluster, devices):
+        if cluster.process_id == 0:
+            leader = Leader(group)
+            with leader.leading():
+                return work(leader)
+        with deferred_signals() as signals:
+            Follower(group, own_layers, factory).follow(signals)
+    observer.noted("Process 0 has finished, and the results are on its machine.")
+    return None
