@@ -4,7 +4,6 @@ JAX names each by a hash of the traced program, so an edited game never meets a 
 command turns this on: the setting is the whole process's, and a Python caller's process is theirs.
 """
 
-import contextlib
 import hashlib
 import os
 import platform
@@ -15,17 +14,12 @@ from pathlib import Path
 
 import jax
 import platformdirs
-from jax._src import compilation_cache
 
 from sparring.core.cores import core_count
-from sparring.store.atomic import write_atomic
 
 MOST_BYTES = 2**28
 
-_FORMAT = "programs-1"
 _SPARED_BYTES = 2**28  # the last of a disk is left to the runs
-_BLOCK_BYTES = 4096  # the least that a file takes
-_DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def keep_programs() -> None:
@@ -33,15 +27,13 @@ def keep_programs() -> None:
     settings = jax.config.values
     if settings["jax_compilation_cache_dir"] is not None:
         return
-    if not settings["jax_enable_compilation_cache"] or not (folder := _private_folder()):
+    if not settings["jax_enable_compilation_cache"] or not (folder := _usable_folder()):
         return
     jax.config.update("jax_compilation_cache_dir", str(folder))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    limit = settings["jax_compilation_cache_max_size"]
-    store = ProgramStore(folder, machine(), limit if limit >= 0 else MOST_BYTES)
-    # JAX's own store writes in place, and never replaces an entry that a kill has cut short.
-    compilation_cache.get_file_cache = lambda path: (store, path)  # type: ignore
+    if settings["jax_compilation_cache_max_size"] < 0:
+        jax.config.update("jax_compilation_cache_max_size", MOST_BYTES)
     # A program that cannot be read or kept is compiled, which needs no word.
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
@@ -57,67 +49,31 @@ def machine() -> str:
     return "\n".join(described + (features or [platform.node()]))
 
 
-class ProgramStore:
-    """A file a program, behind its checksum. The least recently used go first.
-
-    It needs no lock: a file is replaced whole, and one that is gone or damaged is a miss.
-    """
-
-    def __init__(self, folder: Path, machine: str, most_bytes: int) -> None:
-        self._path = folder  # by the name that JAX reads
-        self._machine, self._most_bytes = machine, most_bytes
-
-    def get(self, key: str) -> bytes | None:
-        file = self._file(key)
-        try:
-            stored = file.read_bytes()
-        except OSError:
-            return None
-        digest, program = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        if digest != _digest(file, program):
-            return None
-        with contextlib.suppress(OSError):
-            os.utime(file)
-        return program
-
-    def put(self, key: str, program: bytes) -> None:
-        file, room = self._file(key), self._most_bytes - _DIGEST_BYTES - len(program)
-        with contextlib.suppress(OSError):
-            if room >= 0 and shutil.disk_usage(self._path).free > len(program) + _SPARED_BYTES:
-                self._shrink_to(room)
-                write_atomic(file, _digest(file, program) + program)
-
-    def _file(self, key: str) -> Path:
-        return self._path / hashlib.sha256(f"{self._machine}\n{key}".encode()).hexdigest()
-
-    def _shrink_to(self, room: int) -> None:
-        """What killed writers left behind ages and goes like the rest."""
-        files = []
-        for file in self._path.iterdir():
-            with contextlib.suppress(FileNotFoundError):  # another command is at work too
-                status = file.stat()
-                files.append((status.st_mtime_ns, max(status.st_size, _BLOCK_BYTES), file))
-        for _, size, file in sorted(files, reverse=True):
-            room -= size
-            if room < 0:
-                file.unlink(missing_ok=True)
-
-
-def _digest(file: Path, program: bytes) -> bytes:
-    return hashlib.sha256(file.name.encode() + program).digest()
-
-
-def _private_folder() -> Path | None:
-    """None if it cannot be made, or if others could put machine code in it."""
+def _usable_folder() -> Path | None:
+    """None if it cannot be made, if others could put machine code in it, or if the disk is full."""
     try:
-        folder = platformdirs.user_cache_path("sparring", appauthor=False) / _FORMAT
-        if not folder.is_absolute():  # there is no home; newer platformdirs raise instead
+        root = platformdirs.user_cache_path("sparring", appauthor=False)
+        if not root.is_absolute():  # there is no home; newer platformdirs raise instead
             return None
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        return folder if _is_private(folder.parent) and _is_private(folder) else None
+        folder = root / f"jax-{hashlib.sha256(machine().encode()).hexdigest()[:16]}"
+        for each in (root, folder):
+            each.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not _is_private(each):
+                return None
+        _drop_unfinished(folder)
+        return folder if shutil.disk_usage(folder).free > _SPARED_BYTES else None
     except (OSError, RuntimeError):
         return None
+
+
+def _drop_unfinished(folder: Path) -> None:
+    """JAX writes an entry in place, and then its time of use. A kill can come between the two.
+
+    JAX would never replace that entry, and would fail to add any other.
+    """
+    for entry in folder.glob("*-cache"):
+        if not entry.with_name(entry.name.removesuffix("cache") + "atime").exists():
+            entry.unlink(missing_ok=True)
 
 
 def _is_private(folder: Path) -> bool:
