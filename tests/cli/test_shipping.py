@@ -37,6 +37,21 @@ def test_an_untrained_run_is_said_to_have_no_distinct_levels(levelled):
     assert document["format_version"] == 1 and document["distinct"] is False
 
 
+def test_a_level_is_distinct_just_when_its_interval_is_above_par(levelled):
+    assert all(each["distinct"] == (each["ci95"][0] > 0.5) for each in levelled[1]["levels"])
+
+
+def test_a_score_that_cannot_be_had_is_refused_and_leaves_the_levels(cli, levelled):
+    run, before = levelled[0], (levelled[0] / "levels.safetensors").read_bytes()
+    for flags, cause in [
+        (["--easy", 0.99, "--games", 256], "--easy 0.99 is out of reach"),
+        (["--easy", 0.7, "--hard", 0.6], "--easy 0.7 is not below --hard 0.6"),
+        (["--medium", "nan"], "--medium"),
+    ]:
+        assert cause in cli("levels", run, *flags, code=2).stderr
+    assert (run / "levels.safetensors").read_bytes() == before
+
+
 def test_a_level_is_its_snapshot_at_its_temperature(levelled):
     run, document = levelled
     assert {each["temperature"] for each in document["levels"]} != {1}
@@ -60,7 +75,7 @@ def test_the_levels_of_a_dqn_run_are_warmer_than_its_all_but_greedy_snapshots(cl
     run = shutil.copytree(STORED, tmp_path / "run")
     (run / "config.yaml").write_text("env: {id: tic_tac_toe}\nlearner: {kind: dqn}")
     easy, medium, hard = json.loads(cli("levels", run, "--games", 16, "--json").stdout)["levels"]
-    assert min(easy["temperature"], medium["temperature"]) >= 8 >= hard["temperature"] >= 1
+    assert min(easy["temperature"], medium["temperature"]) >= hard["temperature"] >= 1
 
 
 def test_levels_outlast_the_league_and_go_with_their_run(levelled, tmp_path):

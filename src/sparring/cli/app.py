@@ -56,6 +56,10 @@ Env = Annotated[
 ]
 Role = Annotated[str | None, Option(metavar="NAME", help="Which role, where seats differ.")]
 Games = Annotated[str, Option(metavar="N", help="Games in each match.")]
+Strength = Annotated[
+    str | None,
+    Option(metavar="X", help="Its score against random, or its return where that decides."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
 Coordinator = Annotated[
     str | None, Option(metavar="HOST:PORT", help="On several machines: where process 0 listens.")
@@ -227,12 +231,15 @@ def levels(
     folder: Folder,
     games: Games = "1024",
     seed: FixedSeed = "0",
+    easy: Strength = None,
+    medium: Strength = None,
+    hard: Strength = None,
     as_json: Json = False,
 ) -> None:
     """Measure and name DIR@easy, DIR@medium and DIR@hard."""
     from sparring.cli.commands.levels import levels
 
-    levels(folder, games=games, seed=seed, as_json=as_json)
+    levels(folder, games=games, seed=seed, as_json=as_json, easy=easy, medium=medium, hard=hard)
 
 
 @app.command(cls=_Compiling)

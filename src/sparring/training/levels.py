@@ -9,11 +9,10 @@ from sparring.agents.saved import SavedAgent, describe
 from sparring.agents.tempering import tempered
 from sparring.agents.weights import Arrays, Blueprint, check_fit, nest, unnest
 from sparring.core.errors import UsageError, command
+from sparring.judge.levels import LEVELS
 from sparring.store.damage import reading
 from sparring.store.tensors import read_meta, read_tensors, write_tensors
 from sparring.training.folder import RunFolder
-
-LEVELS = ("easy", "medium", "hard")
 
 
 def write_levels(

@@ -1,18 +1,22 @@
 """`levels`."""
 
+import itertools
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from sparring.cli.entrants import find_game
 from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
+from sparring.core.errors import UsageError
 from sparring.core.paths import user_folder
-from sparring.judge.levels import DISTINCT, choose_levels, two_player_score
+from sparring.core.spaces import EnvSpec
+from sparring.judge import merit
+from sparring.judge.levels import Level, OutOfReachError, choose_levels
 from sparring.learners.dqn import DQNConfig
-from sparring.present.printouts.levels import level_lines
+from sparring.present.printouts.levels import level_lines, reach_text
 from sparring.present.text import counted
 from sparring.training.config import Seed
 from sparring.training.folder import RunFolder
@@ -27,7 +31,8 @@ _SNAPSHOTS = 6
 _VARIED_Q = 0.08  # a temperature of Q values, in typical rewards, at which play varies
 
 
-def levels(folder: str, *, games: str, seed: str, as_json: bool) -> None:
+def levels(folder: str, *, games: str, seed: str, as_json: bool, **strengths: str | None) -> None:
+    asked = _read_strengths(strengths)
     count = read_flag(Games, "games", games)
     chosen_seed = read_flag(Seed, "seed", seed)
     run = RunFolder(user_folder(folder))
@@ -40,39 +45,72 @@ def levels(folder: str, *, games: str, seed: str, as_json: bool) -> None:
     agents = [read_agent(each, game.venue.spec) for each in names]
     note(f"Trying {counted(len(agents), 'agent')} at several temperatures...")
     arena = game.arena()
-    with game.venue:
-        found = choose_levels(arena, agents, count, chosen_seed, _warmth(run))
+    spec = arena.spec
+    try:
+        with game.venue:
+            found = choose_levels(arena, agents, count, chosen_seed, _warmth(run), asked)
+    except OutOfReachError as error:
+        raise UsageError(
+            f"--{error.level} {asked[error.level]:g} is out of reach. "
+            f"{reach_text(merit.measure(spec), error.reach)} No level was changed."
+        ) from None
 
     entries = [
         {
             "level": level,
-            "snapshot": snapshots[candidate.source or 0],
-            "temperature": candidate.temperature,
+            "snapshot": snapshots[each.candidate.source or 0],
+            "temperature": each.candidate.temperature,
+            "asked": asked.get(level),
             "against": below,
-            "score": outcome.score,
-            "ci95": list(outcome.score_interval),
-            "mean_return": outcome.mean_return,
-            "distinct": two_player_score(arena, outcome) >= DISTINCT,
+            **_results(spec, each),
         }
-        for level, below, (candidate, outcome) in zip(
-            LEVELS, (RANDOM, *LEVELS), found, strict=False
-        )
+        for level, below, each in zip(LEVELS, (RANDOM, *LEVELS), found.levels, strict=False)
     ]
     document = {
         "env": game.id,
-        "kind": arena.spec.kind,
-        "par": arena.spec.par if arena.spec.is_scored else 0.5,
+        "kind": spec.kind,
+        "par": spec.par if spec.is_scored else 0.5,
+        "measure": merit.measure(spec),
         "games": count,
+        "cut": found.cut,
         "seed": chosen_seed,
+        "reach": list(found.reach),
         "distinct": all(entry["distinct"] for entry in entries[1:]),
         "levels": entries,
     }
-    weights = (each.candidate.player.weights or {} for each in found)
+    weights = (each.candidate.player.weights or {} for each in found.levels)
     write_levels(run, agents[0].blueprint, dict(zip(LEVELS, weights, strict=True)), document)
+    if found.cut:
+        note(f"Warning: {counted(found.cut, 'game')} had to be cut, and did not count.")
     if as_json:
         print_json("levels", document)
     else:
         print_lines(level_lines(run.path, document))
+
+
+def _read_strengths(flags: dict[str, str | None]) -> dict[str, float]:
+    given = [level for level in LEVELS if flags.get(level) is not None]
+    asked = {level: read_flag(FiniteFloat, level, flags[level]) for level in given}
+    for lower, upper in itertools.pairwise(given):
+        if asked[lower] >= asked[upper]:
+            raise UsageError(
+                f"--{lower} {asked[lower]:g} is not below --{upper} {asked[upper]:g}. Each is how "
+                "well that level itself plays, so they must rise from easy to hard."
+            )
+    return asked
+
+
+def _results(spec: EnvSpec, level: Level) -> dict[str, Any]:
+    return {
+        "score": level.outcome.score,
+        "ci95": list(level.outcome.score_interval),
+        "mean_return": level.outcome.mean_return,
+        "lead": level.lead,
+        "lead_ci95": list(level.lead_interval),
+        "distinct": bool(level.lead_interval[0] > 0),
+        "strength": merit.mean(spec, level.strength).value,
+        "strength_ci95": list(merit.interval(spec, level.strength)),
+    }
 
 
 def _warmth(run: RunFolder) -> float:
