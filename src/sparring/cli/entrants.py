@@ -1,11 +1,13 @@
 """From the AGENTs on a command line to players, and the game that they are to play."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 
 from sparring.core.errors import UsageError
+from sparring.core.paths import user_path
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import canonical_id, make_env
 from sparring.envs.config import EnvConfig
@@ -13,9 +15,11 @@ from sparring.judge.arena import LANES, Arena
 from sparring.judge.config import EvalConfig
 from sparring.judge.round_robin import Entrant
 from sparring.rollout.venue import Venue
+from sparring.training.game_record import require_same_game
 from sparring.training.names import (
     game_title,
     names_bot,
+    names_by_seed,
     names_run,
     read_agents,
     require_fit,
@@ -23,7 +27,8 @@ from sparring.training.names import (
 )
 from sparring.training.placement import claim_cores
 from sparring.training.players import trained, untrained
-from sparring.training.reading import Layer, build, file_layer
+from sparring.training.reading import Layer, argument_layer, build
+from sparring.training.relocation import config_layer, require_code
 from sparring.training.resolve import source_layer
 
 
@@ -44,8 +49,16 @@ class Game(NamedTuple):
         )
 
 
-def find_game(names: Sequence[str], source: str | None) -> Game:
-    """The game that `source` names, or else the one that all the agents were trained on."""
+def find_game(names: Sequence[str], source: str | None, settings: Sequence[str] = ()) -> Game:
+    """The game that `source` names, or else the one that all the agents were trained on.
+
+    `settings` are `key=value` arguments, which are laid over it.
+    """
+    changes = argument_layer(settings)
+    if others := changes.without("env", "eval.max_steps").entries:
+        raise UsageError(
+            f"{others[0].origin} is refused: only env.KEY and eval.max_steps bear on a game."
+        )
     configs = {name: _config_of(name) for name in names if names_run(name)}
     if source is None and not configs:
         raise UsageError(
@@ -62,11 +75,33 @@ def find_game(names: Sequence[str], source: str | None) -> Game:
                     f"{next(iter(configs))}, {game_title(config)}. If both can play the same game, "
                     "name it with --env."
                 )
+    layer = Layer(layer.entries + changes.entries)
+    config = build(EnvConfig, layer.section("env"))
+    means_another = source is not None or changes.has("env.id") or changes.has("env.kwargs")
+    runs = [] if means_another else [split_name(name)[0] for name in configs]
+    for run in runs:
+        require_code(run, [config.id], " Or name the game with --env.")
     claim_cores()
-    bots = list(filter(names_bot, names))
-    venue = Venue(make_env(config), config, bots, jax.local_device_count())
-    settings = Layer(tuple(entry for entry in layer.entries if entry.below("env")))
-    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps, settings)
+    env, bots = make_env(config), list(filter(names_bot, names))
+    require_same_game(runs, config, env)
+    venue = Venue(env, config, bots, jax.local_device_count())
+    own = Layer(tuple(entry for entry in layer.entries if entry.below("env")))
+    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps, own)
+
+
+def agents_and_settings(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Parts `key=value` from the agents. A folder of seeds stands for its runs."""
+    settings = list(filter(_is_setting, arguments))
+    names = [each for name in arguments if name not in settings for each in names_by_seed(name)]
+    if not names:
+        raise UsageError("Name an agent: a run's folder, random or a bot.")
+    return names, settings
+
+
+def _is_setting(argument: str) -> bool:
+    """A sweep's folder may be called lr=0.1."""
+    is_folder = any(user_path(each).is_dir() for each in (argument, argument.rsplit("@", 1)[0]))
+    return bool(re.match(r"\s*[\w.]+\s*=", argument)) and not is_folder
 
 
 def read_entrants(names: Sequence[str], spec: EnvSpec, greedy: bool) -> list[Entrant]:
@@ -87,7 +122,7 @@ def was_rated_greedy(name: str) -> bool:
 
 
 def _config_of(name: str) -> Layer:
-    return file_layer(split_name(name)[0].config)
+    return config_layer(split_name(name)[0].config)
 
 
 def _evaluation(layer: Layer) -> EvalConfig:

@@ -18,6 +18,7 @@ VERSIONS: dict[str, int] = {
     "buffer": 1,
     "chunk": 1,
     "report": 1,
+    "game": 1,
     "levels": 1,
     "onnx": 1,
 }

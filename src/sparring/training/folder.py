@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
+from pydantic import TypeAdapter
 
-from sparring.core.errors import DamagedFileError, UsageError, command
+from sparring.core.errors import UsageError, command
 from sparring.league.archive import Archive
 from sparring.league.index import index_path
 from sparring.store.atomic import files_named, remove, remove_temporaries
@@ -16,6 +17,8 @@ from sparring.store.documents import read_json, write_json
 
 CHECKPOINT_FILE = r"round-[0-9]{9}\.safetensors"
 CHUNK_FILE = r"chunk-[0-9a-f]{32}\.safetensors"
+
+_PLACES = TypeAdapter(dict[str, str])
 
 
 class RunFolder:
@@ -28,6 +31,7 @@ class RunFolder:
         self.schedule = path / "schedule.yaml"
         self.summary = path / "summary.json"
         self.levels = path / "levels.safetensors"
+        self.game = path / "game.safetensors"  # sample games, to notice a change of rules
         self.tensorboard = path / "tensorboard"
         self.league = path / "league"
         self.checkpoints = path / "checkpoints"
@@ -99,8 +103,13 @@ class RunFolder:
             stack.callback(lock.release)
             yield
 
-    def create(self, seeds: list[int]) -> None:
-        write_json(self.marker, "run", {"seeds": seeds})
+    def create(self, seeds: list[int], places: dict[str, str] | None = None) -> None:
+        write_json(self.marker, "run", {"seeds": seeds} | ({"files": places} if places else {}))
+
+    def file_places(self) -> dict[str, str]:
+        """By its whole path, where each file that the config names lay as seen from here."""
+        with reading(self.marker):
+            return _PLACES.validate_python(read_json(self.marker, "run").get("files", {}))
 
     def seeds_asked_for(self) -> list[int]:
         """Those of the command that made this run, its own among them."""
@@ -109,7 +118,7 @@ class RunFolder:
 
     def delete_run(self) -> None:
         """Remove the files that a run writes, and leave whatever else is in the folder."""
-        if not self._is_marked:
+        if not self.is_marked:
             return
         archive, foreign = Archive(self.league, cache=0), self._taken_by_others()
         for path in (
@@ -152,7 +161,7 @@ class RunFolder:
     @property
     def _parts(self) -> tuple[Path, ...]:
         logs = (self.metrics, self.lineage, self.schedule, self.summary)
-        return (self.config, self.checkpoints, self.league, self.levels, *logs)
+        return (self.config, self.checkpoints, self.league, self.levels, self.game, *logs)
 
     @property
     def _folders(self) -> tuple[Path, ...]:
@@ -165,17 +174,17 @@ class RunFolder:
         return [*files, self.latest, index_path(self.league)]
 
     @property
-    def _is_marked(self) -> bool:
+    def is_marked(self) -> bool:
         """Whether run.json is Sparring's. Other tools use the name too."""
         try:
             marker = read_json(self.marker, "run")
-        except DamagedFileError:
+        except UsageError:
             return False
         return isinstance(marker.get("seeds"), list) and marker.keys() <= {"seeds", "files"}
 
     def _taken_by_others(self) -> list[Path]:
         """What bears a name that a run writes to, and is not Sparring's."""
-        if self._is_marked:  # the config is the run's own, however it was edited
+        if self.is_marked:  # the config is the run's own, however it was edited
             files = [path for path in self._files if path != self.config]
             taken = [path for path in files if path.exists() and not _has_version(path)]
             taken += [path for path in self._folders if path.is_symlink() or path.is_file()]

@@ -16,6 +16,7 @@ from sparring.store.tensors import read_tensors, write_tensors
 from sparring.training.budget import Clock
 from sparring.training.checkpoints import Checkpoint, Checkpoints
 from sparring.training.config import SIGNALS
+from sparring.training.relocation import relocated
 from sparring.training.results import write_results
 from sparring.training.run import Run
 
@@ -65,6 +66,7 @@ class Keeper:
     def restore(self, checkpoint: Checkpoint) -> None:
         """Read the host's state. Nothing on disk changes until `roll_back`."""
         settings = self._run.config.fixed_settings()
+        checkpoint = checkpoint._replace(meta=relocated(self._run.folder, checkpoint.meta))
         # The first release had only that signal, and did not record it.
         for key, trained_with in ({SIGNALS: ["extrinsic"]} | checkpoint.meta["fixed"]).items():
             if settings.get(key, trained_with) != trained_with:  # another learner has other keys

@@ -28,6 +28,14 @@ def portable(config: RunConfig) -> RunConfig:
     )
 
 
+def files_named_in(config: RunConfig) -> list[str]:
+    """The code and data that a `portable` config names."""
+    names = (config.env.id, *config.league.include, *config.eval.against)
+    sources = (name.rpartition(":")[0] for name in (*names, *config.learner.references.values()))
+    data = jax.tree.leaves(dict(config.learner).get("replay_from"))
+    return [*(source for source in sources if source.endswith(".py")), *data]
+
+
 def _whole_path(file: str) -> str:
     return str(user_path(file).resolve())
 

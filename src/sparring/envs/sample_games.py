@@ -1,0 +1,244 @@
+"""A few seeded random games, played once and replayed later to see whether the rules changed."""
+
+import contextlib
+import functools
+import itertools
+import random
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from sparring.core.forms import flat_action, library_actions, rows_of
+from sparring.core.spaces import NOBODY, EnvSpec, name_fields
+from sparring.envs.catalog import open_game
+from sparring.envs.contract import Env
+from sparring.envs.foreign import prints_to, watched
+from sparring.envs.host.contract import Hosted, HostEnv, Moment, View
+from sparring.envs.host.random_play import random_move
+from sparring.envs.host.survey import global_generators_seeded
+from sparring.nets.distributions import Action
+
+_GAMES = 16
+_STEPS = 500
+_SECONDS = 0.3  # a slow game gets fewer steps
+_REPLAYS = 3  # that must agree on a difference
+_ROUNDING = 1e-4  # of the largest reward or observation
+_JUMP = 100  # rounding errors do not grow by this much in a step
+
+Moves = list[tuple[int, list[int], list[float]]]  # each mover's seat, choices and vector
+Choose = Callable[[EnvSpec, Moment], Moves | None]  # None gives the game up
+
+
+class Step(NamedTuple):
+    """What came back from a reset or a move."""
+
+    over: bool
+    seats: list[int]
+    legal: int  # a checksum
+    rewards: list[float]
+    observed: tuple[float, float]  # a fixed projection of the observations, and their norm
+
+
+class SampleGame(NamedTuple):
+    seed: int
+    moves: list[Moves]
+    steps: list[Step]  # one more than the moves
+
+
+def play_samples(game: Env | Hosted) -> list[SampleGame]:
+    """Empty if the game does not repeat from its seeds. A fault is left for training to report."""
+    found: list[SampleGame] = []
+
+    def work(table: "_Table") -> Iterator[None]:
+        choose, first, again = _at_random(), list[SampleGame](), list[SampleGame]()
+        for seed in range(_GAMES):
+            yield from _play(table, seed, choose, first)
+            if not first[-1].steps[-1].over:
+                break
+        yield from _replay(table, first, again)
+        if again == first:
+            found.extend(first)
+
+    _attempt(game, work)
+    return found
+
+
+def find_change(game: Env | Hosted, samples: list[SampleGame]) -> str | None:
+    """Where the game now plays otherwise, in words."""
+    replays: list[list[SampleGame]] = []
+
+    def work(table: "_Table") -> Iterator[None]:
+        for _ in range(_REPLAYS):
+            replays.append([])
+            with contextlib.suppress(Exception):  # a stored move may be refused now
+                yield from _replay(table, samples, replays[-1])
+            if _difference(samples, replays[-1]) is None:
+                return
+
+    _attempt(game, work)
+    repeats = len(replays) == _REPLAYS and all(each == replays[0] for each in replays)
+    return _difference(samples, replays[0]) if repeats else None
+
+
+class _JaxTable:
+    """A JAX game, played as a Python one is."""
+
+    def __init__(self, env: Env) -> None:
+        self.spec = env.spec
+        # A few hundred steps do not repay optimisation.
+        jit = functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+        self._reset = jit(lambda seed: env.reset(jax.random.key(seed)))
+        self._step = jit(lambda state, moves, seed: env.step(state, moves, jax.random.key(seed)))
+
+    def reset(self, seed: int) -> Moment:
+        self._seeds = itertools.count(seed << 16)
+        return self._moment(*self._reset(next(self._seeds)))
+
+    def step(self, moves: Moves) -> Moment:
+        chosen, actions = {seat: move for seat, *move in moves}, []
+        for role, seats in zip(self.spec.roles, self._seats, strict=True):
+            discrete = np.zeros((len(seats), len(role.action.branches)), np.int32)
+            continuous = np.zeros((len(seats), len(role.action.bounds)), np.float32)
+            for row in np.flatnonzero(seats != NOBODY):
+                discrete[row], continuous[row] = chosen[seats[row]]
+            actions.append(Action(discrete, continuous))  # type: ignore[arg-type]
+        return self._moment(*self._step(self._state, tuple(actions), next(self._seeds)))
+
+    def _moment(self, state: Any, step: Any) -> Moment:
+        self._state, step = state, jax.tree.map(np.asarray, step)
+        self._seats = [movers.seat for movers in step.movers]
+        views = [
+            View(int(seat), {name: rows[row] for name, rows in obs.items()}, legal[row])
+            for seats, obs, legal in step.movers
+            for row, seat in enumerate(seats)
+            if seat != NOBODY
+        ]
+        return Moment(views, step.reward, step.terminated, step.truncated)
+
+
+class _PythonTable:
+    def __init__(self, game: HostEnv) -> None:
+        self._game, self.spec = game, game.spec
+
+    def reset(self, seed: int) -> Moment:
+        random.seed(seed)  # many games draw from these two, whatever their seed
+        np.random.seed(seed)
+        return self._game.reset(seed)
+
+    def step(self, moves: Moves) -> Moment:
+        def action(seat: int, choices: list[int], vector: list[float]) -> Any:
+            space = self.spec.role_of(seat).action
+            return rows_of(library_actions(space, np.array([choices], int), np.array([vector])))[0]
+
+        return self._game.step({move[0]: action(*move) for move in moves})
+
+
+_Table = _JaxTable | _PythonTable
+
+
+def _attempt(game: Env | Hosted, work: Callable[[_Table], Iterator[None]]) -> None:
+    def in_python(hosted: Hosted) -> Iterator[None]:
+        with contextlib.closing(open_game(hosted.config, hosted.factory)) as copy:
+            yield from work(_PythonTable(copy))
+
+    with contextlib.suppress(Exception), prints_to(sys.stderr):
+        if isinstance(game, Hosted):
+            with global_generators_seeded():  # which also restores them
+                watched(in_python(game), game.config.timeout)
+        else:
+            with jax.default_matmul_precision("highest"):  # a GPU's default is coarser
+                list(work(_JaxTable(game)))
+
+
+def _play(table: _Table, seed: int, choose: Choose, into: list[SampleGame]) -> Iterator[None]:
+    """Appends as it goes, so that a fault leaves what came before it."""
+    moment = table.reset(seed)
+    into.append(game := SampleGame(seed, [], [_summary(moment)]))
+    while not game.steps[-1].over and (moves := choose(table.spec, moment)) is not None:
+        yield
+        moment = table.step(moves)
+        game.moves.append(moves)
+        game.steps.append(_summary(moment))
+
+
+def _replay(table: _Table, samples: list[SampleGame], into: list[SampleGame]) -> Iterator[None]:
+    for sample in samples:
+        yield from _play(table, sample.seed, _as_stored(sample), into)
+
+
+def _as_stored(sample: SampleGame) -> Choose:
+    moves = iter(sample.moves)
+    return lambda spec, moment: next(moves, None)
+
+
+def _at_random() -> Choose:
+    """Until the steps or the time are spent."""
+    rng, taken, end = np.random.default_rng([_GAMES, _STEPS]), itertools.count(), np.inf
+
+    def choose(spec: EnvSpec, moment: Moment) -> Moves | None:
+        nonlocal end
+        if (step := next(taken)) == 1:  # the first may have had to compile
+            end = time.monotonic() + _SECONDS
+        if step >= _STEPS or time.monotonic() > end:
+            return None
+        moves = []
+        for seat, _, legal in moment.views:
+            space = spec.role_of(seat).action
+            choices, vector = flat_action(space, random_move(space, legal, rng))
+            moves.append((int(seat), choices.tolist(), vector.tolist()))
+        return moves
+
+    return choose
+
+
+def _summary(moment: Moment) -> Step:
+    over = bool(moment.terminated or moment.truncated)
+    views = [] if over else sorted(moment.views, key=lambda view: view.seat)
+    masks = (np.asarray(view.legal, bool).tobytes() for view in views if view.legal is not None)
+    fields = (field for view in views for _, field in sorted(name_fields(view.obs).items()))
+    values = np.concatenate([[], *map(_numbers, fields)])
+    observed = float(values @ np.cos(np.arange(len(values)))), float(np.linalg.norm(values))
+    rewards = _numbers([] if moment.reward is None else moment.reward)
+    paid = rewards.tolist() if rewards.any() else []
+    return Step(
+        over, [int(view.seat) for view in views], zlib.crc32(b"".join(masks)), paid, observed
+    )
+
+
+def _numbers(values: Any) -> np.ndarray:
+    return np.nan_to_num(np.ravel(np.asarray(values, float)), posinf=0, neginf=0)
+
+
+def _difference(stored: list[SampleGame], replayed: list[SampleGame]) -> str | None:
+    """A game is given up once rounding has built up in it, as it may then go anywhere."""
+    steps = [step for game in (*stored, *replayed) for step in game.steps]
+    largest_reward = max((abs(each) for step in steps for each in step.rewards), default=1.0)
+    largest_norm = max((step.observed[1] for step in steps), default=0.0) or 1.0
+    for old, new in zip(stored, replayed, strict=False):
+        drift = 0.0
+        for number, (then, now) in enumerate(zip(old.steps, new.steps, strict=False)):
+            paid = itertools.zip_longest(then.rewards, now.rewards, fillvalue=0.0)
+            errors = {
+                "the game's end comes at another move": float(then.over != now.over),
+                "other seats are to move": float(then.seats != now.seats),
+                "other moves are legal": float(then.legal != now.legal),
+                f"the rewards are {_shown(now.rewards)}, and were {_shown(then.rewards)}": max(
+                    (abs(a - b) / largest_reward for a, b in paid), default=0.0
+                ),
+                "the observations differ": abs(then.observed[0] - now.observed[0]) / largest_norm,
+            }
+            for what, error in errors.items():
+                if error > max(_ROUNDING, _JUMP * drift):
+                    return f"after move {number} of the game with seed {old.seed}, {what}"
+            if (drift := max(drift, *errors.values())) > _ROUNDING / 10:
+                break
+    return None
+
+
+def _shown(rewards: list[float]) -> str:
+    return f"[{', '.join(f'{each:g}' for each in rewards)}]" if rewards else "0"
