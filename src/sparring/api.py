@@ -17,7 +17,8 @@ from sparring.training.config import Seed
 from sparring.training.distributed import Cluster, Leader, take_part
 from sparring.training.folder import RunFolder
 from sparring.training.names import read_agent, warn_of_outdated_levels
-from sparring.training.reading import Layer, file_layer, mapping_layer, read_value
+from sparring.training.reading import Layer, mapping_layer, read_value
+from sparring.training.relocation import config_layer
 from sparring.training.resolve import Factory, Source, source_layer
 
 StrPath = str | os.PathLike[str]
@@ -151,7 +152,7 @@ def resume_folders(
 ) -> list[Path] | None:
     def layers() -> list[Layer]:
         root = RunFolder(user_folder(path))
-        return [file_layer((root.seeds() or [root])[0].config), changes]
+        return [config_layer((root.seeds() or [root])[0].config), changes]
 
     def work(leader: Leader | None) -> list[Path]:
         return launch.resume(user_folder(path), changes, factory, observer, leader)

@@ -44,6 +44,7 @@ WRITES = [
     ("tensorboard/*/events.*", 6),
     ("schedule.yaml", 1),
     ("summary.json", 1),
+    ("game.safetensors", 1),
 ]
 
 

@@ -14,6 +14,7 @@ from sparring.store.tensors import read_meta
 from sparring.training import game_record
 from sparring.training.folder import RunFolder
 from sparring.training.game_record import record_game, require_same_game
+from sparring.training.reading import mapping_layer
 from sparring.training.relocation import relocated, remember_files, require_code
 
 GAME = """
@@ -132,7 +133,7 @@ def project(request, tmp_path):
 
 def found(run, project):
     (name,) = relocated(RunFolder(run), [f"{project}/games/game.py:env"])
-    require_code(RunFolder(run), [name])
+    require_code(RunFolder(run), mapping_layer({"eval.against": [name]}))
     return name
 
 

@@ -80,7 +80,7 @@ def find_game(names: Sequence[str], source: str | None, settings: Sequence[str] 
     means_another = source is not None or changes.has("env.id") or changes.has("env.kwargs")
     runs = [] if means_another else [split_name(name)[0] for name in configs]
     for run in runs:
-        require_code(run, [config.id], " Or name the game with --env.")
+        require_code(run, layer.section("env"), " Or name the game with --env.")
     claim_cores()
     env, bots = make_env(config), list(filter(names_bot, names))
     require_same_game(runs, config, env)

@@ -14,8 +14,9 @@ from sparring.training.folder import RunFolder, unused_folder
 from sparring.training.imports import Imports
 from sparring.training.names import names_run, split_name
 from sparring.training.placement import claim_cores, devices_wanted
-from sparring.training.reading import Layer, file_layer, read_value
+from sparring.training.reading import Layer, read_value
 from sparring.training.recovery import from_the_same_round
+from sparring.training.relocation import config_layer, require_code
 from sparring.training.resolve import Factory, Resolved, resolve
 from sparring.training.session import Session
 
@@ -104,10 +105,11 @@ def _resume(
     observer: Observer,
     leader: Leader | None,
 ) -> None:
-    claim_cores(devices_wanted([file_layer(folders[0].config), changes]))
-    resolved = [
-        resolve([file_layer(folder.config), changes], factory, resuming=True) for folder in folders
-    ]
+    stored = [config_layer(folder.config) for folder in folders]
+    for folder, layer in zip(folders, stored, strict=True):
+        require_code(folder, layer.without("env") if factory else layer)
+    claim_cores(devices_wanted([stored[0], changes]))
+    resolved = [resolve([layer, changes], factory, resuming=True) for layer in stored]
     seeds = [each.config.seed for each in resolved]
     stores = [Checkpoints(folder.checkpoints) for folder in folders]
     found = [store.readable(observer.noted) for store in stores]

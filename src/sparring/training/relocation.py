@@ -16,6 +16,7 @@ from sparring.core.paths import user_path
 from sparring.store.atomic import StrPath
 from sparring.training.folder import RunFolder
 from sparring.training.reading import Layer, file_layer
+from sparring.training.reading.layers import Entry
 
 _KEYS = ("env.id", "learner", "league.include", "eval.against")
 
@@ -35,7 +36,7 @@ def config_layer(file: StrPath) -> Layer:
     layer, folder = file_layer(file), RunFolder(user_path(file).parent)
     if not folder.is_marked:
         return layer
-    named = [entry for entry in layer.entries if any(map(entry.below, _KEYS))]
+    named = _naming_files(layer)
     values = relocated(folder, [entry.value for entry in named])
     moved = {old.key: new for old, new in zip(named, values, strict=True) if new != old.value}
     return Layer(tuple(e._replace(value=moved.get(e.key, e.value)) for e in layer.entries))
@@ -65,9 +66,10 @@ def relocated(folder: RunFolder, tree: Any) -> Any:
     return visit(tree)
 
 
-def require_code(folder: RunFolder, names: Iterable[str], other_fix: str = "") -> None:
-    """Refuse a `FILE.py:NAME` of the run's whose file is nowhere to be found."""
-    for name in names:
+def require_code(folder: RunFolder, layer: Layer, other_fix: str = "") -> None:
+    """Refuse a `FILE.py:NAME` in the run's config whose file is nowhere to be found."""
+    values = (entry.value for entry in _naming_files(layer))
+    for name in (str(each) for one in values for each in (one if isinstance(one, list) else [one])):
         file = name.rpartition(":")[0]
         if file.endswith(".py") and Path(file).is_absolute() and not Path(file).is_file():
             place = (folder.path.resolve() / folder.file_places().get(file, file)).resolve()
@@ -75,6 +77,10 @@ def require_code(folder: RunFolder, names: Iterable[str], other_fix: str = "") -
                 f"There is no file {file}, which {folder.path} was trained with. Put it at "
                 f"{place}, or correct its path in {folder.config}.{other_fix}"
             )
+
+
+def _naming_files(layer: Layer) -> list[Entry]:
+    return [entry for entry in layer.entries if any(map(entry.below, _KEYS))]
 
 
 def _guess(file: Path, run: Path) -> Path | None:

@@ -21,8 +21,9 @@ from sparring.training.named_agents import first_agent, from_named_agents, inclu
 from sparring.training.names import read_agent
 from sparring.training.partners_config import PartnersConfig
 from sparring.training.portable import portable
-from sparring.training.reading import Layer, build, file_layer, mapping_layer, read_value
+from sparring.training.reading import Layer, build, mapping_layer, read_value
 from sparring.training.recipes import recipe_layers
+from sparring.training.relocation import config_layer
 
 Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
@@ -47,7 +48,7 @@ def source_layer(source: Source) -> Layer:
     elif (name := os.fspath(source)).lower().endswith((".yaml", ".yml")) or (
         not name.endswith(".py") and user_path(name).is_file()
     ):
-        return file_layer(name)
+        return config_layer(name)
     return mapping_layer({"env.id": name}, "ENV")
 
 

@@ -17,13 +17,16 @@ from sparring.training.distributed import Leader
 from sparring.training.engine import Engine, open_venue
 from sparring.training.events import Observer, Opening
 from sparring.training.folder import RunFolder
+from sparring.training.game_record import record_game, require_same_game
 from sparring.training.imports import Imports
 from sparring.training.interrupts import Interrupted, deferred_signals
 from sparring.training.keeper import Keeper
 from sparring.training.loop import Loop
 from sparring.training.memory import require_memory
 from sparring.training.placement import make_mesh
+from sparring.training.portable import files_named_in
 from sparring.training.recovery import Candidates, restore_best
+from sparring.training.relocation import remember_files
 from sparring.training.resolve import Resolved
 from sparring.training.run import Run
 from sparring.training.tensorboard import Charted
@@ -80,9 +83,11 @@ class Session:
                 run.examiner.meet(imports.rivals)
                 for name, weights in imports.included.items():
                     run.matchmaker.include(weights, name)
+            self._record(at_start=True)
             loop = self._compile(runs, keepers, clock, [])
             loop.begin(imports.start, imports.experience)
             self._train(loop, signals)
+            self._record()
 
     def resume(
         self,
@@ -93,14 +98,17 @@ class Session:
         with _faults(self._root), self._venue, deferred_signals() as signals:
             runs, keepers = self._open(stores)
             checkpoints, whole = restore_best(runs, keepers, candidates, self._observer)
+            require_same_game(self._folders.values(), self._config.env, self._venue.game)
             clock = Clock(**checkpoints[0].meta["clock"])
             finished = whole and all(each.meta["finished"] for each in checkpoints)
             if extension:
                 clock.extend(*extension)
             elif finished and all(each.is_finished for each in self._folders.values()):
                 self._observer.noted("The budget is spent. Add to it with --steps or --minutes.")
+                self._record()
                 return
             self._announce(clock.steps)
+            self._record(at_start=True)
             loop = self._compile(runs, keepers, clock, checkpoints)
             for keeper, checkpoint in zip(keepers, checkpoints, strict=True):
                 keeper.roll_back(checkpoint)
@@ -109,6 +117,13 @@ class Session:
                 loop.save(finished=True)  # it was stopped while it wrote its results
             else:
                 self._train(loop, signals)
+            self._record()
+
+    def _record(self, *, at_start: bool = False) -> None:
+        """What later commands need to find the game again, and to know it for the same."""
+        for folder in self._folders.values():
+            remember_files(folder, files_named_in(self._config))
+        record_game(self._folders.values(), self._config.env, self._venue.game, at_start=at_start)
 
     def _config_of(self, seed: int) -> RunConfig:
         return self._config.model_copy(update={"seed": seed})

@@ -10,7 +10,9 @@ from sparring.present.report.records import read_runs
 from sparring.present.report.tournament import hold_tournament
 from sparring.present.report.verdict import judge
 from sparring.store.atomic import write_atomic
+from sparring.training.game_record import require_same_game
 from sparring.training.placement import claim_cores
+from sparring.training.relocation import config_layer, require_code
 
 
 def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
@@ -22,7 +24,10 @@ def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
     warnings: list[str] = []
     claim_cores()
     try:
+        folder = runs[0].folder
+        require_code(folder, config_layer(folder.config).section("env"))
         game = make_env(runs[0].env)
+        require_same_game([run.folder for run in runs], runs[0].env, game)
     except UsageError as error:  # say, a run made from a function that no file defines
         tournament = None
         warnings.append(f"The game cannot be made here: {error}")

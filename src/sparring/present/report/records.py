@@ -20,7 +20,8 @@ from sparring.store.lines import Lines
 from sparring.store.tensors import read_meta
 from sparring.training.folder import RunFolder
 from sparring.training.names import champion_of, game_title, published_roster
-from sparring.training.reading import build, file_layer
+from sparring.training.reading import build
+from sparring.training.relocation import config_layer, relocated
 
 MOST_RUNS = 20
 
@@ -69,7 +70,7 @@ class RunRecord:
         archive = Archive(folder.league, cache=0)
         path = folder.latest if champion is None else archive.path(champion)
         best, details = SavedAgent.read(path), read_meta(path, "snapshot")
-        layer = file_layer(folder.config)
+        layer = config_layer(folder.config)
         logs = (Lines(folder.metrics, "metrics"), Lines(folder.lineage, "lineage"))
         metrics, lineage = (log.read(live=True) if log.path.exists() else [] for log in logs)
         with reading(folder.metrics):
@@ -110,7 +111,7 @@ class RunRecord:
     def included(self) -> dict[int, str]:
         """The name of each agent that came from `league.include`, by its id."""
         sources = {each: self.roster.meta(each).get("source") for each in self.roster.pinned}
-        return {each: source for each, source in sources.items() if source}
+        return relocated(self.folder, {each: name for each, name in sources.items() if name})
 
 
 def read_runs(paths: Sequence[Path]) -> list[RunRecord]:
