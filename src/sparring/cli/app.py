@@ -156,7 +156,9 @@ def _eval(
     agents: Annotated[
         list[str],
         Argument(
-            metavar="AGENT", help="DIR, DIR@ID, DIR@LEVEL, DIR@all, random or a bot, file.py:NAME."
+            metavar="AGENT",
+            help="DIR, DIR@ID, DIR@LEVEL, DIR@all, random or a bot, file.py:NAME. "
+            "Any env.KEY=value changes the game.",
         ),
     ],
     env: Env = None,
@@ -210,6 +212,10 @@ def play(
     agent: Annotated[
         str, Argument(metavar="AGENT", help="DIR, DIR@ID, DIR@LEVEL, random or a bot.")
     ],
+    settings: Annotated[
+        list[str] | None,
+        Argument(metavar="env.KEY=value", help="The game's keys, such as env.kwargs.size=7."),
+    ] = None,
     seat: Annotated[str, Option(metavar="N", help="Your seat; 0 moves first.")] = "0",
     env: Env = None,
     seed: Seed = None,
@@ -223,7 +229,7 @@ def play(
     """Play against an agent, in the terminal or a browser."""
     from sparring.cli.commands.play import play
 
-    play(agent, env, seat=seat, seed=seed, greedy=greedy, web=web, port=port)
+    play(agent, env, settings or [], seat=seat, seed=seed, greedy=greedy, web=web, port=port)
 
 
 @app.command(cls=_Compiling)

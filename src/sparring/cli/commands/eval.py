@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sparring.cli.commands.eval_exploitability import exploitability
 from sparring.cli.commands.eval_record import Recording
-from sparring.cli.entrants import find_game, read_entrants
+from sparring.cli.entrants import agents_and_settings, find_game, read_entrants
 from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
 from sparring.core.errors import UsageError
@@ -23,7 +23,7 @@ _MOST_GAMES = 50_000_000  # over all matches, as each game's result is held in m
 
 
 def evaluate(
-    names: list[str],
+    arguments: list[str],
     source: str | None,
     *,
     games: str,
@@ -41,7 +41,8 @@ def evaluate(
     budget = read_flag(Steps | None, "response_steps", response_steps)
     if role is not None and record is None:
         raise UsageError("--role only chooses whose play is saved. Add --record, or leave it out.")
-    game = find_game(names, source)
+    names, settings = agents_and_settings(arguments)
+    game = find_game(names, source, settings)
     entrants = read_entrants(names, game.venue.spec, greedy)
     recording = None if record is None else Recording(record, game.venue.spec, role)
     planned = plan_matches(game.venue.spec, entrants)

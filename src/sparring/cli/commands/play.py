@@ -33,6 +33,7 @@ _SEEDS = 2**63
 def play(
     name: str,
     source: str | None,
+    settings: list[str],
     *,
     seat: str,
     seed: str | None,
@@ -45,7 +46,7 @@ def play(
     if chosen_port and not web:
         raise UsageError("--port is only for play in a browser. Add --web, or leave it out.")
     with PlayServer(chosen_port) if web else contextlib.nullcontext() as server:
-        game = find_game([name], source)
+        game = find_game([name], source, settings)
         spec = game.venue.spec
         person = _person(chosen_seat, spec.seats, game.id)
         agent = _agent(name, spec, greedy)
