@@ -121,8 +121,6 @@ def test_a_breach_that_stops_training_is_named(faults, text):
         ({"done": lambda g: False}, "No game ended in 100"),
         ({"reward": lambda g: 0}, "Nobody got a reward"),
         ({"seed": lambda seed: None}, "ignores its seed"),
-        ({"seed": lambda seed: random.getrandbits(31) if seed is None else seed}, "forgets"),
-        ({"seed": lambda seed: seed or 0}, "every game starts alike"),
         ({"reward": lambda g: g.total}, "reset() does not reset"),
     ],
 )
@@ -139,7 +137,7 @@ def test_a_hang_is_located():
         while game.clock == 2:
             time.sleep(0.01)
 
-    text = f"hangs in step(), with the seats' actions {{0: 1}} ({__file__}"
+    text = f"hangs in step(), with the seats' actions {{0: 0}} ({__file__}"
     assert_finds(lambda: Sound(done=wait), text, stops=True, timeout=1)
 
 

@@ -110,7 +110,10 @@ class Engine:
 
     def load(self, state: Arrays) -> None:
         def restore(shape: Any, array: np.ndarray) -> jax.Array:
-            placed = put(array, shape.sharding)
+            # An older checkpoint may hold an observation in another dtype.
+            placed = put(
+                array if _is_key(shape) else array.astype(shape.dtype, copy=False), shape.sharding
+            )
             return jax.random.wrap_key_data(placed, impl=GENERATOR) if _is_key(shape) else placed
 
         self._state = jax.tree.map(restore, self._shapes, from_arrays(self._shapes, state))

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from sparring.core.errors import GameError
+from sparring.envs.checking.findings import Findings
+from sparring.envs.checking.trial import Trial
 from sparring.envs.host.bank import Doing, SerialBank
 from sparring.envs.host.records import START, moves_layout, step_layout
 from sparring.envs.host.seeds import own_generator
@@ -133,3 +135,19 @@ def test_a_game_that_seeds_itself_at_every_reset_varies_and_repeats():
     )
     assert first.tolist() == again.tolist()
     assert len({*first, *other}) == 20
+
+
+def test_random_play_cannot_call_a_coin_that_the_game_deals_from_its_seed():
+    class Coin(Spaces):
+        def reset(self, seed=None, options=None):
+            if seed is not None:
+                self.rng = np.random.default_rng(seed)
+            self.coin = self.rng.integers(2)
+            return super().reset()
+
+        def step(self, action):
+            return self.shown, float(action == self.coin), True, False, {}
+
+    trial = Trial(lambda: opened(Coin), Findings())
+    list(trial.run())
+    assert np.mean(trial.returns) == pytest.approx(0.5, abs=0.1)

@@ -87,8 +87,7 @@ class SteppedGame(HostEnv):
         self.spec, self._compiled = compiled.spec, compiled
 
     def reset(self, seed: int | None) -> Moment:
-        if seed is not None:
-            self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
         return self._present(*self._compiled.reset(self._seed()))
 
     def step(self, actions: Mapping[int, Any]) -> Moment:

@@ -13,7 +13,7 @@ from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.referee import Referee
 from sparring.envs.host.contract import HostEnv, Moment
 from sparring.envs.host.random_play import random_moves
-from sparring.envs.host.survey import movers_rng
+from sparring.envs.host.seeds import own_generator, reset_seeds
 
 LONGEST_GAME = 10_000  # steps; evaluation stops there by default
 _ENOUGH_STEPS = 3_000
@@ -79,19 +79,12 @@ class Trial:
         warn = self._findings.warn
         story = yield from self._story(self._copy(), seed=1)
         twin = yield from self._story(self._copy(), seed=1)
-        if _first_game(twin) != _first_game(story):
+        if twin != story:
             warn(
                 "seed",
                 "The game ignores its seed: two new copies, given the same seed and moves, played "
                 "differently, so no run can be repeated. Draw all chance from a generator that "
                 "reset(seed) seeds.",
-            )
-            return
-        if twin != story:
-            warn(
-                "seed",
-                "The game forgets its seed after one game, so no run can be repeated. Make a new "
-                "generator only if reset() is given a seed.",
             )
             return
         if (yield from self._story(used, seed=1)) != story:
@@ -107,13 +100,6 @@ class Trial:
                 "Copies of the game disturb each other, and training plays many at once. Keep all "
                 "state, the random generator too, on the instance and not in the class or module.",
             )
-        openings = yield from self._openings(used, [None] * 16)
-        if len(openings) == 1 and len((yield from self._openings(used, range(4)))) > 2:
-            warn(
-                "repeats",
-                "Without a seed, every game starts alike, though seeds do vary the start. Keep the "
-                "generator when reset() is given no seed.",
-            )
 
     def _story(self, game: HostEnv, seed: int, beside: HostEnv | None = None) -> Playing:
         story: Story = []
@@ -126,21 +112,12 @@ class Trial:
             next(others)
         return story
 
-    def _openings(self, game: HostEnv, seeds: Any) -> Generator[None, None, set[bytes]]:
-        openings = set()
-        for seed in seeds:
-            openings.add(next(self._moments(game, seed)))
-            yield
-        return openings
-
-    def _moments(
-        self, game: HostEnv, seed: int | None, is_counted: bool = False
-    ) -> Iterator[bytes]:
+    def _moments(self, game: HostEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
         """Game after game: a digest of each moment, and an empty one after each ending."""
-        spec, referee, rng = game.spec, Referee(game, self._findings), movers_rng()
-        while True:
+        spec, referee, rng = game.spec, Referee(game, self._findings), own_generator(0)
+        for each in reset_seeds(game, seed):
             self.doing = "in reset()"
-            moment, seed = self._timed(game.reset, seed, is_counted), None
+            moment = self._timed(game.reset, each, is_counted)
             total = np.zeros(spec.seats)
             for length in itertools.count():
                 shown, reward = referee.movers(moment, not length), referee.reward(moment)
@@ -172,10 +149,6 @@ class Trial:
         self.doing = "while it was made"
         self._copies.append(self._make())
         return self._copies[-1]
-
-
-def _first_game(story: Story) -> Story:
-    return list(itertools.takewhile(bool, story))
 
 
 def _digest(arrays: list[np.ndarray]) -> bytes:

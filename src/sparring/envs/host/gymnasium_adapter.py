@@ -11,10 +11,11 @@ import numpy as np
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.envs.arguments import checked, parameters_of
-from sparring.envs.host.contract import HostEnv, Moment
+from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.gym_spaces import SeatSpaces
 from sparring.envs.host.library import (
     LibraryGame,
+    copied,
     label,
     plain,
     refuse_near_miss,
@@ -75,7 +76,9 @@ class GymnasiumGame(LibraryGame):
         own = SeatSpaces(
             getattr(env, "observation_space", None), getattr(env, "action_space", None)
         )
-        self.spaces, self._view = (own,), own.view
+        self.spaces = (own,)
+        # Seeding an Atari game loads its cartridge again.
+        self.keeps_generator = type(env.unwrapped).__module__.startswith("ale_py.")
         has_masks = env.has_wrapper_attr("action_masks")
         self._ask = env.get_wrapper_attr("action_masks") if has_masks else None
         role = Role(seats=(0,), observation=own.observation, action=own.action)
@@ -85,7 +88,7 @@ class GymnasiumGame(LibraryGame):
         results = self.env.reset(seed=seed)
         if not (isinstance(results, tuple) and len(results) == 2 and isinstance(results[1], dict)):
             raise wrong_results("reset", results, "observation, info")
-        return Moment((self._view(0, *results, self._ask),))
+        return Moment((self._view(*results),))
 
     def step(self, actions: Mapping[int, Any]) -> Moment:
         results = self.env.step(actions[0])
@@ -102,7 +105,11 @@ class GymnasiumGame(LibraryGame):
             )
         if terminated:  # even on its last allowed step, there is no future to bootstrap from
             return Moment((), (reward,), True)
-        return Moment((self._view(0, obs, info, self._ask),), (reward,), False, bool(truncated))
+        return Moment((self._view(obs, info),), (reward,), False, bool(truncated))
+
+    def _view(self, obs: Any, info: Any) -> View:
+        # Asking for the mask calls the game again.
+        return self.spaces[0].view(0, copied(obs) if self._ask else obs, info, self._ask)
 
     def observe(self, seat: int) -> None:
         return None

@@ -12,7 +12,8 @@ from sparring.envs.catalog import open_game
 from sparring.envs.foreign import prints_to, watched
 from sparring.envs.host.contract import Hosted
 from sparring.envs.host.random_play import random_moves
-from sparring.envs.host.survey import VERY_SLOW_STEP, global_generators_seeded, movers_rng
+from sparring.envs.host.seeds import own_generator, reset_seeds
+from sparring.envs.host.survey import VERY_SLOW_STEP, global_generators_seeded
 
 _SLOW_STEP = 5e-4  # seconds
 _FEWEST_STEPS = 8
@@ -46,14 +47,15 @@ def measure_speed(hosted: Hosted) -> Speed | None:
     def play() -> Iterator[None]:
         with contextlib.closing(open_game(hosted.config, hosted.factory)) as game:
             yield
-            moment, rngs = game.reset(0), [movers_rng()] * game.spec.seats
+            seeds, rngs = reset_seeds(game, 0), [own_generator(0)] * game.spec.seats
+            moment = game.reset(next(seeds))
             while not is_enough():
                 yield
                 moves, started = random_moves(game.spec, moment, rngs), perf_counter()
                 moment = game.step(moves)
                 if moment.terminated or moment.truncated:
                     lengths.append(len(seconds) + 1 - sum(lengths))
-                    moment = game.reset(None)
+                    moment = game.reset(next(seeds))
                 seconds.append(perf_counter() - started)
 
     with global_generators_seeded(), prints_to(sys.stderr), contextlib.suppress(Exception):

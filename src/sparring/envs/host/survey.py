@@ -1,6 +1,7 @@
 """A few seeded random games, to settle what a Python game's library does not declare."""
 
 import contextlib
+import itertools
 import random
 import statistics
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from sparring.envs.host.contract import HostEnv, View
 from sparring.envs.host.interests import are_aligned
 from sparring.envs.host.library import LibraryGame
 from sparring.envs.host.random_play import random_moves, score_of
+from sparring.envs.host.seeds import own_generator, reset_seeds
 from sparring.envs.inference import ENOUGH_GAMES, Evidence, Sight, flattened, settle, with_roles
 
 _GAMES = 32
@@ -101,17 +103,12 @@ def global_generators_seeded() -> Iterator[None]:
         yield
 
 
-def movers_rng() -> np.random.Generator:
-    """A stream for random moves that no game gets by seeding a generator of its own."""
-    return np.random.default_rng(np.random.SeedSequence(0, spawn_key=(2**31,)))
-
-
 def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
     spec, left, seconds = game.spec, _STEPS, []
-    rngs = [movers_rng()] * spec.seats
-    for number in range(_GAMES):
+    rngs = [own_generator(0)] * spec.seats
+    for seed in itertools.islice(reset_seeds(game, 0), _GAMES):
         with contextlib.suppress(Exception):
-            moment, rewards = game.reset(None if number else 0), []
+            moment, rewards = game.reset(seed), []
             while left and not (moment.terminated or moment.truncated):
                 yield
                 left -= 1
