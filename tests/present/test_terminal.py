@@ -1,5 +1,6 @@
 import io
 
+import jax
 import pytest
 
 from sparring.cli.commands.play import play as command
@@ -41,13 +42,38 @@ def test_the_end_of_input_quits():
 
 
 def test_a_simultaneous_move_is_announced_only_after_the_persons():
-    shown = play(UnequalRoles(), "2\n", seat=1)
+    game = UnequalRoles()
+    game.public_moves = True
+    shown = play(game, "2\n", seat=1)
     assert shown.index("Legal moves: 0 1 2") < shown.index("The agent plays")
 
 
 def test_a_watched_game_is_cut_off_at_the_limit():
     shown = play(ConstantReward(length=50), "", seat=None, max_steps=3)
     assert shown.endswith("cut off after 3 steps, with a return of 3.00.\n")
+
+
+def test_a_game_that_is_cut_off_is_not_a_draw():
+    shown = play(Scripted([(0, (0, 0)), (1, (0, 0)), (0, (1, -1))]), "1\n", max_steps=2)
+    assert shown.endswith("The game was cut off after 2 steps, so it has no result.\n")
+
+
+@pytest.mark.parametrize("id", ["tic_tac_toe", "openspiel:pig"])
+def test_nothing_is_compiled_once_the_person_is_asked_to_move(id, caplog):
+    with Venue(make_env(EnvConfig(id=id, workers=0))) as venue:
+        game = LiveGame(venue, RANDOM, 0, 0, 100)
+        with jax.log_compiles():
+            for _ in range(3):
+                game.step(next(iter(game.legal_moves()), 0))
+    assert game.steps == 3 and "Compiling" not in caplog.text
+
+
+def test_a_public_die_is_announced():
+    assert "Chance: Roll " in play(make_env(EnvConfig(id="openspiel:pig", workers=0)), "roll\n")
+
+
+def test_a_remark_on_a_move_need_not_be_typed():
+    assert _ask({0: "Pass (fold)", 1: "Bet (call)"}, io.StringIO("bet\n"), io.StringIO()) == 1
 
 
 def test_continuous_actions_can_be_watched_but_not_typed():
@@ -91,7 +117,6 @@ def test_a_pettingzoo_board_is_drawn_and_played_to_its_end(capsys, monkeypatch):
     assert ". . .\n. . .\n. . .\nYou are X." in shown and "The game is over" in shown
 
 
-@pytest.mark.slow
 def test_a_move_that_the_game_hides_is_not_announced(capsys, monkeypatch):
     shown = play_command("random", "openspiel:phantom_ttt", "", capsys, monkeypatch, seat="1")
-    assert "The agent moves." in shown and "plays" not in shown
+    assert "Legal moves" in shown and "plays" not in shown

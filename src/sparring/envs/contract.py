@@ -32,6 +32,9 @@ class Env(ABC):
     """
 
     spec: EnvSpec
+    # These two tell `play` what a person may see of a game without perfect information.
+    public_moves = False  # every seat sees each move once it is made
+    safe_render = True  # `render` leaves out what its seat must not see
 
     @abstractmethod
     def reset(self, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
@@ -50,3 +53,7 @@ class Env(ABC):
     def action_name(self, state: Any, action: int) -> str:
         """What a person types to make this move in `state`."""
         return str(action)
+
+    def end_reason(self, state: Any, seat: int) -> str | None:
+        """Why the game ended as it did, in a sentence for the person in `seat`."""
+        return None

@@ -53,6 +53,7 @@ _WON_AND_LOST = {
     "tic_tac_toe",
 }
 _PERFECT_INFORMATION = _WON_AND_LOST | {"backgammon", "play2048"}
+_PUBLIC_MOVES = {"kuhn_poker", "leduc_holdem", "sparrow_mahjong"}
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
@@ -93,8 +94,10 @@ class PgxEnv(Env):
         )
         kind: Kind = "competitive" if game.num_players > 1 else "cooperative"
         self.spec = EnvSpec(roles=(role,), kind=kind, truncates=False)
+        self.safe_render = self._is_stock  # a subclass may hide some of what is drawn
         if self._is_stock:
             module = type(game).__module__.removeprefix("pgx.")
+            self.public_moves = module in _PUBLIC_MOVES
             facts = {
                 "perfect_information": module in _PERFECT_INFORMATION,
                 "stakes_vary": game.num_players > 1 and module not in _WON_AND_LOST,
@@ -118,6 +121,11 @@ class PgxEnv(Env):
     def action_name(self, state: PgxState, action: int) -> str:
         text = text_for(state.game)
         return text.name(state.game, int(action)) if text else super().action_name(state, action)
+
+    def end_reason(self, state: PgxState, seat: int) -> str | None:
+        text = text_for(state.game) if self._is_stock else None  # a subclass has its own rules
+        viewer = Viewer(seat, int(state.players[seat]))
+        return text.ending(state.game, viewer, self.game) if text else None
 
     def _opening(self) -> Any:
         key = jax.random.key(0)

@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 _MARKS = "XO"  # by seat
@@ -17,10 +18,11 @@ class Viewer(NamedTuple):
 
 
 class Text(NamedTuple):
-    """Both take pgx's own state."""
+    """Each takes pgx's own state. `ending` says why a game ended, and takes pgx's env too."""
 
     draw: Callable[[Any, Viewer], str]
     name: Callable[[Any, int], str]
+    ending: Callable[[Any, Viewer, Any], str | None] = lambda *_: None
 
 
 def text_for(game: Any) -> Text | None:
@@ -97,6 +99,12 @@ def _go(game: Any, viewer: Viewer) -> str:
     return f"{_grid(_marks(game._x.board), *_axes(game))}\n{_you_are(viewer)} {notes}"
 
 
+def _go_ending(game: Any, viewer: Viewer, rules: Any) -> str:
+    if game._x.is_psk:
+        return "The last move repeated a position, which loses."
+    return f"White (O) adds a komi of {rules._game.komi:g}."
+
+
 def _tiles(game: Any, viewer: Viewer) -> str:
     powers = np.asarray(game._board).reshape(4, 4).tolist()
     return _grid([[f"{2**power if power else '.':>4}" for power in row] for row in powers])
@@ -137,6 +145,28 @@ def _chess_move(game: Any, action: int) -> str:
     return name
 
 
+def _chess_ending(game: Any, viewer: Viewer, rules: Any) -> str:
+    if game.rewards.any():
+        return "Checkmate."
+    if hasattr(game, "_board"):
+        from pgx import gardner_chess as chess
+
+        state, clock, hashes = game, game._halfmove_count, game._hash_history
+    else:
+        from pgx._src.games import chess
+
+        state, clock, hashes = game._x, game._x.halfmove_count, game._x.hash_history
+    if clock >= 100:
+        return "Fifty moves without a capture or a pawn's move."
+    if np.all(hashes == hashes[0], axis=1).sum() >= 3:
+        return "Threefold repetition."
+    if jax.jit(chess.has_insufficient_pieces)(state):
+        return "Insufficient material."
+    return (
+        "The limit on moves." if game._step_count >= chess.MAX_TERMINATION_STEPS else "Stalemate."
+    )
+
+
 def _backgammon(game: Any, viewer: Viewer) -> str:
     """Numbered from the viewer's side, who moves from 24 down to 1."""
     points, bar, off = np.split(np.asarray(game._board), [24, 26])  # the mover is positive
@@ -175,6 +205,15 @@ def _hand(cards: str, chips: Any, viewer: Viewer) -> str:
     return f"{cards}\nIn the pot: {yours} from you, {theirs} from your opponent."
 
 
+def _showdown(game: Any, viewer: Viewer, rules: Any) -> str:
+    chips = game._chips if hasattr(game, "_chips") else game._pot
+    players = (viewer.player, 1 - viewer.player)
+    if chips[0] != chips[1]:
+        return "You folded." if chips[players[0]] < chips[players[1]] else "Your opponent folded."
+    yours, theirs = ("JQK"[game._cards[player]] for player in players)
+    return f"Showdown: you have {yours}, your opponent has {theirs}."
+
+
 def _kuhn(game: Any, viewer: Viewer) -> str:
     return _hand(f"Your card: {'JQK'[game._cards[viewer.player]]}", game._pot + 1, viewer)
 
@@ -197,13 +236,13 @@ def _leduc_move(game: Any, action: int) -> str:
 
 _TEXTS = {
     "backgammon": Text(_backgammon, _backgammon_move),
-    "chess": Text(_chess, _chess_move),
+    "chess": Text(_chess, _chess_move, _chess_ending),
     "connect_four": Text(_connect_four, lambda _, action: str(action + 1)),
-    "gardner_chess": Text(_chess, _chess_move),
-    "go": Text(_go, _point),
+    "gardner_chess": Text(_chess, _chess_move, _chess_ending),
+    "go": Text(_go, _point, _go_ending),
     "hex": Text(_hex, lambda game, action: _point(game, action, "swap")),
-    "kuhn_poker": Text(_kuhn, _kuhn_move),
-    "leduc_holdem": Text(_leduc, _leduc_move),
+    "kuhn_poker": Text(_kuhn, _kuhn_move, _showdown),
+    "leduc_holdem": Text(_leduc, _leduc_move, _showdown),
     "othello": Text(_othello, _point),
     "play2048": Text(_tiles, lambda _, action: ("left", "up", "right", "down")[action]),
     "tic_tac_toe": Text(_tic_tac_toe, _point),

@@ -18,7 +18,7 @@ from sparring.core.spaces import Role
 from sparring.envs.config import EnvConfig
 from sparring.envs.foreign import prints_to
 from sparring.envs.host.bots import Bot
-from sparring.envs.host.contract import Hosted
+from sparring.envs.host.contract import Hosted, Visibility
 from sparring.envs.host.crew import Crew
 from sparring.envs.host.records import move_layout, question_layout
 from sparring.envs.host.wire import Kind
@@ -120,20 +120,34 @@ class Venue:
     def render(self, state: Any, seat: int) -> str | None:
         """What a person in `seat` may see of the one game in bank 0, whose state this is."""
         if isinstance(self.game, Hosted):
-            return self._describe(seat, None)
+            return self._describe("render", seat)
         return self.game.render(state, seat)
 
     def image(self) -> str | None:
         """The same game's own painting, as a PNG in base64. Only a Python game may have one."""
-        return self._describe(None, None) if self.is_hosted else None
+        return self._describe("image") if self.is_hosted else None
 
     def action_names(self, state: Any, seat: int, actions: list[int]) -> list[str]:
         if isinstance(self.game, Hosted):
-            return self._describe(seat, actions)
+            return self._describe("action_names", seat, actions)
         return [self.game.action_name(state, action) for action in actions]
 
-    def _describe(self, seat: int | None, actions: list[int] | None) -> Any:
-        question = np.frombuffer(json.dumps([seat, actions]).encode(), np.uint8)
+    def visibility(self) -> Visibility:
+        if isinstance(self.game, Hosted):
+            return Visibility(*self._describe("visibility"))
+        return Visibility(self.game.public_moves, self.game.safe_render)
+
+    def chance_outcomes(self) -> list[str]:
+        """The public ones of its last step. A JAX game's are only in its picture."""
+        return self._describe("chance_outcomes") if self.is_hosted else []
+
+    def end_reason(self, state: Any, seat: int) -> str | None:
+        if isinstance(self.game, Hosted):
+            return self._describe("end_reason", seat)
+        return self.game.end_reason(state, seat)
+
+    def _describe(self, *words: Any) -> Any:
+        question = np.frombuffer(json.dumps(words).encode(), np.uint8)
         return json.loads(self._crew.ask(Kind.DESCRIBE, 0, question, split=False))
 
     def _ask(

@@ -23,8 +23,10 @@ def stored_run(path):
 class Client:
     def __init__(self, server, command):
         self.url, self.port, self.command = server.url, server.server_address[1], command
+        self.token, self.sitting = server.token, server.sitting
 
-    def ask(self, method, path, body=None, headers=JSON):
+    def ask(self, method, path, body=None, headers=JSON, prefix=None):
+        path = (f"/{self.token}" if prefix is None else prefix) + path
         with contextlib.closing(http.client.HTTPConnection(HOST, self.port, timeout=120)) as line:
             line.request(method, path, body, headers)
             answer = line.getresponse()
@@ -56,6 +58,7 @@ def serving(agent, env=None, *, seat=0, greedy=None):
 
     class Announcing(PlayServer):
         def serve(self, sitting):
+            self.sitting = sitting
             servers.append(self)
             settled.set()
             super().serve(sitting)

@@ -47,6 +47,7 @@ FLAGS = {"seat": "0", "seed": None, "greedy": None}
         ("/new", '{"turn": "TURN", "seat": 2, "level": ""}', {}, 422, "seat"),
         ("/new", '{"turn": "TURN", "seat": 0, "level": "random"}', {}, 422, "no such opponent"),
         ("/new", '{"turn": "earlier", "seat": 0, "level": ""}', {}, 409, "moved on"),
+        ("/switch", '{"turn": "TURN", "level": "random"}', {}, 422, "no such opponent"),
         ("/undo", CENTRE, {}, 404, "Nothing"),
     ],
     ids=lambda value: str(value)[:40],
@@ -63,6 +64,23 @@ def test_only_the_pages_own_files_are_served_and_only_under_our_name(client):
     assert client.ask("GET", "/state", headers={"Host": f"other.example:{client.port}"})[0] == 403
     assert client.ask("GET", "/state", headers={"Host": f"localhost:{client.port}"})[0] == 200
     assert client.ask("OPTIONS", "/move")[0] == 501
+
+
+@pytest.mark.parametrize("prefix", ["", "/", "/" + "0" * 32, "/%ff"])
+def test_every_request_needs_the_token_and_no_refusal_gives_it_away(client, prefix):
+    before = client.state
+    answers = [client.ask("GET", path, prefix=prefix) for path in ("/", "/state", "/play.js")]
+    answers += [
+        client.ask("POST", "/move", CENTRE.replace("TURN", before["turn"]), prefix=prefix),
+        client.ask("GET", "/", headers={"Host": "other.example"}, prefix=prefix),
+    ]
+    assert [status for status, _ in answers] == [403] * 5
+    assert client.token not in json.dumps(answers) and client.state == before
+
+
+def test_each_server_prints_a_token_of_its_own():
+    with PlayServer(0) as one, PlayServer(0) as other:
+        assert one.token != other.token and one.url.endswith(f"/{one.token}/")
 
 
 def test_of_many_copies_of_one_move_exactly_one_is_played(client):
@@ -116,14 +134,11 @@ def test_measured_levels_are_offered_and_played(tmp_path):
             np.testing.assert_allclose(shown, np.sort(expected)[::-1], atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("game", "hides_moves"),
-    [("kuhn_poker", False), pytest.param("phantom_ttt", True, marks=pytest.mark.slow)],
-)
+@pytest.mark.parametrize(("game", "hides_moves"), [("kuhn_poker", False), ("phantom_ttt", True)])
 def test_what_would_betray_the_agent_is_not_sent_until_the_end(game, hides_moves):
     with serving("random", f"openspiel:{game}", seat=1) as client:
-        state = client.step()
-        assert (state["moves"][0]["name"] == "(hidden)") == hides_moves
+        state = client.state if hides_moves else client.step()
+        assert state["legal"] and (state["moves"] == []) == hides_moves
         assert "probability" not in json.dumps(state)
         while not state["result"]:
             state = client.step()

@@ -1,9 +1,11 @@
 """`play`."""
 
 import contextlib
+import functools
 import itertools
 import secrets
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import Field
@@ -11,7 +13,7 @@ from pydantic import Field
 from sparring.cli.entrants import find_game, read_entrants, was_rated_greedy
 from sparring.cli.flags import read_flag
 from sparring.cli.output import print_lines
-from sparring.core.errors import UsageError
+from sparring.core.errors import SparringError, UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.judge.arena import Player
 from sparring.present.play.live_game import LiveGame
@@ -50,15 +52,16 @@ def play(
         spec = game.venue.spec
         person = _person(chosen_seat, spec.seats, game.id)
         agent = _agent(name, spec, greedy)
-        staged = stage(game.id, game.venue, images=web)
-        with staged.venue:
+        if sys.stderr.isatty():
+            print("Compiling the game.", file=sys.stderr)
+        with stage(game.venue, images=web) as venue:
             if server is None:
-                live = LiveGame(staged.venue, agent, person, chosen_seed, game.max_steps)
-                play_in_terminal(live, sys.stdin, sys.stdout, staged.secrets)
+                live = LiveGame(venue, agent, person, chosen_seed, game.max_steps)
+                play_in_terminal(live, sys.stdin, sys.stdout)
                 return
-            agents = {printable(name): agent, **_levels(name, spec)}
             seeds = (each % _SEEDS for each in itertools.count(chosen_seed))
-            sitting = Sitting(game.id, staged, agents, person, seeds, game.max_steps)
+            agents = _opponents(name, agent, spec)
+            sitting = Sitting(game.id, venue, agents, person, seeds, game.max_steps)
             print_lines([f"Open {server.url} to play. Ctrl-C stops the server."])
             server.serve(sitting)
 
@@ -80,10 +83,25 @@ def _agent(name: str, spec: EnvSpec, greedy: bool | None) -> Player:
     return agents[0].player
 
 
-def _levels(name: str, spec: EnvSpec) -> dict[str, Player]:
-    """Those that were measured for the agent's run, playing as they did then."""
-    found = {}
-    for level in LEVELS if names_run(name) else ():
-        with contextlib.suppress(UsageError):
-            found[f"{level} level"] = _agent(f"{split_name(name)[0].path}@{level}", spec, None)
-    return found
+def _opponents(name: str, agent: Player, spec: EnvSpec) -> Callable[[], dict[str, Player]]:
+    """The agent and its run's levels, which are read again whenever they have been measured."""
+    named = {printable(name): agent}
+    if not names_run(name):
+        return lambda: named
+    folder = split_name(name)[0]
+
+    @functools.lru_cache(maxsize=1)
+    def levels(written: int) -> dict[str, Player]:
+        found = {}
+        for level in LEVELS:
+            with contextlib.suppress(SparringError):
+                found[f"{level} level"] = _agent(f"{folder.path}@{level}", spec, None)
+        return found
+
+    def opponents() -> dict[str, Player]:
+        try:
+            return named | levels(folder.levels.stat().st_mtime_ns)
+        except OSError:
+            return named
+
+    return opponents

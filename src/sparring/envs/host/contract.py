@@ -32,6 +32,13 @@ class Moment(NamedTuple):
     cut_off: Sequence[View] = ()  # the last views of seats whose time ran out while others play on
 
 
+class Visibility(NamedTuple):
+    """What a person may see of a game without perfect information."""
+
+    public_moves: bool = False  # every seat sees each move once it is made
+    safe_render: bool = False  # its text and image leave out what the seat must not see
+
+
 class HostEnv(ABC):
     """One game, which never resets by itself. A step is one move, with any chance after it."""
 
@@ -59,6 +66,17 @@ class HostEnv(ABC):
     def action_name(self, seat: int, action: int) -> str:
         """What a person types to make choice number `action`, counted from 0."""
         return str(action)
+
+    def visibility(self) -> Visibility:
+        return Visibility()
+
+    def chance_outcomes(self) -> list[str]:
+        """In words, those of the last `reset` or `step` that every seat saw."""
+        return []
+
+    def end_reason(self, seat: int) -> str | None:
+        """Why the game ended as it did, in a sentence for the person in `seat`."""
+        return None
 
     def dtypes(self, seat: int) -> Mapping[str, Any]:
         """By field, the library's own dtype, where the spec may have a narrower one."""

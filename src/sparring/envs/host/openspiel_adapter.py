@@ -12,7 +12,8 @@ import numpy as np
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import ActionSpace, EnvSpec, Kind, ObservationField, Role
 from sparring.envs.arguments import checked
-from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.host import openspiel_text
+from sparring.envs.host.contract import HostEnv, Moment, View, Visibility
 from sparring.envs.host.library import LibraryGame, refuse_near_miss
 
 NAMES = (
@@ -75,6 +76,7 @@ class OpenSpielGame(LibraryGame):
         )
         self._pays_early = about.reward_model.name != "TERMINAL"
         self._rng = random.Random(0)
+        self._has_public_chance = not openspiel_text.hides_state(about)
         self.names = [f"player_{seat}" for seat in range(game.num_players())]
         layout = (
             game.information_state_tensor_layout()
@@ -131,16 +133,19 @@ class OpenSpielGame(LibraryGame):
         return np.array(tensor(seat), np.float32).reshape(self._shape)
 
     def render(self, seat: int) -> str | None:
-        if self._about.information.name == "PERFECT_INFORMATION":
-            return str(self.state)
-        if self._about.provides_information_state_string:
-            return self.state.information_state_string(seat)
-        if self._about.provides_observation_string:
-            return self.state.observation_string(seat)
-        return None
+        return openspiel_text.state_text(self._about, self.state, seat)
 
     def action_name(self, seat: int, action: int) -> str:
-        return self.state.action_to_string(seat, action)
+        return openspiel_text.move_text(self._about, self.state, seat, action)
+
+    def visibility(self) -> Visibility:
+        return Visibility(openspiel_text.has_public_moves(self._about), safe_render=True)
+
+    def chance_outcomes(self) -> list[str]:
+        return list(map(openspiel_text.chance_text, self._outcomes))
+
+    def end_reason(self, seat: int) -> str | None:
+        return openspiel_text.end_text(self._about, self.state, seat)
 
     def _seed(self, seed: int) -> None:
         self._rng.seed(int(seed))
@@ -155,11 +160,14 @@ class OpenSpielGame(LibraryGame):
 
     def _play_chance(self) -> int:
         state = self.state
+        self._outcomes: list[str] = []
         while (player := state.current_player()) == _CHANCE:
             left = self._rng.random()
             for outcome, chance in state.chance_outcomes():  # noqa: B007
                 if (left := left - chance) < 0:
                     break
+            if self._has_public_chance:
+                self._outcomes.append(state.action_to_string(_CHANCE, outcome))
             state.apply_action(outcome)
         self._player: int = player
         return player

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.envs.host.contract import Moment, View
+from sparring.envs.host.contract import Moment, View, Visibility
 from sparring.envs.host.gym_spaces import SeatSpaces
 from sparring.envs.host.library import (
     LibraryGame,
@@ -18,7 +18,7 @@ from sparring.envs.host.library import (
     text_picture,
     wrong_results,
 )
-from sparring.envs.host.pettingzoo_text import board_text, move_text
+from sparring.envs.host.pettingzoo_text import board_text, end_text, move_text, visibility_of
 from sparring.envs.inference import roles_by_spaces
 
 _ALL = "__all__"  # RLlib's key for every agent
@@ -59,6 +59,12 @@ class _Game(LibraryGame):
 
     def action_name(self, seat: int, action: int) -> str:
         return move_text(self.env, seat, action) or label(self.spaces[seat], action)
+
+    def visibility(self) -> Visibility:
+        return visibility_of(self.env)
+
+    def end_reason(self, seat: int) -> str | None:
+        return end_text(self.env)
 
     def close(self) -> None:
         self.env.close()

@@ -132,13 +132,14 @@ class Worker:
                     self._wire.send(Kind.BUSY)
 
 
-def _described(game: HostEnv, seat: int | None, actions: list[int] | None) -> Any:
-    """The game's painting; with a seat, its text; with actions too, their names."""
-    if seat is None:
+def _described(game: HostEnv, question: str, *arguments: Any) -> Any:
+    """For a person who plays it. Any other `question` is the name of one of the game's methods."""
+    if question == "image":
         return image_of(game)
-    if actions is None:
-        return game.render(seat)
-    return [game.action_name(seat, action) for action in actions]
+    if question == "action_names":
+        seat, actions = arguments
+        return [game.action_name(seat, action) for action in actions]
+    return getattr(game, question)(*arguments)
 
 
 def main() -> None:

@@ -20,6 +20,8 @@ from sparring.nets.distributions import Action, Distribution, random_action, wit
 from sparring.rollout.tables import Tables, Turn, move, seated
 from sparring.rollout.venue import NO_BOT, Venue
 
+CHANCE = -1  # in place of a seat
+
 
 class Option(NamedTuple):
     action: int
@@ -28,6 +30,7 @@ class Option(NamedTuple):
 
 
 class Move(NamedTuple):
+    step: int  # how many came before it
     seat: int
     name: str
     action: int | None = None  # None where a move is not one choice from a list
@@ -47,7 +50,10 @@ def playable_seats(spec: EnvSpec) -> list[int]:
 
 
 class LiveGame:
-    """With `person` None, the agent has every seat."""
+    """With `person` None, the agent has every seat.
+
+    Whatever could betray another seat is kept from the person here, and not by each display.
+    """
 
     def __init__(
         self, venue: Venue, agent: Player, person: int | None, seed: int, max_steps: int
@@ -64,15 +70,28 @@ class LiveGame:
                 f"Seat {person} has continuous or several actions a move, and a person can "
                 "only choose from one list. Measure the agent with `sparring eval` instead."
             )
-        self.agent, self.person, self._seed = agent, person, seed
+        self.person, self._seed = person, seed
         self.steps, self.ended = 0, False
+        is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
+        dealt = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
+        self._keep(seated(dealt, jnp.asarray(is_person), jnp.zeros(1, int), 1))
+        self._public_moves, self._safe_render = self._venue.visibility()
+        # Whether the game has one, which may show more than the person's seat can see.
+        self.hides_picture = (self._has_secrets and not self._safe_render) and bool(
+            self._venue.render(self._now.state, person or 0) or self._venue.image()
+        )
+        self._history = self._chance()
+        self.set_agent(agent)
+
+    def set_agent(self, agent: Player) -> None:
+        """It takes over with a blank memory. Compiling is done here, so that no move waits."""
+        self.agent = agent
         self._policies: Policies = {}
         if agent.blueprint and agent.weights:
             self._policies = jax.device_put(from_arrays(agent.blueprint.template, agent.weights))
-        memory_size = max([1, *(policy.memory_size for policy in self._policies.values())])
-        is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
-        dealt = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
-        self._keep(seated(dealt, jnp.asarray(is_person), jnp.zeros(1, int), memory_size))
+        size = max([1, *(policy.memory_size for policy in self._policies.values())])
+        self._keep(self._tables._replace(memory=jnp.zeros((1, self.spec.seats, size))))
+        self._step.lower(*self._step_arguments(0)).compile()
 
     @property
     def is_over(self) -> bool:
@@ -82,45 +101,82 @@ class LiveGame:
     def returns(self) -> np.ndarray:
         return self._now.returns
 
+    @property
+    def hides_probabilities(self) -> bool:
+        """They would betray a hand of cards."""
+        return self._has_secrets and not self.is_over
+
+    @property
+    def hides_moves(self) -> bool:
+        return self.hides_probabilities and not self._public_moves
+
     def picture(self, seat: int) -> str | None:
+        if self._has_secrets and not (self._safe_render and seat == self.person):
+            return None
         return self._venue.render(self._now.state, seat)
 
     def image(self) -> str | None:
         """A PNG in base64, if the game was made to paint itself."""
-        return self._venue.image()
+        return None if self._has_secrets and not self._safe_render else self._venue.image()
 
     def observation(self, seat: int) -> dict[str, np.ndarray]:
         """Empty unless `seat` is to move."""
+        if self._has_secrets and seat != self.person:
+            return {}
         return view.obs if (view := self._view(seat)) else {}
+
+    def history(self) -> list[Move]:
+        """Every seat's moves and the public chance outcomes, as far as the person may know them."""
+        return self._visible(self._history)
+
+    def end_reason(self) -> str | None:
+        return self._venue.end_reason(self._now.state, self.person or 0) if self.ended else None
 
     def legal_moves(self) -> dict[int, str]:
         """The person's, by action. Empty unless it is their turn."""
         return {} if self.person is None or self.is_over else self._legal(self.person)
 
     def step(self, action: int = 0) -> list[Move]:
-        """Returns the agent's moves. `action` counts only on the person's turn."""
+        """Returns what the person sees of others' moves. `action` counts only on their turn."""
         # A Python game changes in place, and can name a move only before it is made.
-        names = {
-            seat: self._legal(seat) for seat in playable_seats(self.spec) if seat != self.person
-        }
-        key = as_key(key_data("play", self._seed, self.steps))
-        temperature = np.float32(self.agent.temperature)
-        tables, ended, choices = self._step(
-            self.agent.bot, self._policies, temperature, self._tables, np.int32(action), key
-        )
-        before = self._now.movers
-        self.steps, self.ended = self.steps + 1, bool(ended)
+        names = {seat: self._legal(seat) for seat in playable_seats(self.spec)}
+        tables, ended, choices = self._step(*self._step_arguments(action))
+        before, self.ended = self._now.movers, bool(ended)
         self._keep(tables)
-        return [
+        moves = [
             self._move(seat, _row(_row(chosen, 0), at), names.get(seat))
             for movers, chosen in zip(before, choices, strict=True)
             for at, seat in enumerate(movers.seat.tolist())
-            if seat not in (NOBODY, self.person)
+            if seat != NOBODY
         ]
+        moves = sorted(moves, key=lambda move: move.seat != self.person) + self._chance()
+        self._history += moves
+        self.steps += 1
+        return [move for move in self._visible(moves) if move.seat != self.person]
+
+    @property
+    def _has_secrets(self) -> bool:
+        return self.person is not None and not self.spec.perfect_information
+
+    def _visible(self, moves: list[Move]) -> list[Move]:
+        if self.hides_moves:
+            return [move for move in moves if move.seat in (self.person, CHANCE)]
+        if self.hides_probabilities:
+            return [move._replace(options=()) for move in moves]
+        return list(moves)
+
+    def _chance(self) -> list[Move]:
+        return [Move(self.steps, CHANCE, name) for name in self._venue.chance_outcomes()]
+
+    def _step_arguments(self, action: int) -> tuple[Any, ...]:
+        key = as_key(key_data("play", self._seed, self.steps))
+        temperature = np.float32(self.agent.temperature)
+        return self.agent.bot, self._policies, temperature, self._tables, np.int32(action), key
 
     def _keep(self, tables: Tables) -> None:
-        self._tables, self._now = tables, _row(tables, 0)
-        now = self._now
+        # On the host, a deal and a step's result have the same types, and so need one program.
+        self._tables = jax.device_get(tables)
+        self._now = now = _row(self._tables, 0)
         # A game that is over need not have anybody to move.
         movers = None if self.ended else now.movers
         self._venue.raise_fault(self._venue.breaches(movers, now.returns[:, None]))
@@ -141,12 +197,15 @@ class LiveGame:
     def _move(self, seat: int, choice: Choice, names: dict[int, str] | None) -> Move:
         discrete, continuous = choice.action
         if not names:
-            return Move(seat, ", ".join([*map(str, discrete), *(f"{x:.3g}" for x in continuous)]))
+            numbers = [*map(str, discrete), *(f"{x:.3g}" for x in continuous)]
+            return Move(self.steps, seat, ", ".join(numbers))
         action = int(discrete[0])
+        if self.agent.bot or seat == self.person:
+            return Move(self.steps, seat, names[action], action)
         logits = choice.log_probs[0][list(names)].astype(float) / (self.agent.temperature or 1)
         weights = np.exp(logits - logits.max())
         options = map(Option, names, names.values(), (weights / weights.sum()).tolist())
-        return Move(seat, names[action], action, () if self.agent.bot else tuple(options))
+        return Move(self.steps, seat, names[action], action, tuple(options))
 
 
 def _step(

@@ -1,68 +1,26 @@
-"""Readying a game for a person: how it is drawn, and what must be kept from them."""
+"""Readying a game for a person: the mode in which a Python game draws itself."""
 
 import contextlib
-import enum
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from sparring.envs.catalog import names_code, open_game
+from sparring.envs.catalog import open_game
 from sparring.envs.host.contract import Hosted, HostEnv
 from sparring.envs.host.images import image_of
-from sparring.envs.host.openspiel_adapter import OpenSpielGame
 from sparring.rollout.venue import Venue
 
 
-class Secrets(enum.IntEnum):
-    """What of the agent's would give something away before the game is over."""
-
-    NOTHING = 0
-    PROBABILITIES = 1  # which betray a hand of cards
-    MOVES = 2  # and their probabilities
-
-
-# These hold the starts of ids, and only for libraries that do not say.
-_NOTHING_HIDDEN = (
-    *("animal_shogi", "backgammon", "chess", "connect_four", "gardner_chess", "go_", "hex"),
-    *("othello", "shogi", "tic_tac_toe"),
-    *(f"pettingzoo:classic/{name}" for name in ("chess", "connect_four", "go", "tictactoe")),
-)
-_PAINTS_SECRETS = (
-    *(f"pettingzoo:classic/{name}" for name in ("hanabi", "leduc_holdem", "texas_holdem")),
-    *(
-        f"pettingzoo:mpe/simple_{name}"
-        for name in ("adversary", "crypto", "push", "reference", "speaker", "world_comm")
-    ),
-)
-# OpenSpiel says whether a game hides anything, but not whether that includes the moves.
-_OPEN_MOVES = (
-    "hanabi",
-    "kuhn_poker",
-    "leduc_poker",
-    "liars_dice",
-    "tiny_hanabi",
-    "universal_poker",
-)
-
-
-class Stage(NamedTuple):
-    venue: Venue
-    secrets: Secrets
-
-
-def stage(id: str, venue: Venue, *, images: bool) -> Stage:
-    """A Python game that can draw itself gets a new venue, in which it does."""
-    is_open = id.startswith(_NOTHING_HIDDEN) and not names_code(id)
-    secrets = Secrets.NOTHING if is_open else Secrets.PROBABILITIES
+def stage(venue: Venue, *, images: bool) -> Venue:
+    """A new venue, if its game must be told to draw. `LiveGame` decides who may see that."""
     if not isinstance(venue.game, Hosted):
-        return Stage(venue, secrets)
+        return venue
     with contextlib.closing(open_game(venue.game.config, venue.game.factory)) as sample:
-        if isinstance(sample, OpenSpielGame):
-            return Stage(venue, _declared_secrets(sample))
-        sample.reset(0)
-        if sample.render(0) is not None or id.startswith(_PAINTS_SECRETS):
-            return Stage(venue, secrets)
         modes = _render_modes(sample, ("ansi", "rgb_array") if images else ("ansi",))
+        if not modes:
+            return venue
+        sample.reset(0)
+        if sample.render(0) is not None:
+            return venue
     if "rgb_array" in modes:  # or pygame would look for a screen and a sound card, and complain
         for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):
             os.environ.setdefault(driver, "dummy")
@@ -70,15 +28,8 @@ def stage(id: str, venue: Venue, *, images: bool) -> Stage:
         config = venue.game.config
         config = config.model_copy(update={"kwargs": {**config.kwargs, "render_mode": mode}})
         if _draws(game := venue.game._replace(config=config)):
-            return Stage(Venue(game, bots=venue.bots, devices=venue.devices), secrets)
-    return Stage(venue, secrets)
-
-
-def _declared_secrets(sample: OpenSpielGame) -> Secrets:
-    about = sample.game.get_type()
-    if about.information.name == "PERFECT_INFORMATION":
-        return Secrets.NOTHING
-    return Secrets.PROBABILITIES if about.short_name in _OPEN_MOVES else Secrets.MOVES
+            return Venue(game, bots=venue.bots, devices=venue.devices)
+    return venue
 
 
 def _render_modes(sample: HostEnv, wanted: Sequence[str]) -> list[str]:

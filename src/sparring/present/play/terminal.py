@@ -3,23 +3,24 @@
 import time
 from typing import TextIO
 
-from sparring.present.play.live_game import LiveGame
-from sparring.present.play.narration import observation_text, result
-from sparring.present.play.staging import Secrets
+from sparring.present.play.live_game import CHANCE, LiveGame, Move
+from sparring.present.play.narration import HIDDEN_MOVES, HIDDEN_PICTURE, observation_text, result
 from sparring.present.text import wrapped, write_lines
 
 _QUIT = ("q", "quit", "exit")
 _PAUSE = 0.1  # seconds between the steps of a game that is only watched
 
 
-def play_in_terminal(
-    game: LiveGame, keyboard: TextIO | None, screen: TextIO, secrets: Secrets = Secrets.NOTHING
-) -> None:
+def play_in_terminal(game: LiveGame, keyboard: TextIO | None, screen: TextIO) -> None:
     seat = game.person or 0
     if game.person is None:
         write_lines(["This game has one seat, so you watch the agent play."], screen)
     else:
         write_lines([f"You have seat {seat} of {game.spec.seats}; seat 0 is the first."], screen)
+    waits = game.hides_moves
+    for note in [HIDDEN_MOVES] * waits + [HIDDEN_PICTURE] * game.hides_picture:
+        write_lines(wrapped(note, 78), screen)
+    write_lines([_told(game, move) for move in game.history()], screen)
     while not game.is_over:
         action: int | None = 0
         moves = game.legal_moves()
@@ -32,12 +33,22 @@ def play_in_terminal(
         if action is None:
             write_lines(["You left the game."], screen)
             return
-        for move in game.step(action):
-            where = f" in seat {move.seat}" if game.spec.seats > 2 else ""
-            is_secret = secrets == Secrets.MOVES and game.person is not None
-            what = "moves" if is_secret else f"plays {move.name}"
-            write_lines([f"The agent{where} {what}."], screen)
-    write_lines([*_board(game, seat), result(game, seat)], screen)
+        seen = game.step(action)
+        if not waits:
+            write_lines([_told(game, move) for move in seen], screen)
+    if waits:
+        write_lines(["", "The moves:", *(_told(game, move) for move in game.history())], screen)
+    write_lines(
+        [*_board(game, seat), *filter(None, [game.end_reason()]), result(game, seat)], screen
+    )
+
+
+def _told(game: LiveGame, move: Move) -> str:
+    if move.seat == CHANCE:
+        return f"Chance: {move.name}."
+    if move.seat == game.person:
+        return f"You play {move.name}."
+    return f"The agent{f' in seat {move.seat}' * (game.spec.seats > 2)} plays {move.name}."
 
 
 def _board(game: LiveGame, seat: int) -> list[str]:
@@ -68,6 +79,9 @@ def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int 
 def _move_named(typed: str, moves: dict[int, str]) -> int | None:
     """Case and spaces count only where they tell two moves apart, as in bxc3 and Bxc3."""
     alike = [action for action, name in moves.items() if _folded(name) == _folded(typed)]
+    if not alike:  # a remark may be left out, as in "Pass (fold)"
+        short = {action: name.partition(" (")[0] for action, name in moves.items()}
+        alike = [action for action, name in short.items() if _folded(name) == _folded(typed)]
     if len(alike) > 1:
         alike = [action for action in alike if moves[action].split() == typed.split()]
     return alike[0] if alike else None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sparring.present.play.live_game import LiveGame
+from sparring.present.play.live_game import CHANCE, LiveGame, Move
 from sparring.present.play.narration import ending, observation_text, verdict
 from sparring.present.report.contenders import Contender
 from sparring.present.text import amount
@@ -26,13 +26,17 @@ def play_sample_game(venue: Venue, agent: Contender, max_steps: int) -> SampleGa
     game = LiveGame(venue, agent.player, None, 0, min(max_steps, _MOST_STEPS))
     scenes = [Scene(_picture(game), "The start.")]
     while not game.is_over:
-        moves = "; ".join(f"seat {move.seat} plays {move.name}" for move in game.step())
+        moves = "; ".join(map(_told, game.step()))
         scenes.append(Scene(_picture(game), f"Step {game.steps}: {moves}."))
     returns = ", ".join(amount(float(each)) for each in game.returns)
     totals = f"{'Returns by seat' if game.spec.seats > 1 else 'Return'}: {returns}"
     closing = ". ".join(filter(None, [ending(game), verdict(game, 0), totals]))
     scenes[-1] = scenes[-1]._replace(caption=f"{scenes[-1].caption} {closing}.")
     return SampleGame(agent, scenes)
+
+
+def _told(move: Move) -> str:
+    return f"chance: {move.name}" if move.seat == CHANCE else f"seat {move.seat} plays {move.name}"
 
 
 def _picture(game: LiveGame) -> str:

@@ -13,6 +13,8 @@ class Layout(NamedTuple):
     """Unless it is chess or drops discs, actions count the cells along the rows."""
 
     style: Style
+    goal: Literal["line", "path", "discs", "area", "mate"]
+    colours: tuple[str, str] = ("black", "white")
     first: str = "Xx"  # how the text draws the first seat's pieces
     second: str = "Oo"
     upwards: bool = False  # action 0 is in the bottom row
@@ -24,21 +26,24 @@ class Spot(NamedTuple):
     cells: tuple[int, ...]  # to click in turn: none, the target, or the piece and its target
 
 
-_DROP, _MARKS, _DISCS, _STONES = Layout("drop"), Layout("marks"), Layout("discs"), Layout("stones")
-_CHESS = Layout("chess", "PNBRQK", "pnbrqk")
+_DROP = Layout("drop", "line", ("red", "yellow"))
+_MARKS = Layout("marks", "line", ("crosses", "noughts"))
+_DISCS, _STONES = Layout("discs", "discs"), Layout("stones", "area")
+_HEX = Layout("hex", "path", ("red", "blue"), spare="swap")
+_CHESS = Layout("chess", "mate", ("white", "black"), "PNBRQK", "pnbrqk")
 _LAYOUTS = {
     "chess": _CHESS,
     "connect_four": _DROP,
     "gardner_chess": _CHESS,
     "go_9x9": _STONES,
     "go_19x19": _STONES,
-    "hex": Layout("hex", spare="swap"),
+    "hex": _HEX,
     "othello": _DISCS,
     "tic_tac_toe": _MARKS,
     "openspiel:connect_four": _DROP,
-    "openspiel:go": Layout("stones", upwards=True),
-    "openspiel:gomoku": Layout("stones", "b", "w"),
-    "openspiel:hex": Layout("hex", "Xxyz", "Oopq", spare="swap"),
+    "openspiel:go": _STONES._replace(upwards=True),
+    "openspiel:gomoku": Layout("stones", "line", first="b", second="w"),
+    "openspiel:hex": _HEX._replace(first="Xxyz", second="Oopq"),
     "openspiel:mnk": _MARKS,
     "openspiel:othello": _DISCS,
     "openspiel:tic_tac_toe": _MARKS,

@@ -1,7 +1,8 @@
-"""The page and its private routes, on loopback, for that page alone."""
+"""The page and its private routes, on loopback, for whoever has the printed address."""
 
 import contextlib
 import json
+import secrets
 import socket
 import socketserver
 import sys
@@ -21,18 +22,22 @@ HOST = "127.0.0.1"
 MOST_BYTES = 8192  # of a request's body, whose longest part is the name of a folder
 
 _MOST_READS = 1024
+_OPEN = "Open the whole address that sparring play printed."
 _FILES = {
     "/": ("index.html", "text/html"),
     "/play.css": ("play.css", "text/css"),
     "/boards.css": ("boards.css", "text/css"),
     "/play.js": ("play.js", "text/javascript"),
     "/board.js": ("board.js", "text/javascript"),
+    "/pieces.js": ("pieces.js", "text/javascript"),
+    "/reasons.js": ("reasons.js", "text/javascript"),
     "/dom.js": ("dom.js", "text/javascript"),
 }
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -46,14 +51,22 @@ class _Move(_Order):
     action: int | None
 
 
-class _New(_Order):
-    seat: int | None
+class _Switch(_Order):
     level: str
+
+
+class _New(_Switch):
+    seat: int | None
 
 
 _ORDERS: dict[str, tuple[type[_Order], Callable[..., None]]] = {
     "/move": (_Move, Sitting.move),
     "/new": (_New, Sitting.new),
+    "/switch": (_Switch, Sitting.switch),
+}
+_READINGS: dict[str, Callable[[Sitting], Any]] = {
+    "/state": Sitting.state,
+    "/levels": Sitting.levels,
 }
 
 
@@ -74,7 +87,9 @@ class PlayServer(socketserver.ThreadingTCPServer):
                 "it out to take a free one."
             ) from None
         port = self.server_address[1]
-        self.url = f"http://{HOST}:{port}/"
+        # Every account on the machine can reach loopback. A cookie would go to every other port.
+        self.token = secrets.token_hex(16)
+        self.url = f"http://{HOST}:{port}/{self.token}/"
         self.hosts = [name if port == 80 else f"{name}:{port}" for name in (HOST, "localhost")]
         self.lock = threading.Lock()
         self.fault: Exception | None = None
@@ -107,25 +122,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         try:
-            self._require_own_page()
-            path = self.path.partition("?")[0]
-            if path == "/state":
+            path = self._route()
+            if path in _READINGS:
                 with self.server.lock:
-                    state = self.server.sitting.state()
+                    state = _READINGS[path](self.server.sitting)
                 self._send_json(HTTPStatus.OK, state)
             elif path in _FILES:
                 name, kind = _FILES[path]
                 file = resources.files(__package__) / "page" / name
                 self._send(HTTPStatus.OK, kind, file.read_bytes())
             else:
-                raise Refusal(HTTPStatus.NOT_FOUND, f"Nothing is here. Open {self.server.url}")
+                raise Refusal(HTTPStatus.NOT_FOUND, f"Nothing is here. {_OPEN}")
         except Refusal as refusal:
             self.send_error(refusal.status, str(refusal))
 
     def do_POST(self) -> None:
         try:
-            self._require_own_page()
-            state = self._obey(self._body())
+            state = self._obey(self._route(), self._body())
         except Refusal as refusal:
             self.send_error(refusal.status, str(refusal))
             if refusal.status == HTTPStatus.INTERNAL_SERVER_ERROR:
@@ -139,13 +152,18 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
-    def _require_own_page(self) -> None:
-        """Another site's page has another Origin, or by DNS rebinding another Host."""
+    def _route(self) -> str:
+        """The path after the token. No refusal may quote the token."""
+        # Another site's page has another Origin, or by DNS rebinding another Host.
         host = self.headers.get("Host", "").lower()
         if host not in self.server.hosts:
-            raise Refusal(HTTPStatus.FORBIDDEN, f"That is not this server. Open {self.server.url}")
+            raise Refusal(HTTPStatus.FORBIDDEN, f"That is not this server. {_OPEN}")
         if self.headers.get("Origin", f"http://{host}") != f"http://{host}":
             raise Refusal(HTTPStatus.FORBIDDEN, "Requests from other sites are refused.")
+        token, slash, rest = self.path.partition("?")[0].removeprefix("/").partition("/")
+        if not (slash and secrets.compare_digest(token.encode(), self.server.token.encode())):
+            raise Refusal(HTTPStatus.FORBIDDEN, f"The address lacks this server's token. {_OPEN}")
+        return slash + rest
 
     def _body(self) -> bytes:
         length = self.headers.get("Content-Length", "")
@@ -157,13 +175,13 @@ class _Handler(BaseHTTPRequestHandler):
             )
         return self.rfile.read(int(length))
 
-    def _obey(self, body: bytes) -> dict[str, Any]:
-        if self.path not in _ORDERS:
+    def _obey(self, path: str, body: bytes) -> dict[str, Any]:
+        if path not in _ORDERS:
             raise Refusal(HTTPStatus.NOT_FOUND, "Nothing can be posted here.")
         # No other site's form can send this type, and its scripts would have to ask first.
         if self.headers.get_content_type() != "application/json":
             raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
-        form, obey = _ORDERS[self.path]
+        form, obey = _ORDERS[path]
         try:
             order = form.model_validate_json(body)
         except ValidationError as error:

@@ -1,44 +1,32 @@
 // The board: a button for each cell. They last from move to move, so the keyboard keeps its place.
 
 import { button, element, percent } from "./dom.js";
+import { chessPiece, ownerOf } from "./pieces.js";
+import { whyNot } from "./reasons.js";
 
-const CHESS = { k: "♚ king", q: "♛ queen", r: "♜ rook", b: "♝ bishop", n: "♞ knight", p: "♟ pawn" };
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const LEAST_SHOWN = 0.03;
 
-export const PIECES = {
-  drop: ["red", "yellow"],
-  marks: ["crosses", "noughts"],
-  discs: ["black", "white"],
-  stones: ["black", "white"],
-  hex: ["red", "blue"],
-  chess: ["white", "black"],
-};
-
 export class Board {
-  // `onMoves` gets the moves that a click stands for: several only where a pawn promotes.
-  constructor(root, onMoves) {
-    Object.assign(this, { root, onMoves, shape: null, cells: [], lifted: null });
+  // `onPress` gets the moves that a click stands for (several where a pawn promotes), or why none.
+  constructor(root, onPress) {
+    Object.assign(this, { root, onPress, shape: null, cells: [], lifted: null });
     root.addEventListener("keydown", (event) => this.steer(event));
     root.addEventListener("focusin", (event) => this.aim(event.target));
     root.addEventListener("pointerover", (event) => this.aim(event.target.closest("button")));
     root.addEventListener("pointerleave", () => this.aim(null));
   }
 
-  show(state, options) {
+  show(state, shares) {
     if (state.turn !== this.state?.turn) this.lifted = null;
-    Object.assign(this, { state, options, board: state.board });
+    Object.assign(this, { state, shares, board: state.board });
     this.root.hidden = !this.board;
     if (!this.board) return;
     const shape = JSON.stringify([this.board.layout, this.board.columns, this.board.rows]);
     if (shape !== this.shape) this.build();
     this.shape = shape;
     this.root.dataset.mover = state.seat;
-    const shares = new Map();
-    for (const { cells, probability } of options) {
-      shares.set(cells.at(-1), (shares.get(cells.at(-1)) ?? 0) + probability);
-    }
-    this.cells.forEach((cell, index) => this.paint(cell, index, shares.get(index) ?? 0));
+    this.cells.forEach((cell, index) => this.paint(cell, index, shares[index] ?? 0));
     this.aim(this.aimedFrom);
   }
 
@@ -59,24 +47,25 @@ export class Board {
       return line;
     });
     const heading = element("div", "heading", label(""), ...columns.map(label));
-    this.root.replaceChildren(heading, element("div", "rows", ...lines));
+    this.root.replaceChildren(element("div", "surface", heading, element("div", "rows", ...lines)));
     this.makeTabStop(Math.floor(rows.length / 2) * columns.length + Math.floor(columns.length / 2));
   }
 
   paint(cell, index, share) {
-    const { layout, columns, rows, cells } = this.board;
-    const mark = cells[index];
-    const [glyph, kind] = layout === "chess" ? (CHESS[mark.toLowerCase()]?.split(" ") ?? []) : [];
-    const seat = mark === "." ? "" : kind ? +(mark === mark.toLowerCase()) : mark;
+    const { layout, columns, rows, cells, colours, check } = this.board;
+    const { glyph, kind } = chessPiece(cells[index]);
+    const seat = ownerOf(this.board, index) ?? "";
     const [row, column] = [Math.floor(index / columns.length), index % columns.length];
     const place = layout === "drop" ? `column ${columns[column]}, row ${rows.length - row}` : columns[column] + rows[row];
     const isOpen = this.movesTo(index).length > 0 || this.movesFrom(index).length > 0;
     cell.dataset.seat = seat;
-    cell.ariaLabel = `${place}: ${PIECES[layout][seat] ?? "empty"} ${kind ?? ""}`.trim();
+    cell.ariaLabel = `${place}: ${colours[seat] ?? "empty"} ${kind}`.trim();
     cell.ariaDisabled = String(!isOpen);
-    cell.firstChild.textContent = glyph ? `${glyph}\ufe0e` : "";
+    cell.firstChild.textContent = glyph;
     cell.lastChild.textContent = share >= LEAST_SHOWN ? percent(share) : "";
     cell.classList.toggle("target", this.movesTo(index).length > 0);
+    cell.classList.toggle("checked", index === check);
+    cell.classList.toggle("winning", this.state.result?.cells.includes(index) ?? false);
     cell.classList.toggle("lifted", index === this.lifted);
     cell.classList.toggle("last", this.state.moves.at(-1)?.cells.includes(index) ?? false);
   }
@@ -96,11 +85,14 @@ export class Board {
   press(index) {
     this.makeTabStop(index);
     const moves = this.movesTo(index);
+    let reason = "";
     if (!moves.length) {
-      this.lifted = this.movesFrom(index).length && index !== this.lifted ? index : null;
-      this.show(this.state, this.options);
+      const canMove = this.movesFrom(index).length > 0;
+      if (!canMove) reason = whyNot(this.state, index, this.lifted);
+      this.lifted = canMove && index !== this.lifted ? index : null;
+      this.show(this.state, this.shares);
     }
-    this.onMoves(moves);
+    this.onPress(moves, reason);
   }
 
   // Marks where a piece would land if this cell were pressed.
@@ -112,7 +104,9 @@ export class Board {
   }
 
   steer(event) {
-    const [down, across] = ARROWS[event.key] ?? [];
+    const isTransposed = getComputedStyle(this.root.firstChild).transform !== "none";
+    const arrow = ARROWS[event.key] ?? [];
+    const [down, across] = isTransposed ? [arrow[1], arrow[0]] : arrow;
     const index = this.cells.indexOf(event.target);
     if (down === undefined || index < 0 || event.altKey || event.metaKey) return;
     event.preventDefault();

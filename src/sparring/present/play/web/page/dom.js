@@ -17,12 +17,15 @@ export function button(className, onPress, ...children) {
   return made;
 }
 
-// Keeps the keyboard's place when a list of buttons is made anew.
+// Makes a list of buttons anew. The keyboard stays on the one with the same `value`, never on
+// another that took its place. Returns false if it had to be dropped.
 export function refill(list, children) {
-  const place = [...list.querySelectorAll("button")].indexOf(document.activeElement);
+  const focused = list.contains(document.activeElement) ? document.activeElement : null;
   list.replaceChildren(...children);
-  const buttons = list.querySelectorAll("button");
-  if (place >= 0) buttons[Math.min(place, buttons.length - 1)]?.focus();
+  if (!focused || focused === list) return true;
+  const same = [...list.querySelectorAll("button")].find((each) => each.value === focused.value);
+  same?.focus({ preventScroll: true });
+  return Boolean(same);
 }
 
 export const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);

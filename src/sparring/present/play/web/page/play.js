@@ -1,47 +1,73 @@
 // The server holds the game. This shows its state, and asks for one step at a time.
 
-import { Board, PIECES } from "./board.js";
+import { Board } from "./board.js";
 import { button, byId, element, percent, refill } from "./dom.js";
+import { chessPiece } from "./pieces.js";
 
-const PAUSE_MS = { reply: 300, watchedBoard: 600, watched: 40 };
-const STALE = 409;
-const GONE = "The server does not answer. If it was stopped, run sparring play again.";
+const PAUSE_MS = { reply: 300, watchedBoard: 600, watched: 40, retry: 1000, levels: 2000 };
+const PATIENCE_MS = 15000;
+const [LOST, STALE, ILLEGAL] = [0, 409, 422];
+const GONE = "The server does not answer. Trying again. If it was stopped, run sparring play again.";
+const MISSED = "The connection is back, but that did not arrive. Try it again.";
+const PROMOTIONS = "qrbn";
+const LONGEST_NAME = 30; // that the narrowest list of agents can show
 
 let state = null;
 let studied = null; // the number of the move whose probabilities are shown; null for the latest
-let offered = []; // moves that one click on the board could not tell apart
+let offered = []; // promotions, which one click on the board could not tell apart
 let isPaused = false;
 let timer = null;
 let pending = null; // the request under way
 
-const board = new Board(byId("board"), (moves) => {
-  offered = moves.length > 1 ? moves : [];
+const board = new Board(byId("board"), (moves, reason) => {
+  const rank = (move) => PROMOTIONS.indexOf(move.name.at(-1));
+  offered = moves.length > 1 ? moves.toSorted((a, b) => rank(a) - rank(b)) : [];
+  showHeadline(reason);
   if (moves.length === 1) play(moves[0].action);
   else showLegal();
   if (offered.length) byId("legal").firstChild.focus();
 });
 
 async function ask(path, order) {
-  const headers = { "Content-Type": "application/json" };
+  const post = order && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(order) };
   try {
-    const response = await fetch(path, order && { method: "POST", headers, body: JSON.stringify(order) });
+    const response = await fetch(path, { ...post, signal: AbortSignal.timeout(PATIENCE_MS) });
     return [response.status, await response.json()];
   } catch {
-    return [0, { error: GONE }];
+    return [LOST, { error: GONE }];
   }
 }
 
+// An order is sent only once. After a failure, the state tells whether it arrived.
 async function exchange(path, order) {
   let [status, answer] = await ask(path, order && { turn: state.turn, ...order });
-  byId("problem").textContent = answer.error ?? "";
-  byId("problem").hidden = !answer.error;
-  if (status === STALE) [status, answer] = await ask("state");
+  showProblem(answer.error);
+  if (status === STALE || status === ILLEGAL) [status, answer] = await ask("state");
+  while (status === LOST) {
+    await new Promise((wake) => setTimeout(wake, PAUSE_MS.retry));
+    [status, answer] = await ask("state");
+    const wasMissed = order && order.action !== null && answer.turn === state.turn;
+    showProblem(answer.error ?? (wasMissed && answer.level === state.level ? MISSED : ""));
+  }
   if (!answer.error) receive(answer);
 }
 
 function send(path, order) {
   clearTimeout(timer);
   pending = exchange(path, order).finally(() => (pending = null));
+  return pending;
+}
+
+async function sendInTurn(path, order) {
+  while (pending) await pending;
+  if (state) await send(path, order);
+}
+
+// Levels can be made while the server runs.
+async function watchLevels() {
+  const [, levels] = state && !document.hidden ? await ask("levels") : [];
+  if (Array.isArray(levels)) showLevels(levels);
+  setTimeout(watchLevels, PAUSE_MS.levels);
 }
 
 function play(action) {
@@ -49,9 +75,13 @@ function play(action) {
 }
 
 function receive(next) {
-  const isNewSetup = !state || ["game", "seat", "level"].some((key) => state[key] !== next[key]);
+  const isNewSeat = state?.seat !== next.seat;
   [state, studied, offered] = [next, null, []];
-  if (isNewSetup) showSetup();
+  if (isNewSeat) showSeats();
+  showLevels(state.levels);
+  if (!byId("level").dataset.choosing) byId("level").value = state.level;
+  byId("game").textContent = `${state.game} · ${state.level}`;
+  document.title = `${state.game} · Sparring`;
   show();
   goOn();
 }
@@ -72,7 +102,7 @@ function show() {
   const move = state.moves.findLast((each) => (studied ? each.number === studied : each.options.length));
   // On any later position, the probabilities would seem to belong to other moves.
   const isOverlaid = byId("overlay").checked && move && move === state.moves.at(-1);
-  board.show(state, isOverlaid ? move.options : []);
+  board.show(state, isOverlaid ? state.board?.shares : {});
   showHeadline();
   showLegal();
   showOptions(move);
@@ -87,24 +117,38 @@ function showText() {
   byId("text").classList.toggle("prose", !state.text?.trim().includes("\n"));
 }
 
-function showSetup() {
+function showProblem(text) {
+  byId("problem").textContent = text ?? "";
+  byId("problem").hidden = !text;
+}
+
+function showSeats() {
   const seats = state.seats.map((seat) => {
-    const pieces = PIECES[state.board?.layout]?.[seat];
-    return new Option(pieces ? `${seat}: ${pieces}` : `Seat ${seat}`, seat);
+    const colour = state.board?.colours[seat];
+    return new Option(colour ? `${seat}: ${colour}` : `Seat ${seat}`, seat);
   });
   byId("seat").replaceChildren(...seats, new Option("Only watch", ""));
   byId("seat").value = state.seat ?? "";
-  byId("level").replaceChildren(...state.levels.map((level) => new Option(level, level)));
-  byId("level").value = state.level;
-  byId("game").textContent = `${state.game} · ${state.level}`;
-  document.title = `${state.game} · Sparring`;
 }
 
-function showHeadline() {
+function showLevels(levels) {
+  const list = byId("level");
+  if (JSON.stringify(levels) === JSON.stringify([...list.options].map((each) => each.value))) return;
+  // The end of a path tells runs apart, and the header has all of it.
+  const short = (name) => (name.length > LONGEST_NAME ? `…${name.slice(1 - LONGEST_NAME)}` : name);
+  list.replaceChildren(...levels.map((level) => new Option(short(level), level)));
+  list.value = state.level;
+}
+
+// `objection` takes the place of the detail, so that the board does not move under the pointer.
+function showHeadline(objection = "") {
   const isWatching = state.seat === null;
   const waiting = !isWatching ? "The agent's move" : isPaused ? "Paused" : "Watching";
-  byId("status").textContent = state.result?.verdict ?? (state.legal.length ? "Your move" : waiting);
-  byId("detail").textContent = state.result?.detail ?? (isWatching ? "" : situation());
+  const check = (state.board?.check ?? null) === null ? "" : ". Check!";
+  byId("status").textContent = state.result?.verdict ?? (state.legal.length ? "Your move" : waiting) + check;
+  byId("detail").textContent = objection || (state.result?.detail ?? (isWatching ? "" : situation()));
+  byId("detail").classList.toggle("objection", Boolean(objection));
+  byId("notes").textContent = state.notes.join(" ");
   byId("piece").hidden = isWatching || !state.board;
   byId("piece").dataset.seat = state.seat;
   byId("pause").hidden = !isWatching || !!state.result;
@@ -112,16 +156,28 @@ function showHeadline() {
 }
 
 function situation() {
-  const { seat, moves } = state;
-  const { layout, cells } = state.board ?? {};
+  const { seat, legal } = state;
+  const { layout, cells, colours } = state.board ?? {};
+  if (offered.length) return "Choose the piece that your pawn becomes.";
+  if (legal.length && legal.every((move) => /^pass(\(\d\))?$/.test(move.name))) return "You have no move, so you must pass.";
   const count = (mark) => cells.split(mark).length - 1;
-  const latest = moves.at(-1);
   return [
-    layout ? `You play ${PIECES[layout][seat]}.` : `You have seat ${seat}.`,
-    layout === "hex" ? `Join ${seat ? "left and right" : "top and bottom"}.` : "",
+    layout ? `You play ${colours[seat]}.` : `You have seat ${seat}.`,
+    layout === "hex" ? `Join the two ${colours[seat]} sides.` : "",
     layout === "discs" ? `Black has ${count("0")}, white ${count("1")}.` : "",
-    latest && latest.seat !== seat ? `The agent played ${latest.name}.` : "",
+    ...latestEvents(),
   ].join(" ");
+}
+
+// What the agent and chance have done since the person's last move.
+function latestEvents() {
+  const since = state.moves.slice(state.moves.findLastIndex((move) => move.seat === state.seat) + 1);
+  const told = ({ seat, name }) => {
+    if (seat === null) return `Chance: ${name}.`;
+    if (state.board?.layout === "discs" && name === "pass") return "The agent had no move, and passed.";
+    return state.seats.length > 2 ? `Seat ${seat} played ${name}.` : `The agent played ${name}.`;
+  };
+  return since.slice(-3).map(told);
 }
 
 function showLegal() {
@@ -132,10 +188,19 @@ function showLegal() {
     for (const each of list.children) each.ariaDisabled = "true";
     return;
   }
-  const press = (move) => () => state.legal.includes(move) && play(move.action);
-  const hadFocus = list.contains(document.activeElement);
-  refill(list, moves.map((move) => button("", press(move), move.name)));
-  if (hadFocus && !moves.length) document.querySelector("#board [tabindex='0'], .primary").focus();
+  const entry = (move) => {
+    const { glyph, kind } = chessPiece(move.name.at(-1) ?? "");
+    const press = () => state.legal.includes(move) && play(move.action);
+    const made = button("", press, offered.includes(move) ? `${glyph} ${kind}` : move.name);
+    return Object.assign(made, { value: move.name });
+  };
+  if (!refill(list, moves.map(entry))) focusGame();
+}
+
+// Where there is no board, Enter does nothing there, and Tab reaches the first move.
+function focusGame() {
+  const cell = state.board && byId("board").querySelector("[tabindex='0']");
+  (cell || byId("legal")).focus({ preventScroll: true });
 }
 
 function showOptions(move) {
@@ -161,13 +226,14 @@ function showMoves(shown) {
   const entry = (move) => {
     const chip = element("span", "chip");
     chip.dataset.seat = move.seat;
-    const who = move.seat === state.seat ? "You" : `Seat ${move.seat}`;
-    const parts = [state.board ? chip : element("span", "who", state.isSolo ? `${move.number}.` : `${who}:`), move.name];
+    const who = move.seat === null ? "Chance" : move.seat === state.seat ? "You" : `Seat ${move.seat}`;
+    const parts = [state.board ? chip : element("span", "who", state.isSolo && move.seat !== null ? `${move.number}.` : `${who}:`), move.name];
     const study = () => {
       studied = move.number;
       show();
     };
     const made = move.options.length ? button("move", study, ...parts) : element("span", "move", ...parts);
+    made.value = move.number;
     made.title = `Move ${move.number}: ${who}`;
     if (move === shown) made.ariaCurrent = "true";
     return element("li", "", made);
@@ -180,9 +246,16 @@ function showMoves(shown) {
 byId("setup").addEventListener("submit", async (event) => {
   event.preventDefault();
   const [seat, level] = [byId("seat").value, byId("level").value];
-  while (pending) await pending;
   isPaused = false;
-  if (state) send("new", { seat: seat === "" ? null : Number(seat), level });
+  await sendInTurn("new", { seat: seat === "" ? null : Number(seat), level });
+  if (state && document.activeElement === byId("new")) focusGame();
+});
+byId("level").addEventListener("change", async ({ target }) => {
+  const level = (target.dataset.choosing = target.value);
+  await sendInTurn("switch", { level });
+  if (target.dataset.choosing !== level) return;
+  delete target.dataset.choosing;
+  target.value = state.level;
 });
 byId("pause").addEventListener("click", () => {
   isPaused = !isPaused;
@@ -190,4 +263,4 @@ byId("pause").addEventListener("click", () => {
   goOn();
 });
 byId("overlay").addEventListener("change", show);
-send("state");
+send("state").then(watchLevels);
