@@ -93,7 +93,7 @@ def test_case_tells_a_pawns_move_from_a_bishops(typed, action):
 
 def play_command(agent, env, typed, capsys, monkeypatch, seat="0"):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    command(agent, env, seat=seat, seed="0", greedy=None, web=False, port="0")
+    command(agent, env, [], seat=seat, seed="0", greedy=None, web=False, port="0")
     return capsys.readouterr().out
 
 

@@ -66,7 +66,7 @@ def serving(agent, env=None, *, seat=0, greedy=None):
     flags = {"seat": str(seat), "seed": "0", "greedy": greedy, "web": True, "port": "0"}
     with ThreadPoolExecutor(1) as pool:
         with mock.patch.object(play, "PlayServer", Announcing):
-            command = pool.submit(play.play, str(agent), env, **flags)
+            command = pool.submit(play.play, str(agent), env, [], **flags)
             command.add_done_callback(lambda _: settled.set())
             settled.wait()
         if not servers:

@@ -169,13 +169,13 @@ def test_the_server_listens_on_loopback_and_a_port_in_use_is_refused():
         host, port = server.socket.getsockname()
         assert host == "127.0.0.1"
         with pytest.raises(UsageError, match=f"port {port}.*another --port"):
-            play.play("random", "tic_tac_toe", web=True, port=str(port), **FLAGS)
+            play.play("random", "tic_tac_toe", [], web=True, port=str(port), **FLAGS)
 
 
 @pytest.mark.parametrize(("web", "port"), [(True, "65536"), (True, "http"), (False, "8000")])
 def test_a_port_that_cannot_be_meant_is_refused(web, port):
     with pytest.raises(UsageError, match="--port"):
-        play.play("random", "tic_tac_toe", web=web, port=port, **FLAGS)
+        play.play("random", "tic_tac_toe", [], web=web, port=port, **FLAGS)
 
 
 @pytest.mark.slow
