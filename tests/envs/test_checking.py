@@ -157,7 +157,9 @@ def test_a_game_that_stays_over_after_a_reset_stops_training():
                 super().reset()
 
     script = [{"mover": "a"}, {"mover": "b", "pay": {"a": 1, "b": -1}, "out": "ab"}]
-    assert_finds(lambda: Spent("ab", script), "already over after reset()", stops=True)
+    assert_finds(
+        lambda: Spent("ab", script), "already over after reset()", stops=True, kind="mixed"
+    )
 
 
 def test_a_seat_that_never_moves_is_noticed():
