@@ -26,6 +26,7 @@ from tests import runs
 ROOT = Path(__file__).parents[2]
 LIMIT = 240  # seconds for anything that compiles
 STOP_SECONDS = 30  # as docs/machines.md states
+LOST = (1, -signal.SIGABRT)  # JAX aborts a process, unless a collective fails first
 GAME = f"{ROOT}/tests/probes.py:RepeatedTurns"
 POPULATION = {
     "population.size": 4,
@@ -74,7 +75,7 @@ class Process(subprocess.Popen):
         return self.log.read_text()
 
     def ends(self, code, *phrases, within=LIMIT):
-        assert self.wait(within) == code, self.said()
+        assert self.wait(within) in np.atleast_1d(code), self.said()
         self._logger.wait(within)
         last_words = "\n".join(self.said().splitlines()[-2:])
         assert all(phrase in last_words for phrase in phrases), self.said()
@@ -184,7 +185,7 @@ def test_a_slurm_run_outlives_sigterm_and_the_death_of_either_process(machines):
         play_on(run, *pair)
         pair[victim].kill()
         survivor = pair[1 - victim]
-        survivor.ends(1, "has died", "sparring resume run", within=STOP_SECONDS)
+        survivor.ends(LOST, "has died", "sparring resume run", within=STOP_SECONDS)
 
     saved = round_saved(run)
     watcher = runs.Watcher(saved + 1, lambda: signal.raise_signal(signal.SIGTERM))
@@ -224,7 +225,21 @@ def test_a_process_whose_peer_never_arrives_says_what_to_check(machines):
     leader = machines.script(0, script, wait=1)
     machines.port = free_port()
     for process in (machines.script(1, script, wait=1), leader):
-        process.ends(1, "did not meet", "within 1 seconds")
+        process.ends(LOST, "did not meet", "within 1 seconds")
+
+
+def test_a_frozen_process_is_lost(machines):
+    script = (
+        "import os, signal\n"
+        "from sparring.training.distributed import group as module\n"
+        "module.HEARTBEAT_SECONDS, group = 4, module.Group()\n"
+        "with group.joined(cluster, 'auto'):\n"
+        "    group.set_folder('run')\n"
+        "    if cluster.process_id: os.kill(os.getpid(), signal.SIGSTOP)\n"
+        "    group.exchange()"
+    )
+    leader, _ = (machines.script(process, script) for process in range(2))
+    leader.ends(LOST, "stopped answering", "sparring resume run")
 
 
 @pytest.fixture
@@ -321,3 +336,8 @@ def test_an_ipv6_coordinator_is_written_in_brackets():
     assert Cluster("[::1]:7777", 2, 0).address == ("::1", 7777)
     with pytest.raises(UsageError, match="HOST:PORT"):
         Cluster("::1:7777", 2, 0)
+
+
+def test_no_source_file_uses_the_private_modules_of_jax():
+    files = Path(sparring.__file__).parent.rglob("*.py")
+    assert not [file.name for file in files if b"jax._src" in file.read_bytes()]

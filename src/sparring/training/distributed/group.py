@@ -70,7 +70,7 @@ class Group:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # or JAX's complaints would bury it
                 self._last_message.close()
             finally:
-                os._exit(TrainingError.exit_code)
+                os._exit(error.exit_code if isinstance(error, SparringError) else 1)
 
     def set_folder(self, folder: str | None) -> None:
         self.folder = folder

@@ -1,6 +1,6 @@
 """A message that is printed if this process dies.
 
-When a peer is lost, JAX ends the process from C++, and no Python code runs. So a small child
+When a peer is lost, JAX aborts the process from C++, and no Python code runs. So a small child
 process holds the message, and prints it when the pipe from its parent closes.
 """
 
