@@ -136,7 +136,8 @@ class Collector:
                 memory = from_seats(final.seat, tables.memory)
                 ending = (result.reward, result.alive, result.terminated, cut_short)
                 finals = (final, memory) if self.venue.spec.truncates else (None, None)
-                records.append(Trajectory(decided, *ending, *finals, result.cut_off))
+                record = Trajectory(decided, *ending, *finals)
+                records.append(record._replace(cut_off=result.cut_off))
 
             def replace_finished() -> Tables:
                 dealt = self._dealer.follow(tables.state, len(done), deal_key)

@@ -87,7 +87,8 @@ class HostDealer(NamedTuple):
 
     def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         blank = blank_steps(self.spec, envs)
-        return state, TimeStep(state, *(jnp.asarray(blank[name]) for name in _RESULTS))
+        results: dict[str, Any] = {name: jnp.asarray(blank[name]) for name in _RESULTS}
+        return state, TimeStep(state, **results)
 
     def _call(
         self, kind: Kind, envs: int, request: Callable[..., np.ndarray], *arguments: Any

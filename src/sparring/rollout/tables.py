@@ -12,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.agents.policy import Legal, Memory
 from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import from_seats, merge_axes, split_axis, to_seats, where_rows
+from sparring.core.errors import GameError
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
 from sparring.nets.distributions import Action, Distribution, within_bounds
@@ -69,6 +70,8 @@ def move(
         actions.append(within_bounds(role.action, _finite(action)))
         reports.append(report)
     state, step = dealer.step(tables.state, tuple(actions), step_key)
+    if (step.cut_off is None) != (step.final is None):
+        raise GameError("The game's TimeStep has only one of cut_off and final. Give both.")
     returns = tables.returns + step.reward[..., 0]
     opening = jnp.maximum(tables.opening - 1, 0)
     tables = Tables(state, step.movers, tables.players, memory, returns, opening)
@@ -81,7 +84,7 @@ def final_movers(step: TimeStep) -> tuple[Movers, ...]:
     finals = []
     for number, movers in enumerate(step.movers):
         shown = whole[:, None]
-        if step.final is not None:
+        if step.final is not None and step.cut_off is not None:
             movers = where_rows(whole, movers, step.final[number])
             shown |= from_seats(movers.seat, step.cut_off)
         finals.append(movers._replace(seat=jnp.where(shown, movers.seat, NOBODY)))

@@ -63,6 +63,7 @@ class OpenSpielGame(LibraryGame):
     """Chance is played here, so a step is a move and the chance after it."""
 
     library = "OpenSpiel"
+    keeps_generator = True
 
     def __init__(self, game: Any) -> None:
         self.game, about = game, game.get_type()
