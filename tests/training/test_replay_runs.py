@@ -125,14 +125,14 @@ def test_a_reward_function_that_is_not_named_in_full_is_refused(reference):
 
 def test_the_estimate_of_memory_counts_the_replay():
     parts = needs(*resolved(Slide, learner={"kind": "sac", "capacity": 10**8}), 2, 1)
-    assert max(parts, key=parts.get).startswith("learner.capacity")
-    assert max(parts.values()) > 2 * 10**8 * 17
+    assert max(parts, key=lambda keys: sum(parts[keys])).startswith("learner.capacity")
+    assert max(map(sum, parts.values())) > 2 * 10**8 * 17
 
 
 def test_the_estimate_of_memory_counts_the_replay_that_waits_while_partners_train():
     game, learner = "benchmarks.games:Dragon", {"kind": "dqn", "capacity": 10**8}
     alone, with_partners = (
-        max(needs(*resolved(game, learner=learner, **recipe), 1, 1).values())
+        max(map(sum, needs(*resolved(game, learner=learner, **recipe), 1, 1).values()))
         for recipe in ({}, {"preset": "fcp"})
     )
     assert with_partners > 1.5 * alone

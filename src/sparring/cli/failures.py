@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from sparring.core.errors import SparringError, SparringWarning, UsageError, command
+from sparring.core.memory import explaining_exhaustion
 from sparring.present.text import write_lines
 from sparring.training.interrupts import Interrupted
 
@@ -20,7 +21,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def explained() -> Iterator[None]:
     """Only a fault in Sparring, or in a game's own code, gets a traceback."""
     try:
-        with _plain_warnings():
+        with _plain_warnings(), explaining_exhaustion():
             yield
     except SparringError as error:
         _exit(error.exit_code, f"Error: {error}")

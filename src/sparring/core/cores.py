@@ -1,8 +1,18 @@
 """How many cores this process may use."""
 
+import math
 import os
+
+from sparring.core import cgroups
 
 
 def core_count() -> int:
+    """Those that it may run on, or fewer if a control group rations its time."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
+    limits = [cores or 1]
+    for folder in cgroups.folders("cpu"):
+        files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        match [number for name in files for number in cgroups.numbers(folder / name)]:
+            case [quota, period]:
+                limits.append(math.ceil(quota / period))
+    return min(limits)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sparring.core.errors import SparringError, UsageError
+from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_named
@@ -65,7 +66,9 @@ def make_settled(
 ) -> tuple["Env | Hosted", EnvConfig]:
     """The environment, and `config` with what was inferred, for a run to store."""
     with prints_to(sys.stderr):  # stdout is for results
+        refuse_64_bit_mode()
         env = make_unsettled(config, factory)
+        refuse_64_bit_mode()  # the game's own code may have switched it on
         if isinstance(env, HostEnv):
             hosted = _surveyed(env, config, factory)
             return hosted, hosted.config

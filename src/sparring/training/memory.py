@@ -1,7 +1,7 @@
 """Refusing a config that cannot fit, before anything is allocated."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,13 +16,18 @@ from sparring.training.config import RunConfig
 from sparring.training.placement import ENVS, MEMBERS
 
 
+class Need(NamedTuple):
+    devices: float  # bytes on all of them together
+    host: float
+
+
 def _bytes(shapes: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
 
 
 def needs(
     config: RunConfig, env: Game, members: int, at_once: int, shards: int = 1
-) -> dict[str, float]:
+) -> dict[str, Need]:
     """Rough bytes, by the settings that decide them. `at_once` members compute at the same time."""
     network, rollout, league = config.network, config.rollout, config.league
     policies = Blueprint(spec=env.spec, network=network).template
@@ -46,37 +51,46 @@ def needs(
         for role in env.spec.roles
     )
     trainees = 2 if config.trains_partners else 1  # the main agent's state waits on the host
+    games = _bytes((game, step)) * rollout.envs * members
+    cached = min(league.cache, league.capacity) * bool(opponents)
     return {
         # On each device that shares a member; and fetched, or read from two checkpoints.
-        "learner.capacity or population.size": (3 * trainees + shards) * replay * members,
+        "learner.capacity or population.size": Need(
+            shards * replay * members, 3 * trainees * replay * members
+        ),
         # Weights and two moments, on the device and twice more while a checkpoint is written.
-        "network.hidden or population.size": 9 * trained * members + 4 * trained * at_once,
-        "rollout.envs or rollout.length": (
-            3 * _bytes((game, step)) * rollout.envs * members
-            + (3 * record * rows + learning) * at_once
+        "network.hidden or population.size": Need(
+            trained * (3 * members + 4 * at_once), 6 * trained * members
         ),
-        "league.opponents or league.cache": (
-            weights * (3 * opponents + min(league.cache, league.capacity) * bool(opponents))
+        "rollout.envs or rollout.length": Need(
+            games + (3 * record * rows + learning) * at_once, 2 * games
         ),
-        "league.capacity or league.results_window": (
-            12 * members * min(league.capacity, 10_000) * league.results_window
+        "league.opponents or league.cache": Need(
+            weights * opponents, weights * (2 * opponents + cached)
+        ),
+        "league.capacity or league.results_window": Need(
+            0, 12 * members * min(league.capacity, 10_000) * league.results_window
         ),
     }
 
 
-def available(mesh: Mesh) -> float:
-    """Over all machines, taking them to be alike."""
-    device = mesh.local_devices[0]
-    if limit := (device.memory_stats() or {}).get("bytes_limit"):
-        return limit * mesh.size
-    return available_memory() * jax.process_count()
-
-
 def require_memory(config: RunConfig, env: Game, mesh: Mesh, members: int) -> None:
-    at_once = mesh.shape[MEMBERS] if mesh.local_devices[0].platform == "cpu" else members
-    parts, free = needs(config, env, members, at_once, mesh.shape[ENVS]), available(mesh)
+    """Each machine holds its share of the devices' arrays, and all of the host's."""
+    device, own = mesh.local_devices[0], len(mesh.local_devices) / mesh.size
+    on_cpu = device.platform == "cpu"
+    parts = needs(
+        config, env, members, mesh.shape[MEMBERS] if on_cpu else members, mesh.shape[ENVS]
+    )
+    on_host = {keys: need.host + on_cpu * own * need.devices for keys, need in parts.items()}
+    _require(on_host, available_memory(), "memory")
+    if limit := (device.memory_stats() or {}).get("bytes_limit"):
+        on_each = {keys: need.devices / mesh.size for keys, need in parts.items()}
+        _require(on_each, limit, f"memory on each {device.platform.upper()}")
+
+
+def _require(parts: dict[str, float], free: float, what: str) -> None:
     if (total := sum(parts.values())) > free:
         raise UsageError(
-            f"This config needs about {total / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
+            f"This config needs about {total / 1e9:,.1f} GB of {what}, and {free / 1e9:,.1f} GB "
             f"is available. Lower {max(parts, key=parts.__getitem__)}."
         )
