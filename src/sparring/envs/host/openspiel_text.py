@@ -50,7 +50,9 @@ def move_text(about: Any, state: Any, seat: int, action: int) -> str:
 
 def chance_text(name: str) -> str:
     """From OpenSpiel's name for an outcome."""
-    return re.sub(r"^chance outcome \d+ (.*)\(roll: (\d)(\d)\)", r"\1Roll \2 and \3", name)
+    if dice := re.fullmatch(r"chance outcome \d+ (.*)\(roll: (\d+)\)", name):
+        return f"{dice[1]}Roll {' and '.join(dice[2])}"
+    return name.removeprefix("(").removesuffix(")") if name.startswith("(") else name
 
 
 def end_text(about: Any, state: Any, seat: int) -> str | None:

@@ -96,7 +96,8 @@ def _path(board: Board, seat: int) -> list[int]:
 
 def _with_territory(board: Board) -> str:
     """The cells, with each empty region that touches only one colour filled with it."""
-    cells, done = list(board.cells), set()
+    cells = list(board.cells)
+    done: set[int] = set()
     for start, mark in enumerate(board.cells):
         if mark == "." and start not in done:
             region = _flood(board, [start], _SIDES)

@@ -10,7 +10,7 @@ const [LOST, STALE, ILLEGAL] = [0, 409, 422];
 const GONE = "The server does not answer. Trying again. If it was stopped, run sparring play again.";
 const MISSED = "The connection is back, but that did not arrive. Try it again.";
 const PROMOTIONS = "qrbn";
-const LONGEST_NAME = 30; // that the narrowest list of agents can show
+const LONGEST_NAME = 26; // that the narrowest list of agents can show
 
 let state = null;
 let studied = null; // the number of the move whose probabilities are shown; null for the latest
