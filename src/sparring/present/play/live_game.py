@@ -52,12 +52,20 @@ def playable_seats(spec: EnvSpec) -> list[int]:
 class LiveGame:
     """With `person` None, the agent has every seat.
 
-    Whatever could betray another seat is kept from the person here, and not by each display.
+    Whatever could betray another seat is kept from the person here, and not by each display. A
+    `viewer` is a seat that the agent plays, and from which the game is watched on the same terms.
     """
 
     def __init__(
-        self, venue: Venue, agent: Player, person: int | None, seed: int, max_steps: int
+        self,
+        venue: Venue,
+        agent: Player,
+        person: int | None,
+        seed: int,
+        max_steps: int,
+        viewer: int | None = None,
     ) -> None:
+        self._watched = viewer
         self.spec, self._venue, self._max_steps = venue.spec, venue, max_steps
         self._deal = jax.jit(venue.dealer().start)
         self._step = jax.jit(functools.partial(_step, venue), static_argnums=0)
@@ -71,6 +79,7 @@ class LiveGame:
                 "only choose from one list. Measure the agent with `sparring eval` instead."
             )
         self.person, self._seed = person, seed
+        self._viewer = self._watched if person is None else person
         self.steps, self.ended = 0, False
         is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
         dealt = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
@@ -111,7 +120,7 @@ class LiveGame:
         return self.hides_probabilities and not self._public_moves
 
     def picture(self, seat: int) -> str | None:
-        if self._has_secrets and not (self._safe_render and seat == self.person):
+        if self._has_secrets and not (self._safe_render and seat == self._viewer):
             return None
         return self._venue.render(self._now.state, seat)
 
@@ -121,7 +130,7 @@ class LiveGame:
 
     def observation(self, seat: int) -> dict[str, np.ndarray]:
         """Empty unless `seat` is to move."""
-        if self._has_secrets and seat != self.person:
+        if self._has_secrets and seat != self._viewer:
             return {}
         return view.obs if (view := self._view(seat)) else {}
 
@@ -156,11 +165,11 @@ class LiveGame:
 
     @property
     def _has_secrets(self) -> bool:
-        return self.person is not None and not self.spec.perfect_information
+        return self._viewer is not None and not self.spec.perfect_information
 
     def _visible(self, moves: list[Move]) -> list[Move]:
         if self.hides_moves:
-            return [move for move in moves if move.seat in (self.person, CHANCE)]
+            return [move for move in moves if move.seat in (self._viewer, CHANCE)]
         if self.hides_probabilities:
             return [move._replace(options=()) for move in moves]
         return list(moves)

@@ -23,10 +23,12 @@ class SampleGame(NamedTuple):
 
 
 def play_sample_game(venue: Venue, agent: Contender, max_steps: int) -> SampleGame:
-    game = LiveGame(venue, agent.player, None, 0, min(max_steps, _MOST_STEPS))
+    """Only what a person in seat 0 would be shown."""
+    viewer = 0 if venue.spec.seats > 1 else None
+    game = LiveGame(venue, agent.player, None, 0, min(max_steps, _MOST_STEPS), viewer)
     scenes = [Scene(_picture(game), "The start.")]
     while not game.is_over:
-        moves = "; ".join(map(_told, game.step()))
+        moves = "; ".join(map(_told, game.step())) or "another seat moves"
         scenes.append(Scene(_picture(game), f"Step {game.steps}: {moves}."))
     returns = ", ".join(amount(float(each)) for each in game.returns)
     totals = f"{'Returns by seat' if game.spec.seats > 1 else 'Return'}: {returns}"
@@ -40,9 +42,6 @@ def _told(move: Move) -> str:
 
 
 def _picture(game: LiveGame) -> str:
-    """What seat 0 sees. A game that draws nothing is shown by what its movers observe."""
-    picture = game.picture(0)
-    if picture is None:
-        seen = {seat: observation_text(game, seat) for seat in range(game.spec.seats)}
-        picture = "\n".join(f"seat {seat} sees {text}" for seat, text in seen.items() if text)
+    """A game that seat 0 has no picture of is shown by what that seat observes."""
+    picture = game.picture(0) or observation_text(game, 0) or "Seat 0 is not to move."
     return picture[:_MOST_CHARACTERS]
