@@ -9,6 +9,7 @@ from typing import Any, overload
 
 from sparring.agents.agent import Agent
 from sparring.core.errors import UsageError
+from sparring.core.memory import explaining_exhaustion
 from sparring.core.paths import user_folder
 from sparring.present.progress import watching
 from sparring.store.documents import read_json
@@ -139,7 +140,7 @@ def train_folders(
     def work(leader: Leader | None) -> list[Path]:
         return launch.train(layers(), factory, folder, listed, force, observer, leader)
 
-    with watching(progress) as observer:
+    with watching(progress) as observer, explaining_exhaustion():
         return take_part(cluster, work, layers, factory, observer)
 
 
@@ -157,7 +158,7 @@ def resume_folders(
     def work(leader: Leader | None) -> list[Path]:
         return launch.resume(user_folder(path), changes, factory, observer, leader)
 
-    with watching(progress) as observer:
+    with watching(progress) as observer, explaining_exhaustion():
         paths = take_part(cluster, work, layers, factory, observer)
     for each in paths or ():
         warn_of_outdated_levels(RunFolder(each))
