@@ -14,7 +14,7 @@ import jax
 from benchmarks.common import SEEDS, report, train
 from benchmarks.meeting import Meeting
 from sparring.judge.arena import RANDOM, Arena, Player
-from sparring.judge.final import returns_with
+from sparring.judge.final import play_with, return_so_far
 from sparring.rollout.venue import Venue
 from sparring.training.folder import RunFolder
 from sparring.training.names import published_roster, read_agent
@@ -70,7 +70,8 @@ def main():
     arena = Arena(Venue(Meeting()), jax.devices()[:1])
 
     def returns(players, partners=()):
-        return [each.mean() for each in returns_with(arena, players, partners, GAMES, (0,))]
+        matches = play_with(arena, players, partners, GAMES, (0,))
+        return [return_so_far(each).value for each in matches]
 
     for stage, partners in held_out.items():
         alone = statistics.mean(returns(partners))

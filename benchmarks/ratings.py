@@ -6,6 +6,8 @@ import itertools
 import numpy as np
 
 from benchmarks.common import report
+from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
+from sparring.judge.outcome import Outcome
 from sparring.judge.payoffs import Payoffs
 from sparring.judge.ratings import find_circles, fit_ratings
 
@@ -20,16 +22,22 @@ FIELDS = {
 }
 
 
+def game_of(sides):
+    view, moves = (ObservationField(shape=(1,)),), ActionSpace(branches=(2,))
+    return EnvSpec(roles=(Role(seats=tuple(range(sides)), observation=view, action=moves),))
+
+
 def tournament(rng, players, span, games, sides, draws):
     """True ratings above player 0, and a round robin drawn from them."""
     truth = np.append(0, rng.uniform(0, span, players - 1))
-    payoffs = Payoffs.empty(players, sides)
+    payoffs = Payoffs.empty(players, game_of(sides))
     pairs = itertools.combinations if sides == 2 else itertools.permutations
     for agent, others in pairs(range(players), 2):
         score = 1 / (1 + (sides - 1) * 10 ** ((truth[others] - truth[agent]) / 400))
         drawn = 2 * draws * min(score, 1 - score)
         chances = [score - drawn / 2, drawn, 1 - score - drawn / 2]
-        payoffs.add(agent, others, rng.choice([1, 0.5, 0], games, p=chances))
+        scores = rng.choice([1, 0.5, 0], games, p=chances)
+        payoffs.record(agent, others, Outcome(np.zeros(games), scores, scores))
     return truth, payoffs
 
 
@@ -41,7 +49,7 @@ def measure(field, seed, tournaments):
         ratings = fit_ratings(payoffs)
         misses = np.abs(ratings.values - truth)
         covered += [misses[player] <= ratings.margin(player) for player in range(1, len(truth))]
-        circular.append(bool(find_circles(payoffs.scores, 1 / payoffs.sides)))
+        circular.append(bool(find_circles(payoffs.scores, payoffs.spec.par)))
     return np.mean(covered), np.mean(circular)
 
 

@@ -20,6 +20,8 @@ class RockPaperScissors(Probe):
 
     def __init__(self, rock=1.0):
         self.pays = np.array([[0, -1, rock], [1, 0, -1], [-rock, 1, 0]], np.float32)
+        if rock != 1:
+            self.spec = self.spec.model_copy(update={"stakes_vary": True})
 
     def movers(self, state):
         return (_movers(self.spec.roles[0], [0, 1], jnp.ones(2)),)

@@ -6,7 +6,7 @@ from sparring.agents.weights import Blueprint
 from sparring.judge.arena import RANDOM, Arena, Match, Player
 from sparring.judge.config import EvalConfig
 from sparring.judge.final import choose_champion
-from sparring.judge.ladder import Ladder, fit_rating
+from sparring.judge.ladder import Ladder
 from sparring.judge.outcome import Outcome
 from sparring.judge.round_robin import Entrant, play_round_robin
 from sparring.nets.config import NetworkConfig
@@ -48,9 +48,11 @@ def test_the_whole_return_decides_not_the_last_reward():
     assert (outcome.scores.tolist(), outcome.returns.tolist()) == ([1, 0], [4, 1])
 
 
-def test_an_endless_game_is_scored_at_the_step_limit():
+def test_an_endless_game_is_cut_at_the_step_limit_and_has_no_result():
     arena = Arena(Venue(ConstantReward(length=10**9, truncate=True)), jax.devices(), max_steps=30)
-    assert arena.play([Match(RANDOM, RANDOM, 3, (0,))])[0].returns.tolist() == [30] * 3
+    (outcome,) = arena.play([Match(RANDOM, RANDOM, 1000, (0,))])
+    assert (outcome.games, outcome.cut) == (0, 1000) and np.isnan(outcome.mean_return)
+    assert arena.steps <= 30 * arena.lanes * len(jax.devices())
 
 
 def test_best_play_earns_its_known_return_and_greedy_play_is_best_play(arena):
@@ -81,22 +83,15 @@ def test_wilsons_interval_has_its_textbook_values():
     assert outcome_of([1] * 10).score_interval == pytest.approx((0.722, 1), abs=1e-3)
 
 
-def test_ratings_are_on_the_elo_scale_and_finite_after_a_sweep():
-    assert fit_rating([outcome_of([1, 1, 1, 0] * 1000)], [100], 2) == 291
-    assert fit_rating([outcome_of([1, 0, 0] * 10)], [100], 3) == 100
-    assert fit_rating([outcome_of([1] * 10)], [0], 2) == round(400 * np.log10(21))
-
-
-def test_members_meet_one_panel_and_a_clear_winner_becomes_a_fixed_anchor(arena):
+def test_members_meet_one_panel_and_a_clear_winner_becomes_an_anchor(arena):
     ladder = Ladder(arena, BLUEPRINT, EvalConfig(games=600))
     members = [expert(skill).weights for skill in (0, 2, 2, 99)]
     weak, middle, twin, strong = ladder.measure(members, (0,))
     assert middle == twin
     assert abs(weak.rating) < 40 < middle.rating < strong.rating
-    _, (anchor,) = ladder.state()
     (again,) = ladder.measure(members[3:], (1,))
-    assert ladder.state()[1] == [anchor]
-    assert again.rating == pytest.approx(anchor, abs=40)
+    assert len(ladder.state()[1]["steps"]) == 2
+    assert again.rating == pytest.approx(strong.rating, abs=40)
     assert again.fitness < strong.fitness
 
 

@@ -20,7 +20,7 @@ def league_of(folder, snapshots, members=1, **league):
 
 
 def tally(games, scores):
-    return Tally(0, 0, np.array(games), np.array(scores), np.array(scores))
+    return Tally(0, 0, np.array(games), *[np.array(scores)] * 3, 0)
 
 
 def on_offer(matchmaker):

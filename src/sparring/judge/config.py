@@ -4,7 +4,7 @@ from pydantic import Field
 
 from sparring.core.settings import Settings
 
-MAX_STEPS = 10_000
+MAX_STEPS = 100_000
 
 
 class EvalConfig(Settings):
@@ -25,7 +25,7 @@ class EvalConfig(Settings):
         description="random moves that open each game, to vary greedy play",
     )
     max_steps: int = Field(
-        default=MAX_STEPS, ge=1, le=10**9, description="a longer game is scored as it then stands"
+        default=MAX_STEPS, ge=1, le=10**9, description="a longer game is cut, and has no result"
     )
 
     @property

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparring.judge import merit
 from sparring.judge.arena import Arena, Match, Player
+from sparring.judge.outcome import Mean, Outcome, mean_of
 from sparring.judge.pairings import pairings
 
 
@@ -16,7 +18,7 @@ def choose_champion(
     seed: tuple[int, ...],
     partners: Sequence[Player] = (),
 ) -> int:
-    """The index of the best finalist: in a round robin, or by return where games are unscored.
+    """The index of the best finalist: in a round robin, or with partners if games are unscored.
 
     The first `recent` are the final members. An older finalist, having trained for less, must
     lead them by two standard errors.
@@ -24,53 +26,57 @@ def choose_champion(
     if len(finalists) == 1:
         return 0
     if arena.spec.is_scored:
-        results = [np.concatenate(parts) for parts in _play(arena, finalists, games, seed)]
+        results = _round_robin(arena, finalists, games, seed)
     else:
-        results = returns_with(arena, finalists, partners, games, seed)
-    means = np.array([result.mean() for result in results])
-    variances = np.array([result.var() / len(result) for result in results])
+        results = list(map(return_so_far, play_with(arena, finalists, partners, games, seed)))
+    means = np.nan_to_num([each.value for each in results], nan=-np.inf)
+    errors = np.nan_to_num([each.error for each in results])
     best_recent, best = int(means[:recent].argmax()), int(means.argmax())
     # The two may have met, which makes their errors add.
-    error = np.sqrt(variances[best]) + np.sqrt(variances[best_recent])
-    leads = means[best] - means[best_recent] > 2 * error
-    if leads and arena.spec.is_scored:
-        leads = _earns_more(arena, finalists[best], finalists[best_recent], games, (*seed, 1))
+    leads = means[best] > means[best_recent] + 2 * (errors[best] + errors[best_recent])
     return best if leads else best_recent
 
 
-def _earns_more(
-    arena: Arena, one: Player, other: Player, games: int, seed: tuple[int, ...]
-) -> bool:
-    """Where stakes vary, wins mislead: a poker player who never folds wins the most hands."""
-    own, theirs = arena.play([Match(one, other, games, seed), Match(other, one, games, seed)])
-    gains = own.returns - theirs.returns
-    return bool(gains.mean() > 2 * gains.std() / np.sqrt(games))
-
-
-def returns_with(
+def play_with(
     arena: Arena,
     players: Sequence[Player],
     partners: Sequence[Player],
     games: int,
     seed: tuple[int, ...],
-) -> list[np.ndarray]:
-    """Each player's returns in `games` games with every partner; without any, with itself."""
+) -> list[list[Outcome]]:
+    """Each player's match with every partner; without any, with itself."""
     matches = [
         Match(player, partner, games, (*seed, index) if partners else seed)
         for player in players
         for index, partner in enumerate(partners or [player])
     ]
-    return list(np.reshape([each.returns for each in arena.play(matches)], (len(players), -1)))
+    outcomes, each = arena.play(matches), max(len(partners), 1)
+    return [outcomes[at : at + each] for at in range(0, len(outcomes), each)]
 
 
-def _play(
+def return_so_far(outcomes: Sequence[Outcome]) -> Mean:
+    """For choosing among cooperative players, never for showing: cut games count as they stood.
+
+    Leaving them out would favour whoever drops the pole, or gets lost in most mazes.
+    """
+    returns = [
+        one.returns if one.returns_so_far is None else one.returns_so_far for one in outcomes
+    ]
+    return mean_of(np.concatenate(returns), sum(each.distinct + each.cut for each in outcomes))
+
+
+def _round_robin(
     arena: Arena, finalists: Sequence[Player], games: int, seed: tuple[int, ...]
-) -> list[list[np.ndarray]]:
-    pairs = pairings(len(finalists), len(arena.spec.sides) == 2)
+) -> list[Mean]:
+    spec = arena.spec
+    pairs = pairings(len(finalists), len(spec.sides) == 2)
     outcomes = arena.play([Match(finalists[a], finalists[b], games, seed) for a, b in pairs])
-    results: list[list[np.ndarray]] = [[] for _ in finalists]
+    merits: list[list[np.ndarray]] = [[] for _ in finalists]
+    distinct = [0] * len(finalists)
     for (a, b), outcome in zip(pairs, outcomes, strict=True):
-        results[a].append(outcome.scores)
+        merits[a].append(merit.by_game(spec, outcome))
+        distinct[a] += outcome.distinct
         if (b, a) not in pairs:
-            results[b].append(1 - outcome.scores)
-    return results
+            merits[b].append(2 * merit.par(spec) - merits[a][-1])
+            distinct[b] += outcome.distinct
+    return list(map(mean_of, map(np.concatenate, merits), distinct))

@@ -1,52 +1,75 @@
-"""Strength against fixed anchors.
+"""Strength during a run, against frozen anchors.
 
-Any trained agent soon beats a random one, and self-play always scores par. So an agent that
-clearly beats the top anchor is frozen as the next, with a rating that never changes again.
+Any trained agent soon beats a random one, and self-play always scores par. So some of the run's
+own agents are kept as anchors. They are spread over the run and have all played each other, like
+the field of a report, and ratings are fitted to that table. Rating each anchor only against the
+last few would add up their gaps, which overstates the total: in most games a player beats its
+predecessor more surely than their results against others imply.
 """
 
-import bisect
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
+from sparring.judge import merit
 from sparring.judge.arena import RANDOM, Arena, Match, Player
 from sparring.judge.config import EvalConfig
-from sparring.judge.final import returns_with
-from sparring.judge.outcome import Outcome
+from sparring.judge.final import play_with, return_so_far
+from sparring.judge.outcome import Outcome, mean_of
+from sparring.judge.payoffs import Payoffs
+from sparring.judge.ratings import Unit, fit_ratings, rating_unit
 
-ELO = 400 / math.log(10)
-_RUNGS_KEPT = 2
-_PROMOTION_SCORE = 0.72
+ANCHORS = 10  # beside `random`
+_PROMOTION = 0.72  # the win rate against the newest anchor that makes another
+
+Past = Callable[[int], Mapping[int, Arrays]]  # up to so many earlier agents, by their steps
+Row = dict[int, Outcome]  # one player's matches, by the anchor's place in the table
 
 
 class Strength(NamedTuple):
-    fitness: float  # the mean score on the panel; in an unscored game, the mean return
-    rating: float | None = None  # Elo points above a random player
-    vs_random: float | None = None
+    """Whatever no finished game measured is None."""
+
+    fitness: float | None  # the mean merit on the panel
+    rating: float | None = None  # above a random player
+    vs_random: float | None = None  # the mean merit
+    rating_unit: Unit | None = None  # None in the first release, whose scale was another
+    rating_margin: float | None = None  # half the width of the 95% interval
+    cut: int = 0  # games
+    return_so_far: float | None = None  # where cooperative games were cut
+
+    @classmethod
+    def of(cls, details: Mapping[str, Any]) -> Self:
+        return cls(None)._replace(
+            **{name: details[name] for name in cls._fields if name in details}
+        )
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """As logs and snapshots hold it."""
+        always = ("fitness", "rating", "vs_random")
+        return {
+            name: value
+            for name, value in self._asdict().items()
+            if name in always or value != self._field_defaults[name]
+        }
+
+    @property
+    def standing(self) -> float:
+        """What ranks the members of one evaluation."""
+        known = (each for each in (self.return_so_far, self.fitness) if each is not None)
+        return next(known, -math.inf)
+
+    @property
+    def merit(self) -> float:
+        """What compares across rounds and seeds."""
+        return self.standing if self.rating is None else self.rating
 
 
-class _Anchor(NamedTuple):
-    player: Player
-    rating: float
-
-
-def fit_rating(outcomes: Sequence[Outcome], anchors: Sequence[float], sides: int) -> float:
-    """The whole rating whose expected scores add up to those seen (Bradley-Terry, anchors fixed).
-
-    One more game, drawn with the last anchor, keeps it finite after a clean sweep.
-    """
-    ratings = np.array([*anchors, anchors[-1]])
-    games = np.array([*(outcome.games for outcome in outcomes), 1])
-    seen = sum(outcome.scores.sum() for outcome in outcomes) + 1 / sides
-
-    def surplus(rating: float) -> float:
-        return np.sum(games / (1 + (sides - 1) * np.exp((ratings - rating) / ELO))) - seen
-
-    candidates = range(int(ratings.min()) - 4000, int(ratings.max()) + 4000)
-    return candidates[bisect.bisect(candidates, 0.0, key=lambda rating: surplus(rating + 0.5))]
+def known(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
 
 class Ladder:
@@ -54,61 +77,127 @@ class Ladder:
 
     def __init__(self, arena: Arena, blueprint: Blueprint, config: EvalConfig) -> None:
         self._arena, self._blueprint, self._config = arena, blueprint, config
-        self._rungs: list[_Anchor] = []
+        self._spec = arena.spec
+        self._anchors, self._steps = [RANDOM], [0]  # oldest first, in the table's order
+        self._table = Payoffs.empty(1, self._spec)
         self.partners: Sequence[Player] = ()  # a cooperative game's panel; if none, self-play
 
     def player(self, weights: Arrays) -> Player:
         return Player(self._blueprint, weights, self._config.temperature)
 
-    def measure(self, members: Sequence[Arrays], seed: tuple[int, ...]) -> list[Strength]:
-        """Every member plays the same opponents with the same chance. May add a rung."""
-        players = [self.player(weights) for weights in members]
-        games = self._config.games
-        if not self._arena.spec.is_scored:
-            returns = returns_with(self._arena, players, self.partners, games, seed)
-            return [Strength(float(each.mean())) for each in returns]
+    def measure(
+        self,
+        members: Sequence[Arrays],
+        seed: tuple[int, ...],
+        steps: int = 0,
+        spacing: float = math.inf,
+        past: Past = lambda _: {},
+    ) -> list[Strength]:
+        """Every member plays the same panel with the same chance.
 
-        results = self._against_panel(players, games, seed)
-        strengths = [self._strength(outcomes) for outcomes in results]
-        best = int(np.argmax([strength.fitness for strength in strengths]))
-        if self._arena.spec.rescaled(results[best][-1].score) >= _PROMOTION_SCORE:
-            # Fresh games, since those that earned the promotion were on average lucky.
-            (again,) = self._against_panel([players[best]], 2 * games, (*seed, 1))
-            rung = _Anchor(players[best], self._rating(again))
-            self._rungs = [*self._rungs, rung][-_RUNGS_KEPT:]
+        The fittest becomes an anchor if it clearly beats the newest, or is `spacing` steps newer.
+        A ladder that has no anchors yet takes them from the `past`.
+        """
+        players = [self.player(weights) for weights in members]
+        if not self._spec.is_scored:
+            results = play_with(self._arena, players, self.partners, self._config.games, seed)
+            return list(map(_cooperative_strength, results))
+
+        rows = self._play(players, self._panel, seed)
+        if len(self._anchors) == 1 and any(row[0].games for row in rows):
+            for then, weights in past(ANCHORS).items():
+                self._admit(self.player(weights), then, {}, (*seed, 5, len(self._anchors)))
+            more = self._play(players, self._panel[1:], seed)
+            rows = [row | rest for row, rest in zip(rows, more, strict=True)]
+        strengths = list(map(self._strength, rows))
+        best = int(np.argmax([each.standing for each in strengths]))
+        beats = merit.win_rate(self._spec, rows[best][len(self._anchors) - 1]) >= _PROMOTION
+        if strengths[best].rating is not None and (beats or steps - self._steps[-1] >= spacing):
+            self._admit(players[best], steps, rows[best], seed)
+            strengths[best] = self._rated(strengths[best], self._table, -1)
         return strengths
 
-    def state(self) -> tuple[Arrays, Any]:
-        weights = {str(index): rung.player.weights or {} for index, rung in enumerate(self._rungs)}
-        return nest(weights), [rung.rating for rung in self._rungs]
+    def rate(self, weights: Arrays, strength: Strength, seed: tuple[int, ...]) -> Strength:
+        """`strength` with a rating from games against every anchor."""
+        if strength.rating is None:
+            return strength
+        for place, anchor in reversed(list(enumerate(self._anchors))):
+            if anchor.weights and all(
+                np.array_equal(weights[k], anchor.weights[k]) for k in weights
+            ):
+                return self._rated(strength, self._table, place)
+        (row,) = self._play([self.player(weights)], range(len(self._anchors)), seed)
+        return self._strength(row)._replace(fitness=strength.fitness)
 
-    def restore(self, arrays: Arrays, ratings: Any) -> None:
-        self._rungs = [
-            _Anchor(self.player(unnest(arrays, str(index))), rating)
-            for index, rating in enumerate(ratings)
-        ]
+    def state(self) -> tuple[Arrays, Any]:
+        weights = {str(at): anchor.weights or {} for at, anchor in enumerate(self._anchors)}
+        arrays = nest({**weights, "table": {"sums": self._table.sums}})
+        return arrays, {"steps": self._steps, "rules": self._rules}
+
+    def restore(self, arrays: Arrays, meta: Any) -> None:
+        """It starts again if the rules were edited, or if it is the first release's chain."""
+        if isinstance(meta, dict) and meta["rules"] == self._rules:
+            self._steps = list(meta["steps"])
+            stored = (unnest(arrays, str(at)) for at in range(1, len(self._steps)))
+            self._anchors = [RANDOM, *map(self.player, stored)]
+            self._table = Payoffs.restore(arrays["table/sums"], self._spec)
 
     @property
-    def _panel(self) -> list[_Anchor]:
-        return [_Anchor(RANDOM, 0.0), *self._rungs]
+    def _rules(self) -> dict[str, Any]:
+        return self._config.model_dump(include={"greedy", "opening_moves"})
 
-    def _against_panel(
-        self, players: list[Player], games: int, seed: tuple[int, ...]
-    ) -> list[list[Outcome]]:
-        panel = self._panel
-        outcomes = self._arena.play(
-            [
-                Match(player, anchor.player, games, (*seed, index))
-                for player in players
-                for index, anchor in enumerate(panel)
-            ]
-        )
-        return [outcomes[at : at + len(panel)] for at in range(0, len(outcomes), len(panel))]
+    @property
+    def _panel(self) -> list[int]:
+        """Random, the middle anchor and the newest, which bounds what an evaluation costs."""
+        count = len(self._anchors)
+        return sorted({0, count // 2, count - 1})
 
-    def _rating(self, outcomes: list[Outcome]) -> float:
-        ratings = [anchor.rating for anchor in self._panel]
-        return fit_rating(outcomes, ratings, len(self._arena.spec.sides))
+    def _play(
+        self, players: Sequence[Player], places: Sequence[int], seed: tuple[int, ...]
+    ) -> list[Row]:
+        matches = [
+            Match(player, self._anchors[place], self._config.games, (*seed, place))
+            for player in players
+            for place in places
+        ]
+        outcomes = iter(self._arena.play(matches))
+        return [{place: next(outcomes) for place in places} for _ in players]
 
-    def _strength(self, outcomes: list[Outcome]) -> Strength:
-        fitness = float(np.mean([outcome.score for outcome in outcomes]))
-        return Strength(fitness, self._rating(outcomes), outcomes[0].score)
+    def _admit(self, player: Player, steps: int, row: Row, seed: tuple[int, ...]) -> None:
+        """If the table is full, the anchor whose neighbours are closest in steps makes room."""
+        kept = list(range(len(self._anchors)))
+        if len(kept) > ANCHORS:
+            times = [*self._steps, steps]
+            kept.remove(min(kept[1:], key=lambda at: times[at + 1] - times[at - 1]))
+        (rest,) = self._play([player], [place for place in kept if place not in row], seed)
+        self._table = self._with(row | rest).among([*kept, len(self._anchors)])
+        self._anchors = [*(self._anchors[at] for at in kept), player]
+        self._steps = [*(self._steps[at] for at in kept), steps]
+
+    def _with(self, row: Row) -> Payoffs:
+        table = self._table.among(range(len(self._anchors)), newcomers=1)
+        for place, outcome in row.items():
+            table.record(len(self._anchors), place, outcome)
+        return table
+
+    def _strength(self, row: Row) -> Strength:
+        means = np.array([merit.mean(self._spec, outcome).value for outcome in row.values()])
+        cut = sum(outcome.cut for outcome in row.values())
+        strength = Strength(known(mean_of(means).value), vs_random=known(means[0]), cut=cut)
+        return self._rated(strength, self._with(row), -1)
+
+    def _rated(self, strength: Strength, table: Payoffs, place: int) -> Strength:
+        ratings, unit = fit_ratings(table), rating_unit(self._spec)
+        if known(ratings.values[place]) is None:
+            return strength
+        rating, margin = float(ratings.values[place]), ratings.margin(place)
+        if unit == "elo":
+            rating, margin = round(rating), round(margin)
+        return strength._replace(rating=rating, rating_unit=unit, rating_margin=margin)
+
+
+def _cooperative_strength(outcomes: Sequence[Outcome]) -> Strength:
+    fitness = known(mean_of(np.concatenate([each.returns for each in outcomes])).value)
+    cut = sum(each.cut for each in outcomes)
+    so_far = known(return_so_far(outcomes).value) if cut else None
+    return Strength(fitness, cut=cut, return_so_far=so_far)

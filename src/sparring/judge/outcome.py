@@ -29,6 +29,14 @@ def mean_of(samples: np.ndarray, distinct: float = math.inf) -> Mean:
     return Mean(value, float(samples.std()) / math.sqrt(count - 1) if count > 1 else math.nan)
 
 
+def cut_notice(games: int, max_steps: int) -> str:
+    return (
+        f"{'1 game was' if games == 1 else f'{games:,} games were'} cut short and left out of the "
+        f"results. If a game can last over {max_steps:,} steps, raise eval.max_steps; if it can go "
+        "on for ever, give it a time limit."
+    )
+
+
 @dataclasses.dataclass(frozen=True)
 class Outcome:
     """One entry a game, for the agent under test.

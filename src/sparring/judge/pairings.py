@@ -1,8 +1,17 @@
 """Who meets whom, as pairs of indices: an agent, and the one whose copies fill the other seats."""
 
 import itertools
+from typing import TypeVar
 
 from sparring.core.spaces import EnvSpec
+
+Item = TypeVar("Item")
+
+
+def spread(items: list[Item], count: int) -> list[Item]:
+    """Up to `count`, evenly spaced from the first."""
+    count = min(count, len(items))
+    return [items[place * len(items) // count] for place in range(count)]
 
 
 def pairings(count: int, head_to_head: bool) -> list[tuple[int, int]]:

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from sparring.agents.keys import as_key
 from sparring.agents.policy import Memory, Policies
-from sparring.agents.records import Movers
+from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import where_rows
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
@@ -29,6 +29,7 @@ class Job(NamedTuple):
     used: Bool[Array, " lanes"]
     key: Int[Array, " 2"]
     bank: Int[Array, ""]
+    max_steps: Int[Array, ""]
 
 
 class Standing(NamedTuple):
@@ -36,6 +37,17 @@ class Standing(NamedTuple):
     playing: Bool[Array, " lanes"]
     steps: Int[Array, ""]
     breaches: Breaches
+    moves: UInt32[Array, "lanes 2"]  # hashes of the opening's moves, and of all
+
+
+class Ending(NamedTuple):
+    returns: Float[Array, "lanes seats"]
+    cut: Bool[Array, " lanes"]
+    moves: UInt32[Array, "lanes 2"]
+
+    @classmethod
+    def of(cls, end: Standing) -> "Ending":
+        return cls(end.tables.returns, end.playing, end.moves)
 
 
 class Frame(NamedTuple):
@@ -50,15 +62,16 @@ class Frame(NamedTuple):
 class Rules(NamedTuple):
     venue: Venue
     opening_moves: int
-    max_steps: int
 
-    def play(self, job: Job) -> tuple[Array, Array, Breaches]:
-        """Each lane's returns by seat, the steps of the longest game, and the game's breaches."""
-        end = jax.lax.while_loop(self.goes_on, lambda now: self.step(job, now)[0], self.begin(job))
-        return end.tables.returns, end.steps, end.breaches
+    def play(self, job: Job) -> tuple[Ending, Array, Breaches]:
+        """How each game ended, the steps of the longest, and the game's breaches."""
+        end = jax.lax.while_loop(
+            lambda now: self.goes_on(job, now), lambda now: self.step(job, now)[0], self.begin(job)
+        )
+        return Ending.of(end), end.steps, end.breaches
 
-    def goes_on(self, now: Standing) -> Any:
-        return now.playing.any() & (now.steps < self.max_steps)
+    def goes_on(self, job: Job, now: Standing) -> Any:
+        return now.playing.any() & (now.steps < job.max_steps)
 
     def begin(self, job: Job) -> Standing:
         sizes = [policy.memory_size for each in job.policies for policy in each.values()]
@@ -71,7 +84,8 @@ class Rules(NamedTuple):
         found = self.venue.breaches(
             tables.movers, tables.returns[..., None], tables.movers, job.used
         )
-        return Standing(tables, job.used, jnp.zeros((), int), jax.tree.map(jnp.zeros_like, found))
+        breaches, moves = jax.tree.map(jnp.zeros_like, found), jnp.zeros((len(job.used), 2), "u4")
+        return Standing(tables, job.used, jnp.zeros((), int), breaches, moves)
 
     def step(self, job: Job, now: Standing) -> tuple[Standing, Frame]:
         spec = self.venue.spec
@@ -103,4 +117,22 @@ class Rules(NamedTuple):
             now.tables.movers, moved.returns[..., None], final_movers(result), now.playing
         )
         breaches = jax.tree.map(jnp.maximum, now.breaches, found)
-        return Standing(moved, playing, now.steps + 1, breaches), frame
+        counts = jnp.stack([now.playing & (now.tables.opening > 0), now.playing], axis=1)
+        moves = jnp.where(counts, _mix(now.moves + _hash(frame)[:, None]), now.moves)
+        return Standing(moved, playing, now.steps + 1, breaches, moves), frame
+
+
+def _hash(frame: Frame) -> UInt32[Array, " lanes"]:
+    """Of the actions that were taken in one step."""
+    words = []
+    for movers, (discrete, continuous) in zip(frame.movers, frame.actions, strict=True):
+        bits = [discrete.astype("u4"), continuous.astype("f4").view("u4")]
+        taken = jnp.where(movers.seat[..., None] == NOBODY, 0, jnp.concatenate(bits, axis=-1) + 1)
+        words.append(taken.reshape(len(taken), -1))
+    every = jnp.concatenate(words, axis=1)
+    return _mix(every + _mix(jnp.arange(1, every.shape[1] + 1, dtype="u4"))).sum(1, dtype="u4")
+
+
+def _mix(word: UInt32[Array, "..."]) -> UInt32[Array, "..."]:
+    word = (word ^ word >> 16) * jnp.uint32(0x9E3779B1)
+    return word ^ word >> 15

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sparring.core.spaces import EnvSpec
+from sparring.judge import merit
 from sparring.judge.arena import RANDOM, Arena, Match, Player, Watch
 from sparring.judge.cross_play import cross_play
-from sparring.judge.outcome import Outcome
+from sparring.judge.outcome import Outcome, mean_of
 from sparring.judge.pairings import fixtures
 from sparring.rollout.seating import side_of_seat
 
@@ -52,16 +53,21 @@ def play_round_robin(
         "env": env,
         "kind": spec.kind,
         "par": spec.par,
+        "ranked_by": merit.measure(spec),
+        "max_steps": arena.max_steps,
         "agents": [each.name for each in entrants],
         "matches": [
             {
                 "agent": agent.name,
                 "others": others and others.name,
                 "games": outcome.games,
+                "distinct": outcome.distinct,
+                "cut": outcome.cut,
                 "score": outcome.score,
                 "ci95": list(outcome.score_interval),
                 "mean_return": outcome.mean_return,
                 "return_ci95": list(outcome.return_interval),
+                **_net_return(outcome),
                 "by_seat": [
                     _in_seat(seat, outcome.on_side(side))
                     for seat, side in enumerate(side_of_seat(spec))
@@ -79,4 +85,11 @@ def _in_seat(seat: int, outcome: Outcome) -> dict[str, Any]:
         "games": outcome.games,
         "score": outcome.score if outcome.games else None,
         "mean_return": outcome.mean_return if outcome.games else None,
+        "net_return": _net_return(outcome)["net_return"] if outcome.games else None,
     }
+
+
+def _net_return(outcome: Outcome) -> dict[str, Any]:
+    assert outcome.gains is not None
+    mean = mean_of(outcome.gains, outcome.distinct)
+    return {"net_return": mean.value, "net_return_ci95": list(mean.interval)}

@@ -48,22 +48,33 @@ def pace(progress: Progress) -> str:
     )
 
 
-def describe_strength(strength: Strength | None, against: Mapping[str, float] = {}) -> str:
+def describe_strength(strength: Strength | None, against: Mapping[str, float | None] = {}) -> str:
     if strength is None:
         return "strength not measured"
+    cut = counted(strength.cut, "game") + " cut"
+    if strength.fitness is None:
+        return f"strength not measured, as no game ended ({cut})"
     if strength.rating is None:
         parts = [f"mean return {amount(strength.fitness)}"]
     else:
-        parts = [f"rating {strength.rating:z.0f}"]
-        against = {"random": strength.vs_random or 0, **against}
+        rating = show_rating(strength.rating, strength.rating_unit)
+        if strength.rating_margin is not None:
+            rating += f" ± {show_rating(strength.rating_margin, strength.rating_unit)}"
+        parts = [f"rating {rating}" + " a game" * (strength.rating_unit == "return")]
+        against = {"random": strength.vs_random, **against}
     results = (f"{_result(strength, each)} vs {name}" for name, each in against.items())
-    return ", ".join([*parts, *results])
+    return ", ".join([*parts, *results, *[cut] * bool(strength.cut)])
+
+
+def show_rating(rating: float | None, unit: str | None) -> str:
+    return amount(rating) if unit == "return" else number(rating, "z.0f")
 
 
 def headline(members: Sequence[MemberStatus]) -> str:
     best = max(members, key=_merit)
     prefix = "best: " if len(members) > 1 and best.strength else ""
-    return prefix + describe_strength(best.strength, best.against)
+    age = f" ({counted(best.age, 'step')} ago)" if best.strength and best.age else ""
+    return prefix + describe_strength(best.strength, best.against) + age
 
 
 def member_table(
@@ -77,12 +88,14 @@ def member_table(
     labels = [name for name in ("seed", "member") if len({getattr(m, name) for m in members}) > 1]
     # A narrow screen loses the last columns, so the setting that matters most comes first.
     searched = sorted(members[0].settings, key=lambda name: name != "lr")
+    best = ranked[0].strength
+    unit = best.rating_unit if best and scored else "return"
     header = [*labels, "rating" if scored else "return"]
     rows = [[*header, *(name.removesuffix("_weight") for name in searched)]]
     rows += [
         [
             *(getattr(member, name) for name in labels),
-            number(_merit(member), "z.0f") if scored else amount(_merit(member)),
+            show_rating(_merit(member), unit),
             *(_setting(member.settings.get(name)) for name in searched),
         ]
         for member in shown
@@ -97,15 +110,12 @@ def _network(network: NetworkConfig) -> str:
 
 
 def _merit(member: MemberStatus) -> float:
-    """Seeds have their own anchors, so only ratings and returns compare across them."""
-    if member.strength is None:
-        return -math.inf
-    merit = member.strength.fitness if member.strength.rating is None else member.strength.rating
-    return -math.inf if math.isnan(merit) else merit
+    return member.strength.merit if member.strength else -math.inf
 
 
-def _result(strength: Strength, value: float) -> str:
-    return amount(value) if strength.rating is None else number(value, ".2f")
+def _result(strength: Strength, value: float | None) -> str:
+    is_score = strength.rating is not None and strength.rating_unit != "return"
+    return number(value, ".2f") if is_score else amount(value)
 
 
 def _setting(value: float | None) -> str:

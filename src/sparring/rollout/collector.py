@@ -18,7 +18,7 @@ from sparring.rollout.breaches import Breaches
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.dealer import Dealer
-from sparring.rollout.seating import CURRENT, Lineup, draw_players, scores
+from sparring.rollout.seating import CURRENT, Lineup, draw_players, net_returns, scores
 from sparring.rollout.tables import Tables, Turn, final_movers, kept_legal, move, seated
 from sparring.rollout.venue import NO_BOT, Venue
 
@@ -41,6 +41,8 @@ class Tally(NamedTuple):
     games_by_slot: Float[Array, " slots"]
     score_by_slot: Float[Array, " slots"]
     return_by_slot: Float[Array, " slots"]
+    gain_by_slot: Float[Array, " slots"]  # the return less the mean of all sides'
+    stakes: Float[Array, ""]  # the size of a seat's gain, averaged over the seats
 
 
 @dataclasses.dataclass(frozen=True)
@@ -194,6 +196,7 @@ class Collector:
         own = players == CURRENT
         own_return = returns.mean(-1, where=own)
         own_score = scores(self.venue.spec, returns).mean(-1, where=own)
+        gains = net_returns(self.venue.spec, returns)
         met = done[..., None] & jnp.any(players[..., None] == jnp.arange(self.slots), axis=-2)
         return Tally(
             done.sum(dtype=float),
@@ -201,4 +204,6 @@ class Collector:
             met.sum((0, 1), dtype=float),
             jnp.sum(met * own_score[..., None], (0, 1)),
             jnp.sum(jnp.where(met, own_return[..., None], 0), (0, 1)),
+            jnp.sum(jnp.where(met, gains.mean(-1, where=own)[..., None], 0), (0, 1)),
+            abs(gains).mean(-1).sum(where=done),
         )

@@ -46,8 +46,17 @@ def draw_players(
 
 def scores(spec: EnvSpec, returns: Float[Any, "*batch seats"]) -> Float[Any, "*batch seats"]:
     """Each seat's side's share of first place by whole return, ties split. NumPy or JAX."""
-    side = side_of_seat(spec)
-    members = side[:, None] == np.arange(len(spec.sides))
-    by_side = (returns[..., None] * members).sum(-2) / members.sum(0)
+    by_side = _by_side(spec, returns)
     first = by_side == by_side.max(-1, keepdims=True)
-    return (first / first.sum(-1, keepdims=True).clip(1))[..., side]
+    return (first / first.sum(-1, keepdims=True).clip(1))[..., side_of_seat(spec)]
+
+
+def net_returns(spec: EnvSpec, returns: Float[Any, "*batch seats"]) -> Float[Any, "*batch seats"]:
+    """Each seat's side's return, less the mean of all sides'."""
+    by_side = _by_side(spec, returns)
+    return (by_side - by_side.mean(-1, keepdims=True))[..., side_of_seat(spec)]
+
+
+def _by_side(spec: EnvSpec, returns: Float[Any, "*batch seats"]) -> Float[Any, "*batch sides"]:
+    members = side_of_seat(spec)[:, None] == np.arange(len(spec.sides))
+    return (returns[..., None] * members).sum(-2) / members.sum(0)

@@ -20,7 +20,7 @@ class Equilibrium:
     def __init__(self, config: RunConfig, blueprint: Blueprint, arena: Arena) -> None:
         self._config, self._blueprint, self._arena = config, blueprint, arena
         self.ids: list[int] = []  # in the table's order
-        self.payoffs = Payoffs.empty(0, len(arena.spec.sides))
+        self.payoffs = Payoffs.empty(0, arena.spec)
         self._considered: set[int] = set()  # snapshots that have had their turn
 
     def admit(self, matchmaker: Matchmaker, round: int) -> None:
@@ -33,7 +33,7 @@ class Equilibrium:
         players = [from_league(matchmaker, self._blueprint, each) for each in self.ids]
         seed = (self._config.seed, round, 3)
         fill(self.payoffs, self._arena, players, self._config.eval.games, seed)
-        by_need = np.lexsort((np.array(self.ids), nash_mixture(self.payoffs.gains.means)))
+        by_need = np.lexsort((np.array(self.ids), nash_mixture(self.payoffs.for_nash)))
         self._keep(sorted(by_need[-TABLE:].tolist()))
 
     def publish(self, matchmaker: Matchmaker) -> None:
@@ -41,7 +41,7 @@ class Equilibrium:
         self._drop_evicted(matchmaker)
         if self.ids:
             roster = matchmaker.roster
-            shares = dict(zip(self.ids, nash_mixture(self.payoffs.gains.means), strict=True))
+            shares = dict(zip(self.ids, nash_mixture(self.payoffs.for_nash), strict=True))
             priorities = [shares.get(snapshot, 0.0) for snapshot in roster.ids]
             for member in range(roster.members):
                 roster.set_priority(member, roster.ids, priorities)
@@ -53,7 +53,7 @@ class Equilibrium:
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.ids, self._considered = meta["ids"], set(meta["considered"])
         if self.ids:
-            self.payoffs = Payoffs(np.array(arrays["payoffs"]), self.payoffs.sides)
+            self.payoffs = Payoffs.restore(arrays["payoffs"], self._arena.spec)
 
     def _next_newcomers(self, matchmaker: Matchmaker) -> list[int]:
         """Every included agent has its turn. Of the run's own, a few stand for all that wait."""

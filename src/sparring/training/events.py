@@ -24,8 +24,9 @@ class MemberStatus(NamedTuple):
     seed: int
     member: int
     strength: Strength | None  # the latest measured; None if diverged or not yet measured
-    against: dict[str, float]  # by `eval.against` agent: the score, or the return if unscored
+    against: dict[str, float | None]  # by `eval.against` agent: the mean merit
     settings: dict[str, float]  # those that are searched
+    age: int = 0  # steps of training since the strength was measured
 
 
 class Progress(NamedTuple):

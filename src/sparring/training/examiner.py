@@ -5,8 +5,9 @@ from typing import Any
 
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
+from sparring.judge import merit
 from sparring.judge.arena import Arena, Match, Player
-from sparring.judge.ladder import Ladder, Strength
+from sparring.judge.ladder import ANCHORS, Ladder, Past, Strength, known
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
 from sparring.training.equilibrium import Equilibrium
@@ -25,8 +26,9 @@ class Examiner:
         # `eval.against`, copied so that resuming needs no other run.
         self.rivals: dict[str, Player] = {}
         self.strengths: dict[int, Strength] = {}  # by member, from the latest evaluation
-        self.against: dict[int, dict[str, float]] = {}
-        self.measured_round = -1
+        self.against: dict[int, dict[str, float | None]] = {}
+        self.measured_round, self.measured_steps = -1, 0
+        self.champion: Strength | None = None  # as rated at the end
         self._affordable_from = self._table_affordable_from = 0  # steps
         is_nash = config.league.sampler == "nash" and config.league.offered
         self._equilibrium = Equilibrium(config, blueprint, arena) if is_nash else None
@@ -37,12 +39,15 @@ class Examiner:
             for name, rival in rivals.items()
         }
 
-    def is_due(self, clock: Clock) -> bool:
-        return self._is_due(clock, self._affordable_from)
+    def is_due(self, clock: Clock, games_ended: bool) -> bool:
+        """Very long games are not measured before training has seen some end."""
+        wanted = games_ended or bool(self._config.every)
+        return wanted and self._is_due(clock, self._affordable_from)
 
-    def measure(self, members: dict[int, Arrays], clock: Clock) -> None:
+    def measure(self, members: dict[int, Arrays], clock: Clock, past: Past, is_last: bool) -> None:
         seed, steps_before = (self._seed, clock.round), self._arena.steps
-        strengths = self.ladder.measure(list(members.values()), seed)
+        spacing = 0 if is_last else clock.steps / (clock.progress or 1) / ANCHORS
+        strengths = self.ladder.measure(list(members.values()), seed, clock.steps, spacing, past)
         self.strengths = dict(zip(members, strengths, strict=True))
         matches = {
             (member, name): Match(self.ladder.player(weights), rival, self._config.games, seed)
@@ -52,9 +57,8 @@ class Examiner:
         self.against = {member: {} for member in members}
         outcomes = self._arena.play(list(matches.values()))
         for (member, name), outcome in zip(matches, outcomes, strict=True):
-            scored = self._arena.spec.is_scored
-            self.against[member][name] = outcome.score if scored else outcome.mean_return
-        self.measured_round = clock.round
+            self.against[member][name] = known(merit.mean(self._arena.spec, outcome).value)
+        self.measured_round, self.measured_steps = clock.round, clock.steps
         networks = min(len(self._arena.spec.sides), 2)  # which the arena runs at every step
         self._affordable_from = self._paid_off(clock, steps_before, networks)
 
@@ -69,21 +73,24 @@ class Examiner:
         self._equilibrium.publish(matchmaker)
 
     def inherit(self, parents: list[int]) -> None:
-        self.strengths = {child: self.strengths[parent] for child, parent in enumerate(parents)}
-        self.against = {child: self.against[parent] for child, parent in enumerate(parents)}
+        pairs = [(child, at) for child, at in enumerate(parents) if at in self.strengths]
+        self.strengths = {child: self.strengths[parent] for child, parent in pairs}
+        self.against = {child: self.against[parent] for child, parent in pairs}
 
     def state(self) -> tuple[Arrays, Any]:
-        arrays, ratings = self.ladder.state()
+        arrays, ladder = self.ladder.state()
         rivals = list(self.rivals.values())
         weights = {f"rival-{index}": rival.weights or {} for index, rival in enumerate(rivals)}
         meta = {
-            "ladder": ratings,
+            "ladder": ladder,
             "rivals": {
                 name: rival.blueprint and rival.blueprint.model_dump(mode="json")
                 for name, rival in self.rivals.items()
             },
             "members": [(m, self.strengths[m], self.against[m]) for m in self.strengths],
             "measured_round": self.measured_round,
+            "measured_steps": self.measured_steps,
+            "champion": self.champion,
             "affordable_from": self._affordable_from,
         }
         parts = {"ladder": arrays, **weights}
@@ -98,6 +105,10 @@ class Examiner:
         self.strengths = {member: Strength(*strength) for member, strength, _ in meta["members"]}
         self.against = {member: against for member, _, against in meta["members"]}
         self.measured_round, self._affordable_from = meta["measured_round"], meta["affordable_from"]
+        self.measured_steps = meta.get("measured_steps", 0)
+        self.champion = Strength(*meta["champion"]) if meta.get("champion") else None
+        if "measured_steps" not in meta:  # the first release rated on another scale
+            self.strengths, self.measured_round, self._affordable_from = {}, -1, 0
         if self._equilibrium and "nash" in meta:  # the sampler may be edited on resuming
             self._equilibrium.restore(unnest(arrays, "nash"), meta["nash"])
             self._table_affordable_from = meta["nash"]["affordable_from"]

@@ -141,7 +141,7 @@ class Loop:
                 speed * len(self._runs),
                 0.0 if is_last else clock.seconds_left(speed),
                 len(self._runs[0].matchmaker.roster),
-                [member for run in self._runs for member in run.status()],
+                [member for run in self._runs for member in run.status(clock)],
                 self._partner,
             )
         )

@@ -9,6 +9,7 @@ from sparring.agents.keys import key_data
 from sparring.agents.saved import describe
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
 from sparring.core.errors import DamagedFileError
+from sparring.judge import merit
 from sparring.league.archive import Archive
 from sparring.league.roster import Roster
 from sparring.rollout.collector import Tally
@@ -31,6 +32,7 @@ class Matchmaker:
         self.offered = np.tile(np.arange(config.league.offered), (members, 1))
         self._in_play = np.zeros(self.occupants.shape, bool)
         self._included: list[int] = []
+        self._stakes = np.zeros(2)  # summed over all games so far, and the number of those
         self._trains_partners = config.trains_partners
         by_regret = not blueprint.spec.is_scored and config.league.uses_priorities
         self.regret = Regret(members, config.league.results_window) if by_regret else None
@@ -78,20 +80,27 @@ class Matchmaker:
 
     def record(self, member: int, tally: Tally) -> dict[int, dict[str, float]]:
         """Enter a member's round. Returns its games and mean score by snapshot."""
-        results = {}
+        results, spec = {}, self._blueprint.spec
+        self._stakes += (tally.stakes, tally.games)
+        # One stake for all opponents, so that win rates are in the order of the net returns.
+        stake = self._stakes[0] / max(self._stakes[1], 1)
         games, scores = np.asarray(tally.games_by_slot), np.asarray(tally.score_by_slot)
         for snapshot in np.unique(self.occupants[member, games > 0]).tolist():
             slots = self.occupants[member] == snapshot
             count = int(games[slots].sum())
             score = min(float(scores[slots].sum()) / count, 1.0)
             results[snapshot] = {"games": count, "score": score}
-            if self._blueprint.spec.is_scored:
-                self.roster.record(member, snapshot, self._blueprint.spec.rescaled(score), count)
-                continue
-            mean_return = float(np.asarray(tally.return_by_slot)[slots].sum()) / count
-            results[snapshot]["mean_return"] = mean_return
-            if self.regret:
-                self.regret.record(member, snapshot, mean_return, count)
+            gain, mean_return = (
+                float(np.asarray(sums)[slots].sum()) / count
+                for sums in (tally.gain_by_slot, tally.return_by_slot)
+            )
+            mean = merit.pick(spec, score, gain, mean_return)
+            if spec.ranks_by_return:
+                results[snapshot]["net_return" if spec.is_scored else "mean_return"] = mean
+            if spec.is_scored:
+                self.roster.record(member, snapshot, merit.to_win_rate(spec, mean, stake), count)
+            elif self.regret:
+                self.regret.record(member, snapshot, mean, count)
         if not self.regret and self._config.sampler != "nash":  # which set their own priorities
             stats = self.roster.stats(member)
             self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
@@ -129,6 +138,7 @@ class Matchmaker:
         returns, with_itself = self.regret.state() if self.regret else ({}, [])
         return nest({"roster": arrays, "slots": slots, "returns": returns}), {
             "with_itself": with_itself,
+            "stakes": self._stakes.tolist(),
             "roster": meta,
             "included": self._included,
         }
@@ -136,6 +146,7 @@ class Matchmaker:
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.roster = Roster.restore(self._config, unnest(arrays, "roster"), meta["roster"])
         self._included = meta["included"]
+        self._stakes = np.array(meta.get("stakes", (0, 0)), float)
         if self.regret:
             self.regret.restore(unnest(arrays, "returns"), meta.get("with_itself", []))
         self.occupants[...] = arrays["slots/occupants"]

@@ -19,6 +19,8 @@ _LIBRARIES = ("sparring", "jax", "jaxlib", "equinox", "optax", "numpy", "pgx")
 def write_results(run: Run, clock: Clock) -> None:
     assert run.champion is not None
     champion = run.matchmaker.roster.meta(run.champion)
+    if run.examiner.champion:
+        champion |= run.examiner.champion.details
     if run.config.population.search:
         try:
             replay = _replay(run, champion, clock)

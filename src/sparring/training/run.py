@@ -9,6 +9,8 @@ from sparring.agents.keys import key_data
 from sparring.agents.weights import Arrays, Blueprint, select
 from sparring.core.errors import TrainingError
 from sparring.judge.arena import Arena, Player
+from sparring.judge.outcome import cut_notice
+from sparring.judge.pairings import spread
 from sparring.league.samplers.recent import WINDOW
 from sparring.store.lines import Lines
 from sparring.training.bench import Bench
@@ -42,6 +44,7 @@ class Run:
         self.metrics = Lines(folder.metrics, "metrics")
         self.lineage = Lines(folder.lineage, "lineage")
         self.champion: int | None = None
+        self._noted_cuts = False
 
     def keys(self, purpose: str, round: int) -> np.ndarray:
         members = range(self.population.size)
@@ -73,8 +76,8 @@ class Run:
         self.population.diverged = ~self._finite(report, policies, clock)
         self.matchmaker.hold(np.asarray(report.slots_in_play))
         evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
-        if is_last or evolves or self.examiner.is_due(clock):
-            self.measure(policies, clock)
+        if is_last or evolves or self.examiner.is_due(clock, bool(np.any(report.tally.games))):
+            self.measure(policies, clock, is_last)
         self._log(self._healthy, report, clock, speed)
         self.partners.weigh()
         if clock.round % self.config.league.snapshot_every == 0 and not is_last:
@@ -99,18 +102,25 @@ class Run:
             details = {**self.details(member, clock), "partner": stretch.partner}
             self.matchmaker.add(select(policies, member), **details, stage=stretch.stage)
 
-    def measure(self, policies: Arrays, clock: Clock) -> None:
+    def measure(self, policies: Arrays, clock: Clock, is_last: bool) -> None:
         self.examiner.ladder.partners = self.panel()
-        self.examiner.measure({member: select(policies, member) for member in self._healthy}, clock)
+        members = {member: select(policies, member) for member in self._healthy}
+        self.examiner.measure(members, clock, self._past, is_last)
         self.population.fitness[:] = np.nan
         for member, strength in self.examiner.strengths.items():
-            self.population.fitness[member] = strength.fitness
+            self.population.fitness[member] = strength.standing
+        self.note_cuts()
+
+    def note_cuts(self) -> None:
+        if self.arena.cut and not self._noted_cuts:
+            self._noted_cuts = True
+            self.observer.noted(cut_notice(self.arena.cut, self.arena.max_steps))
 
     def details(self, member: int, clock: Clock) -> dict[str, Any]:
         """Where a member stands, with its strength only if that was measured this round."""
         details: dict[str, Any] = {"round": clock.round, "steps": clock.steps, "member": member}
         if self.examiner.measured_round == clock.round:
-            details |= self.examiner.strengths[member]._asdict()
+            details |= self.examiner.strengths[member].details
         return details
 
     @property
@@ -120,7 +130,7 @@ class Run:
     def panel(self) -> list[Player]:
         return list(map(self.partners.player, self.partners.panel))
 
-    def status(self) -> list[MemberStatus]:
+    def status(self, clock: Clock) -> list[MemberStatus]:
         return [
             MemberStatus(
                 self.config.seed,
@@ -128,6 +138,7 @@ class Run:
                 self.examiner.strengths.get(member),
                 self.examiner.against.get(member, {}),
                 self.population.settings(member),
+                clock.steps - self.examiner.measured_steps,
             )
             for member in range(self.population.size)
         ]
@@ -135,6 +146,13 @@ class Run:
     @property
     def _healthy(self) -> list[int]:
         return np.flatnonzero(~self.population.diverged).tolist()
+
+    def _past(self, count: int) -> dict[int, Arrays]:
+        """Up to `count` of the run's own trained snapshots, spread over it, by their steps."""
+        roster = self.matchmaker.roster
+        metas = {each: roster.meta(each) for each in roster.ids}
+        own = {m["steps"]: each for each, m in metas.items() if m["steps"] and "partner" not in m}
+        return {steps: self.matchmaker.weights(own[steps]) for steps in spread(sorted(own), count)}
 
     def _finite(self, report: Report, policies: Arrays, clock: Clock) -> np.ndarray:
         """Which members have not diverged. If all have, the run ends."""

@@ -50,11 +50,6 @@ def evaluate(
     if len(planned) * count > _MOST_GAMES:
         raise UsageError(f"{size} pass the limit of {_MOST_GAMES:,} in all. Lower --games.")
     note(f"Playing {size}, with {'greedy' if greedy else 'sampled'} moves...")
-    if not opening_moves and any(b and a.player.greedy and b.player.greedy for a, b in planned):
-        note(
-            "Warning: greedy agents may repeat the same games, and the interval is then too "
-            "narrow. Vary them with --opening 2."
-        )
     arena = game.arena(count, opening_moves)
     with game.venue:
         document = play_round_robin(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from sparring.judge.outcome import cut_notice
 from sparring.present.text import (
     amount,
     column_table,
@@ -12,13 +13,19 @@ from sparring.present.text import (
     table,
 )
 
+_KEYS = {
+    "score": ("score", "ci95"),
+    "net_return": ("net_return", "net_return_ci95"),
+    "return": ("mean_return", "return_ci95"),
+}
+
 
 def result_lines(document: dict[str, Any]) -> list[str]:
-    """Scores where games are won and lost, and otherwise returns."""
+    """The figure that says who is better comes first."""
     matches, scored = document["matches"], document["kind"] != "cooperative"
     seats = range(len(matches[0]["by_seat"]))
-    key, ends = ("score", "ci95") if scored else ("mean_return", "return_ci95")
-    show: Callable[[float | None], str] = score if scored else amount
+    key, ends = _KEYS[document["ranked_by"]]
+    show: Callable[[float | None], str] = score if key == "score" else amount
     columns = {"agent": [match["agent"] for match in matches]}
     if len(seats) > 1:
         columns["against" if scored else "with"] = [match["others"] for match in matches]
@@ -27,12 +34,24 @@ def result_lines(document: dict[str, Any]) -> list[str]:
     columns["95% interval"] = [interval(match[ends], show) for match in matches]
     for seat in seats if len(seats) > 1 else ():
         columns[f"seat {seat}"] = [show(match["by_seat"][seat][key]) for match in matches]
-    if scored:
+    if key == "score":
         columns["mean return"] = [amount(match["mean_return"]) for match in matches]
-    title = f"{document['env']}, {counted(matches[0]['games'], 'game')} a match"
-    if scored:
+    elif scored:
+        columns["score"] = [score(match["score"]) for match in matches]
+    notes = []
+    if any(match["distinct"] < match["games"] for match in matches):
+        columns["distinct"] = [f"{match['distinct']:,}" for match in matches]
+        notes.append("Games repeated, so intervals count the distinct ones. --opening varies them.")
+    if cut := sum(match["cut"] for match in matches):
+        columns["cut"] = [f"{match['cut']:,}" for match in matches]
+        notes.append(cut_notice(cut, document["max_steps"]))
+    games = matches[0]["games"] + matches[0]["cut"]
+    title = f"{document['env']}, {counted(games, 'game')} a match"
+    if key == "score":
         title += f". A score is the share of first place; par is {document['par']:.3g}"
-    lines = [f"{title}.", *column_table(columns, left=names)]
+    elif scored:
+        title += ". Stakes vary, so the net return decides; par is 0"
+    lines = [f"{title}.", *column_table(columns, left=names), *notes]
     if "cross_play" in document:
         lines += ["", *_cross_play_lines(document["agents"], document["cross_play"])]
     return lines

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from sparring.league.roster import Roster
+from sparring.present.status import show_rating
 from sparring.present.text import amount, column_table, number
 
-_DETAILS = ("member", "round", "steps", "rating", "fitness", "source")
+_DETAILS = ("member", "round", "steps", "rating", "rating_unit", "fitness", "source")
 
 
 def describe_league(roster: Roster, champion: int | None) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def league_lines(document: dict[str, Any]) -> list[str]:
     if any_has("fitness") and not any_has("rating"):
         columns["return"] = [amount(each["fitness"]) for each in snapshots]
     else:
-        columns["rating"] = [number(each["rating"], "z.0f") for each in snapshots]
+        columns["rating"] = [show_rating(each["rating"], each["rating_unit"]) for each in snapshots]
     notes = []
     if any_has("win_rate"):
         columns["games"] = [number(each["games"], ",") for each in snapshots]
@@ -42,6 +43,10 @@ def league_lines(document: dict[str, Any]) -> list[str]:
         notes.append(
             "Games and win rate are the members' against the snapshot; the rate is recent."
         )
+    if any(each["rating_unit"] == "return" for each in snapshots):
+        notes.append("Stakes vary, so a rating is a net return a game, and rates go by the stakes.")
+    if any_has("rating_unit") and any(e["rating"] and not e["rating_unit"] for e in snapshots):
+        notes.append("The older ratings were made by an earlier release, on another scale.")
     columns[""] = [_remark(each, champion) for each in snapshots]
     if champion is None:
         notes.append("The run is unfinished, so it has no champion yet.")

@@ -37,14 +37,12 @@ def ending_lines(paths: Sequence[Path]) -> list[str]:
 
 
 def _made(folder: RunFolder, summary: dict[str, Any]) -> list[str]:
-    details = summary["champion_details"]
-    strength = None
-    if details.get("fitness") is not None:
-        strength = Strength(*(details.get(name) for name in Strength._fields))
+    strength = Strength.of(summary["champion_details"])
+    title = "champion" if strength.fitness is not None else "last weights"
     lines = [
         f"{folder.path}: {counted(summary['steps'], 'step')} of {summary['env']} in "
         f"{duration(summary['train_seconds'])}, {counted(summary['snapshots'], 'snapshot')} kept",
-        f"  champion: snapshot {summary['champion']}, {describe_strength(strength)}"
+        f"  {title}: snapshot {summary['champion']}, {describe_strength(strength)}"
         + (", playing greedily" if summary["rated"]["greedy"] else ""),
     ]
     if folder.schedule.exists():

@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import unnest
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.envs.host.bots import Bot
 from sparring.judge.arena import Player
+from sparring.judge.pairings import spread
 from sparring.league.archive import Archive
 from sparring.present.report.records import Line, RunRecord
+from sparring.store.atomic import files_named
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors
 from sparring.training.examiner import stored_rivals
+from sparring.training.folder import CHECKPOINT_FILE
 from sparring.training.names import RANDOM, names_run
 from sparring.training.players import trained, untrained
+from sparring.training.relocation import relocated
 
 _MOST_ANCHORS = 8
 
-Item = TypeVar("Item")
 Note = Callable[[str], None]
 Part = Literal["anchor", "snapshot", "champion", "latest"]
 
@@ -38,13 +41,14 @@ class Contender(NamedTuple):
         return self.part in ("champion", "latest")
 
 
-def anchors(runs: Sequence[RunRecord], note: Note) -> list[Contender]:
+def anchors(runs: Sequence[RunRecord], temperature: float, note: Note) -> list[Contender]:
     """`random`, then the runs' own copies of `eval.against` and `league.include`."""
     players = {RANDOM: untrained(RANDOM)}
     for run in runs:
         if set(run.evaluation.against) - players.keys():
             with _left_out(f"eval.against of {run.folder.path}", note):
-                players |= {name: one for name, one in _rivals(run).items() if name not in players}
+                rivals = _rivals(run, temperature)
+                players |= {name: one for name, one in rivals.items() if name not in players}
     waiting = {
         name: (run, snapshot)
         for run in runs
@@ -58,14 +62,18 @@ def anchors(runs: Sequence[RunRecord], note: Note) -> list[Contender]:
     for name in names[:_MOST_ANCHORS]:
         with _left_out(name, note):
             if name in waiting:
-                players[name] = _snapshot(*waiting[name]) if names_run(name) else untrained(name)
+                players[name] = (
+                    _snapshot(*waiting[name], temperature) if names_run(name) else untrained(name)
+                )
             if players[name].bot:
                 Bot(name)  # refuses one that is no longer there
             found.append(Contender(name, name, "anchor", players[name]))
     return found
 
 
-def history(runs: Sequence[RunRecord], place: int, count: int, note: Note) -> list[Contender]:
+def history(
+    runs: Sequence[RunRecord], place: int, count: int, temperature: float, note: Note
+) -> list[Contender]:
     """A run's best agent, and then up to `count` snapshots spread over the rest of the run."""
     run = runs[place]
     prefix = run.label if len(runs) > 1 else ""
@@ -75,7 +83,7 @@ def history(runs: Sequence[RunRecord], place: int, count: int, note: Note) -> li
         name, label = f"{run.folder.path}{which}", f"{prefix}{which}" or part
         return Contender(name, label, part, player, place, snapshot, meta["steps"])
 
-    best = Player(run.best.blueprint, run.best.weights, run.evaluation.temperature)
+    best = Player(run.best.blueprint, run.best.weights, temperature)
     part: Part = "latest" if run.champion is None else "champion"
     chosen = [contender(run.champion, part, best, run.best_details)]
     metas = {each: run.roster.meta(each) for each in run.roster.ids}
@@ -89,32 +97,29 @@ def history(runs: Sequence[RunRecord], place: int, count: int, note: Note) -> li
     for each in spread(list({metas[each]["steps"]: each for each in own}.values()), count):
         # A run that is training evicts as we read, and that is no fault.
         with _left_out(f"Snapshot {each}", note if part == "champion" else lambda _: None):
-            chosen.append(contender(each, "snapshot", _snapshot(run, each), metas[each]))
+            chosen.append(
+                contender(each, "snapshot", _snapshot(run, each, temperature), metas[each])
+            )
     return chosen
 
 
-def spread(items: list[Item], count: int) -> list[Item]:
-    """Up to `count`, evenly spaced from the first."""
-    count = min(count, len(items))
-    return [items[place * len(items) // count] for place in range(count)]
-
-
-def _snapshot(run: RunRecord, snapshot: int) -> Player:
+def _snapshot(run: RunRecord, snapshot: int, temperature: float) -> Player:
     saved = SavedAgent.read(Archive(run.folder.league, cache=0).path(snapshot))
     name = run.included.get(snapshot, "")
-    return trained(name, saved.blueprint, saved.weights, run.evaluation.temperature)
+    return trained(name, saved.blueprint, saved.weights, temperature)
 
 
-def _rivals(run: RunRecord) -> dict[str, Player]:
+def _rivals(run: RunRecord, temperature: float) -> dict[str, Player]:
     if not any(map(names_run, run.evaluation.against)):
         return {name: untrained(name) for name in run.evaluation.against}
-    path = max(run.folder.checkpoints.glob("round-*.safetensors"), default=None)
+    path = max(files_named(run.folder.checkpoints, CHECKPOINT_FILE), default=None)
     if path is None:
         raise DamagedFileError(f"{run.folder.checkpoints} holds no checkpoint.")
     arrays, meta = read_tensors(path, "checkpoint")
     with reading(path):
-        temperature = run.evaluation.temperature
-        return stored_rivals(unnest(arrays, "evaluation"), meta["evaluation"], temperature)
+        return stored_rivals(
+            unnest(arrays, "evaluation"), relocated(run.folder, meta["evaluation"]), temperature
+        )
 
 
 @contextmanager

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
+import numpy as np
 
-from sparring.judge.arena import LANES, Arena, Match
-from sparring.judge.pairings import fixtures
+from sparring.judge.arena import LANES, RANDOM, Arena, Match, Player
+from sparring.judge.config import EvalConfig
+from sparring.judge.outcome import cut_notice
+from sparring.judge.pairings import fixtures, spread
 from sparring.judge.payoffs import Payoffs, fill
-from sparring.present.report.contenders import Contender, Note, anchors, history, spread
+from sparring.present.report.contenders import Contender, Note, anchors, history
 from sparring.present.report.records import RunRecord
 from sparring.present.report.sample_game import SampleGame, play_sample_game
-from sparring.present.report.standings import Standings
+from sparring.present.report.standings import RANDOM_PLACE, Standings
 from sparring.present.text import counted
 from sparring.rollout.dealer import Game
 from sparring.rollout.venue import Venue
@@ -21,8 +24,10 @@ from sparring.training.names import require_fit
 _SNAPSHOTS = 15  # beside the champions, over all runs
 _FEWEST_SNAPSHOTS = 3
 _MOST_GAMES = 512  # a match
-_STEPS, _PYTHON_STEPS = 1_000_000, 100_000  # what the tournament aims to stay within
+_STEPS, _PYTHON_STEPS = 1_000_000, 100_000  # what the round robin aims to stay within
 _PYTHON_LANES = 16
+_SETTLED = 2  # margins. A smaller lead might not hold in another report
+_LONGER = 16  # times `_MOST_GAMES`, for a match that has to settle the verdict
 
 
 class Tournament(NamedTuple):
@@ -30,15 +35,29 @@ class Tournament(NamedTuple):
     sample: SampleGame
 
 
-def hold_tournament(runs: Sequence[RunRecord], game: Game, note: Note, say: Note) -> Tournament:
-    """Games follow the first run's `eval` settings. `note` is told who could not take part."""
-    rules, fixed = runs[0].evaluation, anchors(runs, note)
+def common_rules(runs: Sequence[RunRecord]) -> EvalConfig:
+    """One mode for all: greedy play beats sampled play, so a mixture would decide the result."""
+    return EvalConfig(
+        greedy=all(run.evaluation.greedy for run in runs),
+        opening_moves=max(run.evaluation.opening_moves for run in runs),
+        max_steps=max(run.evaluation.max_steps for run in runs),
+    )
+
+
+def hold_tournament(
+    runs: Sequence[RunRecord], game: Game, note: Note, say: Note
+) -> Tournament | None:
+    """None if no champion finished a game. `note` is told who could not take part."""
+    # Games are dealt in an order of the runs that does not depend on how they were listed.
+    order = sorted(range(len(runs)), key=lambda place: runs[place].folder.path.resolve())
+    rules = common_rules(runs)
+    fixed = anchors([runs[place] for place in order], rules.temperature, note)
     for run in runs:
         require_fit(run.best, game.spec, run.folder.path)
     snapshots = math.ceil(_SNAPSHOTS / len(runs))
-    histories = [history(runs, place, snapshots, note) for place in range(len(runs))]
+    histories = [history(runs, place, snapshots, rules.temperature, note) for place in order]
     bots = [each.player.bot for each in fixed if each.player.bot]
-    with Venue(game, runs[0].env, bots, jax.local_device_count()) as venue:
+    with Venue(game, runs[order[0]].env, bots, jax.local_device_count()) as venue:
         lanes = _PYTHON_LANES if venue.is_hosted or bots else LANES
         arena = Arena(
             venue,
@@ -47,8 +66,9 @@ def hold_tournament(runs: Sequence[RunRecord], game: Game, note: Note, say: Note
             opening_moves=rules.opening_moves,
             max_steps=rules.max_steps,
         )
-        pilot = histories[0][0].player  # shows how long games take
-        arena.play([Match(pilot, pilot, lanes, (0,))])
+        if not _pilot(arena, [each[0].player for each in histories]):
+            note(cut_notice(arena.cut, rules.max_steps))
+            return None
         batches = (_PYTHON_STEPS if venue.is_hosted or bots else _STEPS) // max(arena.steps, 1)
 
         def matches(snapshots: int) -> int:
@@ -62,8 +82,51 @@ def hold_tournament(runs: Sequence[RunRecord], game: Game, note: Note, say: Note
         planned = len(fixtures(game.spec, len(field)))
         games = min(max(batches // planned, 1) * lanes, _MOST_GAMES)
         say(f"Playing {counted(planned, 'match', 'matches')} of {counted(games, 'game')}...")
-        payoffs = Payoffs.empty(len(field), len(game.spec.sides), game.spec.is_scored)
-        fill(payoffs, arena, [each.player for each in field], games, (0,))
-        standings = Standings(game.spec, field, payoffs)
-        sample = play_sample_game(venue, field[standings.leaders[0]], rules.max_steps)
+        payoffs, players = Payoffs.empty(len(field), game.spec), [each.player for each in field]
+        fill(payoffs, arena, players, games, (0,))
+        # Each open question may take half as many steps again. Its first games are dropped, as it
+        # was picked by their luck.
+        for stage, question in enumerate((_for_the_lead, _for_random), 1):
+            if pairs := question(Standings(game.spec, field, payoffs, rules)):
+                more = min(batches // (2 * len(pairs)) * lanes, _LONGER * _MOST_GAMES)
+                if more >= 2 * payoffs.games[tuple(np.transpose(pairs))].max() > 0:
+                    size = f"{counted(len(pairs), 'match', 'matches')} of {counted(more, 'game')}"
+                    say(f"The result is close. Playing {size}...")
+                    fill(payoffs, arena, players, more, (stage,), pairs)
+        listed = sorted(range(len(field)), key=lambda at: (at >= len(fixed), field[at].run or 0))
+        standings = Standings(game.spec, [field[at] for at in listed], payoffs.among(listed), rules)
+        if np.isnan(standings.merits[standings.leaders[0]]):
+            note(cut_notice(arena.cut, rules.max_steps))
+            return None
+        sample = play_sample_game(venue, standings.field[standings.leaders[0]], rules.max_steps)
     return Tournament(standings, sample)
+
+
+def _pilot(arena: Arena, champions: Sequence[Player]) -> bool:
+    """Shows how long games take, and whether any ends."""
+    pairs = [(each, each) for each in champions] + [(champions[0], RANDOM)] * arena.spec.is_scored
+    return any(arena.play([Match(*pair, arena.lanes, (0,))])[0].games for pair in pairs)
+
+
+def _for_the_lead(standings: Standings) -> list[tuple[int, int]]:
+    """The matches that the gap between the two best runs rests on, if it is open."""
+    top, spec = standings.leaders[:2], standings.spec
+    if len(top) < 2 or not _is_open(*standings.gap(*top)):
+        return []
+    if not spec.is_scored:
+        return [(place, place) for place in top]
+    return [pair for pair in fixtures(spec, len(standings.field)) if set(pair) & set(top)]
+
+
+def _for_random(standings: Standings) -> list[tuple[int, int]]:
+    """Likewise for the best run's lead over random play."""
+    best = standings.leaders[0]
+    if not _is_open(*standings.over_random(best)):
+        return []
+    if standings.spec.is_scored:
+        return [(best, RANDOM_PLACE)]
+    return [(best, best), (RANDOM_PLACE, RANDOM_PLACE)]
+
+
+def _is_open(lead: float, margin: float) -> bool:
+    return bool(abs(lead) < _SETTLED * margin)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.judge.outcome import Z95
+from sparring.judge.outcome import Z95, cut_notice
 from sparring.present.report.records import RunRecord
 from sparring.present.report.standings import RANDOM_PLACE, Standings
-from sparring.present.text import amount, counted
+from sparring.present.text import amount, counted, number
 
 _LATE = 0.75  # of a run's steps: a gain after this means that it is still improving
 _OF_MANY = 1.5  # widens a margin where the best of many snapshots is picked
@@ -41,15 +41,13 @@ def judge(runs: Sequence[RunRecord], standings: Standings | None) -> Verdict:
             if lead > margin
             else f"None of these {len(runs)} runs is clearly the strongest."
         )
-    return Verdict(headline, findings, [*_warnings(standings), *unfinished])
+    return Verdict(headline, findings, [*_warnings(runs, standings), *unfinished])
 
 
 def _against_random(standings: Standings, best: int) -> str:
-    if standings.spec.is_scored:
-        lead = standings.table.means[best, RANDOM_PLACE] - standings.par
-        margin = Z95 * standings.table.errors[best, RANDOM_PLACE]
-    else:
-        lead, margin = standings.gap(best, RANDOM_PLACE)
+    lead, margin = standings.over_random(best)
+    if np.isnan(lead):
+        return "cannot be compared with random, as those games were cut short"
     if lead > margin:
         return "plays clearly better than random"
     return "plays worse than random" if lead < -margin else "is not clearly better than random"
@@ -60,14 +58,15 @@ def _strength(standings: Standings, best: int) -> str:
     merit = _about(standings, standings.merits[best], standings.margin(best))
     if not standings.spec.is_scored:
         return f"{who} returns {merit}, and random {amount(standings.merits[RANDOM_PLACE])}."
+    lead, margin = standings.over_random(best)
     if not standings.by_rating:
-        off_random = amount(standings.table.means[best, RANDOM_PLACE])
         return (
-            f"Stakes vary in this game, so players are ranked by return. {who} nets {merit} a game "
-            f"against the whole field, and {off_random} against random."
+            f"Stakes vary in this game, so ratings are net returns a game. {who} is rated {merit}, "
+            f"and nets {_about(standings, lead, margin)} against random."
         )
-    score, par = standings.table.means[best, RANDOM_PLACE], standings.par
-    return f"{who} is rated {merit}, and scores {score:.2f} against random, where {par:.2f} is par."
+    par = standings.par
+    score = f"{number(lead + par, '.2f')} ± {margin:.2f}"
+    return f"{who} is rated {merit}, and scores {score} against random, where {par:.2f} is par."
 
 
 def _progress(standings: Standings, best: int) -> Iterator[str]:
@@ -94,7 +93,9 @@ def _anchors(standings: Standings, best: int) -> Iterator[str]:
     for place in standings.of_run(None)[1:]:
         name, mean = standings.field[place].name, standings.table.means[best, place]
         margin = Z95 * standings.table.errors[best, place]
-        if standings.by_rating:
+        if standings.spec.seats > 1 and np.isnan(mean):
+            yield f"Every game with {name} was cut short."
+        elif standings.by_rating:
             yield f"It scores {mean:.2f} ± {margin:.2f} against {name}."
         elif standings.spec.is_scored:
             yield f"It nets {_about(standings, mean, margin)} against {name}."
@@ -120,14 +121,16 @@ def _cross_play(standings: Standings) -> Iterator[str]:
         )
 
 
-def _warnings(standings: Standings) -> Iterator[str]:
-    field = standings.field
+def _warnings(runs: Sequence[RunRecord], standings: Standings) -> Iterator[str]:
+    field, payoffs = standings.field, standings.payoffs
+    if cut := payoffs.total(payoffs.cut):
+        yield cut_notice(cut, standings.rules.max_steps)
     if standings.circles:
         a, b, c = (field[place].label for place in standings.circles[0])
         yield (
             f"Strength goes in circles: {a} beats {b}, {b} beats {c}, and {c} beats {a} "
             f"({counted(len(standings.circles), 'circle')} in all). One rating cannot rank such "
-            "players; read the table and the Nash mixture, and try league.sampler=pfsp or nash."
+            f"players; read the table and the Nash mixture{_remedy(runs)}."
         )
     for best in standings.leaders:
         top = max(standings.of_run(field[best].run), key=lambda place: standings.merits[place])
@@ -142,6 +145,14 @@ def _warnings(standings: Standings) -> Iterator[str]:
             "Every player all but sweeps random, so the ratings may lie higher above it than "
             "shown. The gaps between them are not affected."
         )
+
+
+def _remedy(runs: Sequence[RunRecord]) -> str:
+    """A sampler for circles that no run uses. `nash` is the stronger, so none follows it."""
+    used = {run.settings.get("league.sampler") for run in runs}
+    if "nash" in used:
+        return ""
+    return ", and try league.sampler=" + ("nash" if "pfsp" in used else "pfsp or nash")
 
 
 def _about(standings: Standings, value: float, margin: float) -> str:

@@ -20,6 +20,7 @@ from sparring.training.reading.layers import Entry, Key, Layer, Plain, merged, s
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000  # counted with aliases expanded
 MAX_DEPTH = 32
+_FIRST_MAX_STEPS = 10_000  # the first default, which every run stored and nobody chose
 _USERS_NAMES = {"kwargs", "replay_from"}  # under these, a quoted key may hold dots
 _COLON = "Write each setting as `key: value`, with a colon and then a space"
 
@@ -37,6 +38,8 @@ def file_layer(path: str | os.PathLike[str]) -> Layer:
     layer = Layer(_Flattener(str(path), lines=True).flatten(root))
     if (version := read_value(int, "format_version", layer)) is not None:
         check_version("config", version, str(path))
+    if version == 1 and read_value(int, "eval.max_steps", layer) == _FIRST_MAX_STEPS:
+        layer = layer.without("eval.max_steps")
     return layer.without("format_version")
 
 
