@@ -46,7 +46,7 @@ class Moments(eqx.Module):
     def including(
         self, rows: Float[Array, "rows size"], used: Bool[Array, " rows"], axes: Axes = ()
     ) -> "Moments":
-        new = _pooled(used.astype(float), rows, jnp.zeros(()))
+        new = _pooled(used.astype(float), rows)
         parts = jnp.stack(jnp.broadcast_arrays(*new))  # as one array, for one collective
         parts = jax.lax.all_gather(parts, axes) if axes else parts[None]
         own = jnp.stack(jnp.broadcast_arrays(self.count, self.mean, self.deviation))
@@ -58,23 +58,29 @@ class Moments(eqx.Module):
 def _pooled(
     counts: Float[Array, " groups"],
     means: Float[Array, "groups size"],
-    deviations: Float[Array, "*groups_by_size"],
+    deviations: Float[Array, "groups size"] | None = None,
 ) -> tuple[Array, Array, Array]:
     """The count, mean and deviation of several groups together.
 
     Sums are of distances from one of the groups, so that a constant stays exact and nothing
-    cancels far from zero. Their unit is the largest, so that no square overflows or vanishes.
+    cancels far from zero. Squares are in units of the mean distance, so that none overflows.
     """
     count, held = counts.sum(), counts[:, None] > 0
-    shares = counts[:, None] / jnp.maximum(count, 1)
+
+    def average(values: Float[Array, "size groups"]) -> Float[Array, "size 1"]:
+        """As a product, which on a CPU is several times faster than a sum."""
+        return jnp.matmul(values, counts / jnp.maximum(count, 1), precision="highest")[:, None]
+
     origin = jnp.where(count > 0, means[counts.argmax()], 0) * _HEADROOM
-    offsets = jnp.where(held, means * _HEADROOM - origin, 0)
-    spreads = jnp.where(held, deviations * _HEADROOM, 0)
-    unit = jnp.maximum(jnp.abs(offsets), spreads).max(0, initial=_LEAST * _HEADROOM)
-    offsets, spreads = offsets / unit, spreads / unit
-    shift = jnp.sum(shares * offsets, 0)
-    variance = jnp.sum(shares * (jnp.square(offsets - shift) + jnp.square(spreads)), 0)
-    mean, deviation = jnp.stack([origin + shift * unit, jnp.sqrt(variance) * unit]) / _HEADROOM
+    offsets = jax.lax.optimization_barrier(jnp.where(held, means * _HEADROOM - origin, 0).T)
+    spreads = 0 if deviations is None else jnp.where(held, deviations * _HEADROOM, 0).T
+    shift = average(offsets)
+    unit = jnp.maximum(average(jnp.abs(offsets) + spreads), _LEAST * _HEADROOM)
+    squares = jnp.square((offsets - shift) * (1 / unit))
+    if deviations is not None:
+        squares += jnp.square(spreads / unit)
+    mean = (origin + shift[:, 0]) / _HEADROOM
+    deviation = (jnp.sqrt(average(squares)) * unit)[:, 0] / _HEADROOM
     return count, jnp.clip(mean, -LARGEST, LARGEST), jnp.minimum(deviation, LARGEST)
 
 

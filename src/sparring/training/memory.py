@@ -45,6 +45,12 @@ def needs(
     record += 8 * states * movers  # before the move, and at a time limit
     units += 4 * states  # the gates
     learning = 16 * units * movers * max(config.learner.rows_at_once(rows), rollout.envs)
+    # Afterwards the normaliser takes the whole rollout, in two float32 copies.
+    amounts = max(
+        sum(field.width for field in each.fields if field.name in each.moments)
+        for each in (policy.normaliser for policy in policies.values())
+    )
+    learning = max(learning, 8 * amounts * movers * rows)
     opponents = members * league.slots
     replay = sum(
         config.learner.replay_bytes(role, policies[role.name].memory_size)
