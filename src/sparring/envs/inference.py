@@ -46,10 +46,13 @@ def roles_by_spaces(names: Sequence[str], spaces: Sequence[Spaces]) -> tuple[Rol
 def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSpec:
     """`declared` with its teams and final roles, and its kind unless that was set."""
     stems = [_stem(name) for name in names]
-    returns = np.array([game.sum(0) for game in evidence.rewards]).reshape(-1, len(names))
+    # In units of the largest reward, so that what counts as rounding suits any scale.
+    unit = max((np.abs(game).max(initial=0) for game in evidence.rewards), default=0) or 1
+    rewards = [game / unit for game in evidence.rewards]
+    returns = np.array([game.sum(0) for game in rewards]).reshape(-1, len(names))
     samples = returns
     if declared.simultaneous and 0 < len(returns) < ENOUGH_GAMES:
-        samples = np.concatenate(evidence.rewards)  # long games, whose steps pay all seats at once
+        samples = np.concatenate(rewards)  # long games, whose steps pay all seats at once
 
     if evidence.has_scores:
         sides = _grouped(range(len(names)), lambda a, b: _are_partners(samples, stems, a, b))
