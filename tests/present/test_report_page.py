@@ -12,6 +12,8 @@ import pytest
 
 from sparring.core.errors import UsageError
 from sparring.judge.arena import RANDOM
+from sparring.judge.config import EvalConfig
+from sparring.judge.outcome import Outcome
 from sparring.judge.payoffs import Payoffs
 from sparring.present.report.contenders import Contender
 from sparring.present.report.destination import destination
@@ -51,11 +53,12 @@ def made_up_standings(runs):
             name, part = f"{run.label}@{at}", "champion" if at == 5 else "snapshot"
             field.append(Contender(name, name, part, RANDOM, place, at, 12_345_678 * at))
     spec, rng = runs[0].best.blueprint.spec, np.random.default_rng(0)
-    payoffs = Payoffs.empty(len(field), 2)
+    payoffs = Payoffs.empty(len(field), spec)
     for a, b in zip(*np.tril_indices(len(field), -1), strict=True):
         wins = 1.0 * (rng.logistic(size=64) < a - b)
-        payoffs.add(a, b, wins, 2 * wins - 1)
-    return Standings(spec, field, payoffs)
+        wins[:] = np.nan if (a, b) == (5, 3) else wins  # every game was cut
+        payoffs.record(a, b, Outcome(np.zeros(64), wins, 2 * wins - 1))
+    return Standings(spec, field, payoffs, EvalConfig())
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +125,8 @@ def test_long_names_stay_distinct_when_shortened(names):
 
 def test_a_large_payoff_table_has_a_number_and_a_tooltip_in_every_cell(shown):
     cells = shown.locator(".payoffs tbody td")
-    assert len(list(map(float, cells.all_inner_texts()))) == 13 * 13
+    numbers = [float(each) for each in cells.all_inner_texts() if each != "-"]
+    assert len(numbers) == 13 * 13 - 2  # one pair finished no game
     assert cells.nth(13).get_attribute("title").startswith(f"{NAMES[0]}@0 against random: 0.")
     assert len(set(shown.locator(".payoffs tbody th").all_inner_texts())) == 13
 

@@ -15,6 +15,7 @@ from sparring.core.paths import user_folder
 from sparring.core.spaces import EnvSpec
 from sparring.judge import merit
 from sparring.judge.levels import Level, OutOfReachError, choose_levels
+from sparring.judge.outcome import cut_notice
 from sparring.learners.dqn import DQNConfig
 from sparring.present.printouts.levels import level_lines, reach_text
 from sparring.present.text import counted
@@ -81,7 +82,7 @@ def levels(folder: str, *, games: str, seed: str, as_json: bool, **strengths: st
     weights = (each.candidate.player.weights or {} for each in found.levels)
     write_levels(run, agents[0].blueprint, dict(zip(LEVELS, weights, strict=True)), document)
     if found.cut:
-        note(f"Warning: {counted(found.cut, 'game')} had to be cut, and did not count.")
+        note(f"Warning: {cut_notice(found.cut, game.max_steps)}")
     if as_json:
         print_json("levels", document)
     else:

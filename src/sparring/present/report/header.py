@@ -19,7 +19,7 @@ def page_header(runs: Sequence[RunRecord], standings: Standings | None, verdict:
         tag("p", " ".join(verdict.findings), class_="findings"),
         (tag("p", warning, class_="warning") for warning in verdict.warnings),
         tag("ul", (_run(index, run) for index, run in enumerate(runs)), class_="runs"),
-        [tag("p", _method(runs, standings), class_="method")] if standings else [],
+        [tag("p", _method(standings), class_="method")] if standings else [],
     )
 
 
@@ -49,14 +49,11 @@ def _run(index: int, run: RunRecord) -> Html:
     )
 
 
-def _method(runs: Sequence[RunRecord], standings: Standings) -> str:
-    games = int(standings.payoffs.games.sum()) // (1 + standings.payoffs.is_mirrored)
-    greedy = [run.label for run in runs if run.evaluation.greedy]
-    moves = "greedy" if len(greedy) == len(runs) else "sampled"
-    but = f" (greedy for {', '.join(greedy)})" if 0 < len(greedy) < len(runs) else ""
-    openings = runs[0].evaluation.opening_moves
-    after = f" after {counted(openings, 'random move')}" if openings else ""
+def _method(standings: Standings) -> str:
+    games, rules = standings.payoffs.total(standings.payoffs.games), standings.rules
+    moves = "greedy" if rules.greedy else "sampled"
+    after = f" after {counted(rules.opening_moves, 'random move')}" if rules.opening_moves else ""
     return (
         f"From {counted(games, 'game')} of {len(standings.field)} players, with {moves} "
-        f"play{but}{after}. Each ± is a 95% interval."
+        f"play{after}. Each ± is a 95% interval."
     )

@@ -17,6 +17,7 @@ _CELLS = 80  # along each side of the opponents' chart
 _SHOWN_ELSEWHERE = {
     *("round", "steps", "member", "seconds", "steps_per_second", "games"),
     *("rating", "fitness", "settings", "opponents", "partner"),
+    *("rating_unit", "rating_margin", "cut", "return_so_far"),
 }
 
 

@@ -75,16 +75,16 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
     if not standings:
         yield _card("Over time", chart, logged)
         return
-    if standings.spec.is_scored and not standings.by_rating:
-        logged = "It is the mean against all the players in the table."
-    elif not standings.spec.is_scored and standings.spec.seats > 1:
+    if standings.spec.is_scored:
+        logged = ""
+    elif standings.spec.seats > 1:
         logged = "It is with the player's own copies. Dotted: in training, with its partners."
     yield _card(
         f"{standings.measure.capitalize()} over time",
         chart,
-        f"Solid: measured for this report, with its 95% interval. {logged} ★ is a run's best.",
+        f"Measured for this report, with its 95% interval. ★ is a run's best. {logged}".strip(),
     )
-    spec, games = standings.spec, counted(int(standings.payoffs.games.max()), "game")
+    spec, games = standings.spec, f"{counted(standings.games, 'game')} or more"
     labels = player_labels(runs, standings.field)
     is_wide = spec.seats > 1 and len(labels) > _MOST_IN_HALF
     nash = "The Nash mixture is the blend of these players that is hardest to beat."

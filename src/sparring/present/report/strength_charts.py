@@ -8,18 +8,17 @@ from sparring.present.report import canvas
 from sparring.present.report.canvas import LARGE, MUTED, colour
 from sparring.present.report.labels import player_labels
 from sparring.present.report.markup import Html
-from sparring.present.report.records import RunRecord
+from sparring.present.report.records import Curve, Line, RunRecord
 from sparring.present.report.standings import Standings
 
 
 def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Html:
-    is_rated = any(run.curve("rating") for run in runs)
-    measure = standings.measure if standings else "rating" if is_rated else "return"
-    key = "rating" if measure == "rating" else None if is_rated else "fitness"
-    axes = canvas.over_steps(LARGE, "Elo points above random" if key == "rating" else "return")
-    for index, run in enumerate(runs):
-        logged = run.curve(key) if key else []
-        axes.plot(*canvas.thinned(logged), ":", color=colour(index), linewidth=1.1, alpha=0.7)
+    label, logs = _logged(runs)
+    axes = canvas.over_steps(LARGE, standings.axis if standings else label)
+    for index, logged in enumerate(logs):
+        # Ratings made in training had other rivals, and perhaps another mode of play.
+        if not standings or not standings.spec.is_scored:
+            axes.plot(*canvas.thinned(logged), ":", color=colour(index), linewidth=1.1, alpha=0.7)
         if not standings:
             continue
         places = standings.of_run(index)
@@ -36,6 +35,8 @@ def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Ht
     if standings:
         labels = player_labels(runs, standings.field)
         for order, place in enumerate(standings.of_run(None)):
+            if np.isnan(standings.merits[place]):  # all its games were cut
+                continue
             axes.axhline(standings.merits[place], color=MUTED, linewidth=0.8, dashes=(4, 3))
             axes.annotate(
                 labels[place],
@@ -46,4 +47,21 @@ def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Ht
                 horizontalalignment="right",
                 color=MUTED,
             )
-    return canvas.image(axes, f"The {measure} over time")
+    return canvas.image(axes, "Strength over time")
+
+
+def _logged(runs: Sequence[RunRecord]) -> tuple[str, list[Curve]]:
+    """An axis label, and each run's own estimates. Only those in the latest unit share the axis."""
+    rated = [[line for line in run.metrics if line.get("rating") is not None] for run in runs]
+    if not any(rated):
+        return "return", [run.curve("fitness") for run in runs]
+
+    def is_elo(line: Line) -> bool:
+        return line.get("rating_unit") != "return"
+
+    elo = all(is_elo(lines[-1]) for lines in rated if lines)
+    label = "Elo points above random" if elo else "net return a game above random"
+    return label, [
+        [(line["steps"], line["rating"]) for line in lines if is_elo(line) == elo]
+        for lines in rated
+    ]

@@ -26,27 +26,25 @@ def ranking_table(standings: Standings, labels: Sequence[str]) -> Html:
             standings.show(standings.merits[place]),
             f"± {standings.show(standings.margin(place))}",
         ]
-        if standings.ratings and standings.mixture is not None:
-            if not standings.by_rating:
-                row.append(number(standings.ratings.values[place], "z,.0f"))
+        if standings.mixture is not None:
             share = f"{standings.mixture[place]:.0%}"
             bar = tag("span", share, class_="share", style=f"--share: {share}")
             row.append(bar if standings.mixture[place] else "")
         rows.append(row)
     if standings.spec.is_scored:
-        header += ["Nash"] if standings.by_rating else ["rating", "Nash"]
+        header.append("Nash")
     return table(header, rows, class_="ranking shares" if standings.spec.is_scored else "ranking")
 
 
 def payoff_table(standings: Standings, labels: Sequence[str]) -> Html:
     """Every cell has its number, and a tooltip with both players' whole names."""
     field, means = standings.field, standings.table.means
-    depths, is_small = _depths(standings), not (np.abs(means) >= 10).any()
+    depths = _depths(standings)
     link = "against" if standings.spec.is_scored else "with"
 
     def cell(row: int, column: int) -> Html:
         mean, depth = means[row, column], depths[row, column]
-        text = number(mean, "z.2f") if is_small and not 0 < abs(mean) < 0.005 else amount(mean)
+        text = number(mean, "z.2f") if standings.by_rating else amount(mean)
         ink = "above" if depth > 0 else "below"
         return tag(
             "td",
