@@ -69,7 +69,7 @@ def unbroken(cli, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "_CHECKPOINT_SHARE", 1e9)
         patch.setattr(session, "Arena", once(session.Arena))
-        patch.setattr(session, "make_engine", make_engine := once(session.make_engine))
+        patch.setattr(session, "Engine", make_engine := once(session.Engine))
         cli(*train(out))
         patch.setattr(make_engine(), "compile", lambda threads: [])
         yield out

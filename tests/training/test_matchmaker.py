@@ -37,7 +37,7 @@ def test_opponents_come_from_the_whole_archive_whatever_is_cached(tmp_path):
 
 
 def test_an_opponent_in_play_outlives_its_turn_for_eviction_and_gets_its_result(tmp_path):
-    matchmaker = league_of(tmp_path, 1, capacity=2, opponents=1)
+    matchmaker = league_of(tmp_path, 1, capacity=2, opponents=1, eviction="oldest")
     matchmaker.draw(0)
     matchmaker.hold([[True, False]])
     for _ in range(2):

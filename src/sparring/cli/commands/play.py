@@ -5,7 +5,7 @@ import functools
 import itertools
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -35,7 +35,7 @@ _SEEDS = 2**63
 def play(
     name: str,
     source: str | None,
-    settings: list[str],
+    settings: Sequence[str] = (),
     *,
     seat: str,
     seed: str | None,
