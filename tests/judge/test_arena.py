@@ -19,7 +19,7 @@ BLUEPRINT = Blueprint(spec=RepeatedTurns.spec, network=NetworkConfig(hidden=(7,)
 def expert(skill):
     """Prefers the best move of `RepeatedTurns` by `skill` logits."""
     weights = {
-        "player/normaliser/moments/obs/variance": np.ones(7, "f4"),
+        "player/normaliser/moments/obs/deviation": np.ones(7, "f4"),
         "player/actor/trunk/layers/0/weight": np.eye(7, dtype="f4"),
         "player/actor/head/weight": skill * np.eye(3, dtype="f4")[np.arange(7) % 3],
     }

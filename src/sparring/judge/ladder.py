@@ -164,11 +164,14 @@ class Ladder:
         return [{place: next(outcomes) for place in places} for _ in players]
 
     def _admit(self, player: Player, steps: int, row: Row, seed: tuple[int, ...]) -> None:
-        """If the table is full, the anchor whose neighbours are closest in steps makes room."""
+        """If the table is full, the anchor whose neighbours are closest in steps makes room.
+
+        The first stays. Later ones all but sweep random play, so it ties the scale to its zero.
+        """
         kept = list(range(len(self._anchors)))
         if len(kept) > ANCHORS:
             times = [*self._steps, steps]
-            kept.remove(min(kept[1:], key=lambda at: times[at + 1] - times[at - 1]))
+            kept.remove(min(kept[2:], key=lambda at: times[at + 1] - times[at - 1]))
         (rest,) = self._play([player], [place for place in kept if place not in row], seed)
         self._table = self._with(row | rest).among([*kept, len(self._anchors)])
         self._anchors = [*(self._anchors[at] for at in kept), player]

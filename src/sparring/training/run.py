@@ -148,10 +148,14 @@ class Run:
         return np.flatnonzero(~self.population.diverged).tolist()
 
     def _past(self, count: int) -> dict[int, Arrays]:
-        """Up to `count` of the run's own trained snapshots, spread over it, by their steps."""
+        """Up to `count` of the run's own snapshots, spread over it, by their steps."""
         roster = self.matchmaker.roster
         metas = {each: roster.meta(each) for each in roster.ids}
-        own = {m["steps"]: each for each, m in metas.items() if m["steps"] and "partner" not in m}
+        own = {
+            meta["steps"]: each
+            for each, meta in metas.items()
+            if meta["steps"] is not None and "partner" not in meta
+        }
         return {steps: self.matchmaker.weights(own[steps]) for steps in spread(sorted(own), count)}
 
     def _finite(self, report: Report, policies: Arrays, clock: Clock) -> np.ndarray:
