@@ -2,6 +2,8 @@
 
 from types import SimpleNamespace
 
+import jax
+import jax.numpy as jnp
 import pytest
 
 from sparring.core.errors import UsageError
@@ -40,3 +42,11 @@ def test_on_a_cpu_both_count_and_each_machine_holds_whole_copies(monkeypatch, ma
     check(monkeypatch, host=8, machines=machines)
     with pytest.raises(UsageError, match=r"GB of memory, and 6\.0 GB"):
         check(monkeypatch, host=6, machines=machines)
+
+
+def test_a_compiled_program_whose_working_arrays_cannot_fit_is_refused(monkeypatch):
+    mesh = SimpleNamespace(local_devices=jax.devices()[:1] * 2)
+    program = jax.jit(lambda row: jnp.sort(jnp.outer(row, row))[:, 7]).lower(jnp.ones(10**4))
+    monkeypatch.setattr(memory, "available_memory", lambda: 5e8)
+    with pytest.raises(UsageError, match=r"GB of memory, and 0\.5 GB"):
+        memory.require_room(program.compile(), mesh)

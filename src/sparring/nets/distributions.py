@@ -128,7 +128,7 @@ def within_bounds(space: ActionSpace, action: Action) -> Action:
         return action
     bounded = np.array([bound is not None for bound in space.bounds])
     low, high = np.array([bound or (-1, 1) for bound in space.bounds], np.float32).T
-    scaled = jnp.clip(high / 2 + low / 2 + action.continuous * (high / 2 - low / 2), low, high)
+    scaled = jnp.clip((high + low) / 2 + action.continuous * (high - low) / 2, low, high)
     return action._replace(continuous=jnp.where(bounded, scaled, action.continuous))
 
 
@@ -137,5 +137,5 @@ def from_bounds(space: ActionSpace, action: Action) -> Action:
     if not space.bounds:
         return action
     low, high = np.array([bound or (-1, 1) for bound in space.bounds], np.float32).T
-    half = np.where(high > low, high / 2 - low / 2, 1)
-    return action._replace(continuous=(action.continuous - (high / 2 + low / 2)) / half)
+    half = np.where(high > low, (high - low) / 2, 1)
+    return action._replace(continuous=(action.continuous - (high + low) / 2) / half)

@@ -20,6 +20,7 @@ from sparring.rollout.seating import Lineup
 from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
 from sparring.training.member import Member, Orders, Report
+from sparring.training.memory import require_room
 from sparring.training.names import names_bot
 from sparring.training.placement import ENVS
 from sparring.training.programs import BY_MEMBER, EVERYWHERE, STATE, programs, shardings
@@ -73,6 +74,8 @@ class Engine:
 
         def finish(name: str, lowered: Any) -> None:
             self._programs[name] = lowered.compile()
+            if name == "train":
+                require_room(self._programs[name], self._mesh)
 
         def submit(name: str, *arguments: Any) -> Any:
             return threads.submit(finish, name, self._programs[name].lower(*arguments))

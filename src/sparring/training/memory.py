@@ -94,6 +94,17 @@ def require_memory(config: RunConfig, env: Game, mesh: Mesh, members: int) -> No
         _require(on_each, limit, f"memory on each {device.platform.upper()}")
 
 
+def require_room(compiled: Any, mesh: Mesh) -> None:
+    """XLA's own count, where the estimate may have been too low for a game's working arrays.
+
+    If one CPU device fails to allocate, the others wait for it, and then abort the process.
+    """
+    if mesh.local_devices[0].platform == "cpu" and (use := compiled.memory_analysis()):
+        each = use.argument_size_in_bytes + use.temp_size_in_bytes
+        parts = {"rollout.envs or rollout.length": each * len(mesh.local_devices)}
+        _require(parts, available_memory(), "memory")
+
+
 def _require(parts: dict[str, float], free: float, what: str) -> None:
     if (total := sum(parts.values())) > free:
         raise UsageError(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.errors import SparringError
+from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import Factory, make_unsettled, open_game, stakes_vary_in
 from sparring.envs.checking.findings import Finding, Findings, Unplayable
@@ -43,6 +44,7 @@ def check_game(config: EnvConfig, factory: Factory | None = None) -> Checkup:
     """A game that cannot even be made raises UsageError, as it does for training."""
     findings = Findings()
     with prints_to(sys.stderr):
+        refuse_64_bit_mode()
         game = make_unsettled(config, factory)
         if isinstance(game, HostEnv):
             checkup = _check_python(game, config, factory, findings)
