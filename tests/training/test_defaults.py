@@ -36,7 +36,7 @@ def test_only_a_game_that_hides_nothing_is_opened_at_random_and_rated_greedily(g
     assert style(resolved(game).config) == (is_perfect,) * 3
 
 
-def test_a_board_of_ones_own_keeps_its_convolution_and_is_told_how_to_declare():
+def test_a_board_of_ones_own_learns_as_a_board_and_is_told_how_to_declare():
     class Own(pgx.connect_four.ConnectFour):
         pass
 
@@ -47,7 +47,9 @@ def test_a_board_of_ones_own_keeps_its_convolution_and_is_told_how_to_declare():
     stock = resolved("connect_four")
     hidden = resolved(Own, "env.stakes_vary=false")
     declared = resolved(Own, "env.stakes_vary=false", "env.perfect_information=true")
-    assert hidden.config.network == stock.config.network and not any(style(hidden.config))
+    assert hidden.config.network == stock.config.network
+    assert hidden.config.learner == stock.config.learner
+    assert style(hidden.config)[:2] == (False, False)
     assert declared.config.model_copy(update={"env": stock.config.env}) == stock.config
     assert [is_told(*each) for each in (hidden, declared, stock)] == [True, False, False]
 

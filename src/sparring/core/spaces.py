@@ -161,6 +161,12 @@ class EnvSpec(Settings):
         return len(role.seats) if self.simultaneous else 1
 
 
+def is_undeclared_board(spec: EnvSpec) -> bool:
+    """Whether rivals take turns on a grid, and nobody has said if they see all of it."""
+    is_board = spec.is_scored and bool(spec.grids) and not spec.simultaneous
+    return is_board and "perfect_information" not in spec.model_fields_set
+
+
 def name_fields(observation: Any, name: str = "obs") -> dict[str, Any]:
     """Flatten an observation: a lone array is `obs`, an entry of a dict or tuple `obs.KEY`."""
     if isinstance(observation, tuple):

@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 
+from sparring.core.spaces import is_undeclared_board
 from sparring.judge.ladder import Strength
 from sparring.nets.config import NetworkConfig
 from sparring.present.text import MISSING, amount, counted, duration, number, table
 from sparring.training.events import MemberStatus, Opening, Progress
 
-_UNDECLARED = "Training as a hidden-information game. If not, set env.perfect_information=true."
+_UNDECLARED = "If this game hides nothing from any seat, set env.perfect_information=true."
 
 
 def opening_lines(opening: Opening) -> list[str]:
@@ -31,12 +32,10 @@ def opening_lines(opening: Opening) -> list[str]:
     if opening.machines > 1:
         place += f" of {opening.machines} machines"
     start = "Training" if opening.resumed_at is None else f"Resuming at step {opening.resumed_at:,}"
-    is_board = spec.is_scored and spec.grids and not spec.simultaneous
-    is_undeclared = "perfect_information" not in spec.model_fields_set
     return [
         f"{config.env.id} ({', '.join(game)}): {', '.join(method)}",
         f"{start} in {os.path.commonpath(opening.folders)}, on {place}; compiling...",
-        *([_UNDECLARED] if is_board and is_undeclared and opening.resumed_at is None else []),
+        *([_UNDECLARED] if is_undeclared_board(spec) and opening.resumed_at is None else []),
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 
 from sparring.agents.weights import Blueprint
-from sparring.core.spaces import EnvSpec, ObservationField
+from sparring.core.spaces import EnvSpec, ObservationField, is_undeclared_board
 from sparring.learners.registry import LEARNERS
 from sparring.training.config import RunConfig
 from sparring.training.reading import Layer, file_layer, mapping_layer
@@ -38,7 +38,10 @@ def from_spaces(spec: EnvSpec, hosted: bool = False) -> list[Layer]:
     if hosted:
         presets.append("python-contest" if spec.is_scored else "python-returns")
     may_hide = spec.is_scored and (spec.simultaneous or not spec.perfect_information)
-    if spec.is_scored:
+    if is_undeclared_board(spec):
+        may_hide = False
+        presets.append("undeclared-board")
+    elif spec.is_scored:
         presets.append("hidden-information" if may_hide else "perfect-information")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
