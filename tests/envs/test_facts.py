@@ -86,3 +86,10 @@ def test_openspiel_says_where_its_channels_are(name, grid):
 
 def test_kriegspiel_is_played_and_takes_its_odd_parameter():
     assert not facts("openspiel:kriegspiel", kwargs={"50_move_rule": False})[0]
+
+
+@pytest.mark.parametrize(
+    "id", ["openspiel:nim", "openspiel:python_tic_tac_toe", "pettingzoo:mpe/simple-v3"]
+)
+def test_a_librarys_own_games_can_be_made_by_any_worker(id):
+    assert make_env(EnvConfig(id=id)).config.workers == "auto"

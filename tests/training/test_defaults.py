@@ -54,7 +54,9 @@ def test_a_board_of_ones_own_learns_as_a_board_and_is_told_how_to_declare():
     assert [is_told(*each) for each in (hidden, declared, stock)] == [True, False, False]
 
 
-def test_a_large_image_gets_a_small_rollout_and_a_convolution_that_sees_every_pixel():
+def test_a_large_image_gets_a_small_rollout_and_a_convolution_that_sees_every_pixel(monkeypatch):
+    monkeypatch.setattr(resolving, "measure_speed", lambda _: None)
+
     def game():
         return Spaces(gymnasium.spaces.Box(0, 255, (200, 200, 3), np.uint8))
 
@@ -65,7 +67,8 @@ def test_a_large_image_gets_a_small_rollout_and_a_convolution_that_sees_every_pi
 
 
 def at_speed(monkeypatch, steps_a_second, budget):
-    monkeypatch.setattr(resolving, "measure_speed", lambda _: Speed(1 / steps_a_second, 10))
+    step = 1 / steps_a_second
+    monkeypatch.setattr(resolving, "measure_speed", lambda _: Speed(step, step, 10))
     return resolved(Spaces, budget).config
 
 
@@ -87,4 +90,4 @@ def test_a_games_speed_and_length_are_measured(monkeypatch):
     env = resolved(Spaces).env
     ticks = iter(np.arange(1000) / 30)
     monkeypatch.setattr(speed, "perf_counter", lambda: next(ticks))
-    assert speed.measure_speed(env) == pytest.approx(Speed(1 / 30, 1))
+    assert speed.measure_speed(env) == pytest.approx(Speed(1 / 30, 1 / 30, 1))

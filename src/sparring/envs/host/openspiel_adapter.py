@@ -49,7 +49,10 @@ def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
         raise UsageError(f"openspiel:{name} has unmatched brackets. Write GAME(a=1,b=2).")
     given = {**pyspiel.game_parameters_from_string(name), **kwargs}
     given.pop("name", None)
-    return OpenSpielGame(pyspiel.load_game(short, _checked(short, given)))
+    loaded = pyspiel.load_game(short, _checked(short, given))
+    game = OpenSpielGame(loaded)
+    game.is_local = not type(loaded).__module__.startswith(("pyspiel", "open_spiel."))
+    return game
 
 
 def wrap(made: Any) -> HostEnv | None:

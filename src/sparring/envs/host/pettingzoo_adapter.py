@@ -59,7 +59,10 @@ def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
         except PettingZooRegistryError:
             return None
         arguments = _checked(entry, kwargs)
-        return wrap(entry.make(**arguments))
+        made = entry.make(**arguments)
+        if game := wrap(made):
+            game.is_local = not _is_stock(made)
+        return game
     except ImportError as error:
         raise UsageError(
             f"pettingzoo:{name} needs {error.name or 'more packages'}. "

@@ -21,7 +21,8 @@ _PATIENCE = 1.0  # seconds of waiting for a slow game to end
 
 
 class Speed(NamedTuple):
-    step_seconds: float  # the median, which a busy machine hardly moves
+    step_seconds: float  # the median
+    least_seconds: float  # of the quickest step, which a busy machine hardly moves
     game_length: int | None = None  # steps; None if no game ended
     copies: int = 1  # that are stepped at the same time
 
@@ -31,7 +32,7 @@ class Speed(NamedTuple):
 
     @property
     def is_very_slow(self) -> bool:
-        return self.step_seconds > VERY_SLOW_STEP
+        return self.least_seconds > VERY_SLOW_STEP
 
 
 def measure_speed(hosted: Hosted) -> Speed | None:
@@ -65,6 +66,7 @@ def measure_speed(hosted: Hosted) -> Speed | None:
     workers = core_count() if hosted.config.workers == "auto" else hosted.config.workers
     return Speed(
         statistics.median(seconds),
+        min(seconds),
         round(statistics.mean(lengths)) if lengths else None,
         1 if hosted.factory else max(workers, 1),  # a function may have to stay in this process
     )

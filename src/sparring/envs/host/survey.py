@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import random
-import statistics
 from collections.abc import Iterator, Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -117,7 +116,7 @@ def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Itera
                 moves, started = random_moves(spec, moment, rngs), perf_counter()
                 moment = game.step(moves)
                 seconds.append(perf_counter() - started)
-                if len(seconds) == _SLOW_STEPS and statistics.median(seconds) > VERY_SLOW_STEP:
+                if len(seconds) == _SLOW_STEPS and min(seconds) > VERY_SLOW_STEP:
                     left = 0
                 rewards.append(score_of(moment, spec.seats))
             if moment.terminated or moment.truncated:
