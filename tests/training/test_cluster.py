@@ -228,6 +228,11 @@ def test_a_process_whose_peer_never_arrives_says_what_to_check(machines):
         process.ends(LOST, "did not meet", "within 1 seconds")
 
 
+def test_a_port_that_is_taken_is_refused(machines):
+    with socket.create_server(("127.0.0.1", machines.port)):
+        machines.one(0, "train", "tic_tac_toe").ends(2, "a free port")
+
+
 def test_a_frozen_process_is_lost(machines):
     script = (
         "import os, signal\n"

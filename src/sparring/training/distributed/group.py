@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sparring.core.errors import SparringError, TrainingError, UsageError, command
+from sparring.core.errors import SparringError, UsageError, command
 from sparring.store.tensors import Arrays, Meta, pack, unpack
 from sparring.training.distributed.cluster import Cluster
 from sparring.training.distributed.last_message import LastMessage
@@ -136,7 +136,10 @@ def _initialize(cluster: Cluster) -> None:
             heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         )
     except jax.errors.JaxRuntimeError as error:
-        raise TrainingError(f"Cannot meet at {cluster.coordinator}. {summary(error)}") from None
+        raise UsageError(
+            f"Cannot start at {cluster.coordinator}. {summary(error)} The coordinator must name "
+            "the machine of process 0 and a free port, and only one process has id 0."
+        ) from None
     except RuntimeError:
         raise UsageError(
             "JAX has already started in this process, so it cannot join others. Train with a "
