@@ -105,7 +105,7 @@ def _bradley_terry(payoffs: Payoffs, pairs: tuple[np.ndarray, ...], design: np.n
 
 def find_circles(table: Estimate, par: float) -> list[tuple[int, int, int]]:
     """Each (a, b, c) where a clearly beats b, b beats c, and c beats a; the clearest first."""
-    lead = np.nan_to_num((table.means - par) / np.maximum(table.errors, 1e-12))
+    lead = np.nan_to_num((table.means - par) / np.maximum(table.errors, 1e-100))
     # With more than two sides, each of a pair may do well among copies of the other.
     lead = np.where(lead > lead.T, lead, 0)
     weakest = np.minimum(np.minimum(lead[:, :, None], lead[None]), lead.T[:, None])

@@ -7,7 +7,7 @@ from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, Blueprint, nest, unnest
 from sparring.judge import merit
 from sparring.judge.arena import Arena, Match, Player
-from sparring.judge.ladder import ANCHORS, Ladder, Past, Strength, known
+from sparring.judge.ladder import Ladder, Past, Strength, known
 from sparring.training.budget import Clock
 from sparring.training.config import RunConfig
 from sparring.training.equilibrium import Equilibrium
@@ -17,6 +17,9 @@ from sparring.training.players import trained, untrained
 # Unless told otherwise, evaluation runs a network at most this often for each step of training,
 # and the table of the `nash` sampler takes this many steps.
 _AFFORDABLE = 0.1
+# Each such part of a run adds an anchor. There are more than the ladder keeps, so that those which
+# crowd the start of a run are pushed out.
+_SPANS = 14
 
 
 class Examiner:
@@ -46,7 +49,7 @@ class Examiner:
 
     def measure(self, members: dict[int, Arrays], clock: Clock, past: Past, is_last: bool) -> None:
         seed, steps_before = (self._seed, clock.round), self._arena.steps
-        spacing = 0 if is_last else clock.steps / (clock.progress or 1) / ANCHORS
+        spacing = 0 if is_last else clock.steps / (clock.progress or 1) / _SPANS
         strengths = self.ladder.measure(list(members.values()), seed, clock.steps, spacing, past)
         self.strengths = dict(zip(members, strengths, strict=True))
         matches = {
