@@ -76,3 +76,10 @@ def test_a_factory_may_give_dict_observations_and_a_shaped_half_bounded_box(fact
     _, last = env.step(env.reset(KEY)[0], (action,), KEY)
     assert last.movers[0].obs["obs.last"].tolist() == [[[1.5], [0]]]
     assert (last.terminated, last.truncated) == (True, False)
+
+
+def test_a_pole_that_falls_on_the_last_allowed_step_terminates():
+    env, key = make("gymnax:CartPole-v1", max_steps_in_episode=1), jax.random.key(0)
+    state, _ = env.reset(key)
+    _, last = env.step(state.replace(theta=state.theta + 1), (choose(0),), key)
+    assert last.terminated and not last.truncated
