@@ -85,8 +85,8 @@ def find_game(names: Sequence[str], source: str | None, settings: Sequence[str] 
     env, bots = make_env(config), list(filter(names_bot, names))
     require_same_game(runs, config, env)
     venue = Venue(env, config, bots, jax.local_device_count())
-    own = Layer(tuple(entry for entry in layer.entries if entry.below("env")))
-    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps, own)
+    keys = Layer(tuple(entry for entry in layer.entries if entry.below("env")))
+    return Game(canonical_id(config.id), venue, _evaluation(layer).max_steps, keys)
 
 
 def agents_and_settings(arguments: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -100,7 +100,7 @@ class _JaxTable:
         return self._moment(*self._reset(next(self._seeds)))
 
     def step(self, moves: Moves) -> Moment:
-        chosen, actions = {seat: move for seat, *move in moves}, []
+        chosen, actions = {move[0]: move[1:] for move in moves}, []
         for role, seats in zip(self.spec.roles, self._seats, strict=True):
             discrete = np.zeros((len(seats), len(role.action.branches)), np.int32)
             continuous = np.zeros((len(seats), len(role.action.bounds)), np.float32)
