@@ -117,7 +117,7 @@ def _has_nan_or_infinity(value: Any) -> bool:
 def _not_finite(seat: int, field: ObservationField) -> Breach:
     return Breach(
         f"gave seat {seat} an observation ({field.name}) with NaN or infinity. "
-        "Make every entry finite."
+        "Make every entry finite, and within the ±3.4e38 of float32."
     )
 
 
