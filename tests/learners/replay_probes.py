@@ -38,6 +38,19 @@ class Slide(Probe):
         return 2 * state.luck - 1 + state.note
 
 
+def scaled(kind, factor):
+    """A game of this class, with its rewards times its `factor`."""
+
+    class Scaled(kind):
+        def step(self, state, actions, key):
+            state, step = super().step(state, actions, key)
+            return state, step._replace(reward=step.reward * self.factor)
+
+    game = Scaled()
+    game.factor = factor
+    return game
+
+
 def slide_reward(obs, action, next_obs):
     return -(obs[:, 0] ** 2)
 

@@ -9,33 +9,25 @@ from sparring.rollout.venue import Venue
 from sparring.training.config import RunConfig
 from sparring.training.member import Member, Orders
 from tests import probes
-from tests.learners.replay_probes import Slide
+from tests.learners.replay_probes import Slide, scaled
 
 REPLAY = {"warm_up": 0, "capacity": 512, "batch": 16, "gradient_steps": 2}
-
-
-def scaled(kind):
-    class Scaled(kind):
-        def step(self, state, actions, key):
-            state, step = super().step(state, actions, key)
-            return state, step._replace(reward=step.reward * self.factor)
-
-    return Scaled()
 
 
 @pytest.mark.parametrize(
     ("kind", "game", "settings"),
     [
         ("ppo", probes.RepeatedTurns, {"epochs": 1, "minibatches": 2}),
-        ("poca", probes.Sacrifice, {"epochs": 1, "minibatches": 2}),
         ("dqn", probes.RepeatedTurns, REPLAY),
-        ("svg", Slide, REPLAY | {"model_steps": 2, "model_hidden": (8,), "horizon": 2}),
+        # The others are held to it more loosely by test_learning.py.
+        pytest.param("poca", probes.Sacrifice, {"epochs": 1}, marks=pytest.mark.slow),
+        pytest.param("svg", Slide, REPLAY | {"model_steps": 2}, marks=pytest.mark.slow),
         pytest.param("sac", Slide, REPLAY, marks=pytest.mark.slow),
         pytest.param("mbpo", Slide, REPLAY | {"model_steps": 2}, marks=pytest.mark.slow),
     ],
 )
 def test_the_scale_of_the_rewards_does_not_matter(kind, game, settings):
-    game = scaled(game)
+    game = scaled(game, 1)
     config = RunConfig(
         env={"id": "probe"},
         learner={"kind": kind, "lr": 0.01, "optimiser": "adam", **settings},
@@ -43,7 +35,6 @@ def test_the_scale_of_the_rewards_does_not_matter(kind, game, settings):
         rollout={"envs": 8, "length": 4},
         league={"sampler": "self"},
     )
-    game.factor = 1
     member = Member(config, Venue(game))
     start = jax.jit(member.init)(jax.random.key(0), jnp.zeros(0, int), None)
     hyper = config.learner.continuous() | {"progress": 0.0}
