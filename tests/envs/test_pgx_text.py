@@ -128,7 +128,7 @@ def test_only_a_showdown_tells_the_other_card(id):
     ("id", "moves", "reason"),
     [
         ("chess", "f2f3 e7e5 g2g4 d8h4", "Checkmate."),
-        ("chess", "g1f3 g8f6 f3g1 f6g8 " * 2, "Threefold repetition."),
+        ("chess", "g1f3 g8f6 f3g1 f6g8 " * 2 + "g1f3", "Threefold repetition."),
         (
             "chess",
             "e2e3 a7a5 d1h5 a8a6 h5a5 h7h5 h2h4 a6h6 a5c7 f7f6 c7d7 e8f7 d7b7 d8d3 b7b8 d3h7 "
