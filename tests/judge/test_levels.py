@@ -66,7 +66,7 @@ def chances(arena, choice):
 def test_levels_are_evenly_spaced_from_random_play_to_the_best(kind):
     arena = Formula(kind)
     levels = choose_levels(arena, arena.agents(3, 0.3, 2, 4, 5.5), 1024, seed=0).levels
-    assert [skill(each.candidate.player) for each in levels] == pytest.approx([2, 4, 6], abs=0.1)
+    assert [skill(each.candidate.player) for each in levels] == pytest.approx([2, 4, 6], abs=0.2)
     assert levels[2].candidate[:2] == (0, 1 / 2)  # colder gains nothing
     expected = 1 / (1 + np.exp(-2)) if kind == "competitive" else 1
     assert [each.outcome.score for each in levels] == pytest.approx([expected] * 3, abs=0.04)

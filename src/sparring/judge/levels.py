@@ -25,7 +25,7 @@ LEVELS = ("easy", "medium", "hard")
 _COOL = (1.0, 1 / 2, 1 / 4, 1 / 8)
 _HOTTEST = 4096.0  # where little is left of the champion
 # For the others. Two cold players repeat a few games, and who wins those says little.
-_CHAMPIONS_WARM, _SNAPSHOTS_WARM = (1.0, 2.0, 4.0, 16.0), (1.0, 2.0)
+_CHAMPIONS_WARM, _SNAPSHOTS_WARM = (1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0), (1.0, 2.0)
 _SATURATED = 0.9  # a win rate against random, above which it no longer tells players apart
 _REFINEMENTS = 2
 _BATCH = 8  # pairs tried at a time, and pairs that get a second, longer trial
@@ -167,6 +167,9 @@ class _Search:
             *(self._candidate(source, self._warmth * each) for source, each in warm),
         ]
         scores: dict[Pair, float] = {}
+        # A given level's outer step is the same for every pair, and must not hide the others.
+        settled = {"easy": (_HARD + 1, _NOBODY), "medium": (_HARD, _HARD + 1)}
+        ignored = [settled[level] for level in given]
 
         def play(pairs: Sequence[Pair], games: int) -> None:
             new = sorted(set(pairs) - set(scores))
@@ -176,7 +179,7 @@ class _Search:
 
         def smallest_step(pair: Pair) -> float:
             """A step that is yet to be played may be as large as any."""
-            return min(scores.get(step, 1.0) for step in _steps(pair))
+            return min(scores.get(step, 1.0) for step in _steps(pair) if step not in ignored)
 
         middle = range(_HARD + 1, len(field))
         play([step for each in middle for step in ((each, _NOBODY), (_HARD, each))], self._few)
