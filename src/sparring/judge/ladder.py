@@ -22,7 +22,7 @@ from sparring.judge.outcome import Outcome, mean_of
 from sparring.judge.payoffs import Payoffs
 from sparring.judge.ratings import Unit, fit_ratings, rating_unit
 
-ANCHORS = 10  # beside `random`
+ANCHORS = 12  # beside `random`
 _PROMOTION = 0.72  # the win rate against the newest anchor that makes another
 
 Past = Callable[[int], Mapping[int, Arrays]]  # up to so many earlier agents, by their steps
