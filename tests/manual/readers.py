@@ -27,11 +27,14 @@ from sparring.training.names import names_run, split_name
 from sparring.training.reading import argument_layer
 from sparring.training.resolve import resolve, source_layer
 from tests.agents.made_up import as_run, random_weights
-from tests.manual.pages import blocks
+from tests.manual.pages import README, blocks
 
 COMMANDS = typer.main.get_command(app).commands
 SMALL = ["rollout.envs=8", "rollout.length=4", "eval.games=8", "placement.devices=1"]
 STEPS = "6000"  # gives each stage of eight partners an update
+README_RUN = "runs/connect_four"
+# More rounds than the league has room for, as in the real run: some snapshots are evicted.
+PAST_CAPACITY = ["rollout.updates=1", "network.channels=4", "--steps", str(110 * 8 * 4)]
 
 
 def invoke(*arguments):
@@ -93,6 +96,29 @@ class DryReader:
                 untrained_run(path, resolved)
 
 
+class ShortRunReader(DryReader):
+    """Really trains the README's run, and runs each command whose agents all come from it."""
+
+    def __init__(self):
+        self.done_in_readme = set()  # what they wrote is in every page's folder
+
+    def follow(self, page):
+        self.in_readme = page == README
+        super().follow(page)
+
+    def sparring(self, name, *arguments):
+        given = parsed(name, arguments)
+        folders = {agent.partition("@")[0] for agent in agents_in(given)} - {"random"}
+        if self.in_readme and name == "train":
+            run_shrunk(name, arguments, *PAST_CAPACITY)
+        elif folders != {README_RUN}:
+            super().sparring(name, *arguments)
+        elif (name, arguments) not in self.done_in_readme:
+            run_shrunk(name, arguments)
+        if self.in_readme:
+            self.done_in_readme.add((name, arguments))
+
+
 class RealReader(DryReader):
     """Runs each command with a tiny budget, unless it needs several machines."""
 
@@ -102,15 +128,20 @@ class RealReader(DryReader):
         super().shell(words)
 
     def sparring(self, name, *arguments):
-        given = parsed(name, arguments)
-        if needs_machines(given):
+        if needs_machines(parsed(name, arguments)):
             super().sparring(name, *arguments)
-        elif given.get("web"):
-            fetch_the_page(name, *arguments)
         else:
-            # Where a flag is given twice, the last counts.
-            timeless = ["--steps" if each == "--minutes" else each for each in arguments]
-            invoke(name, *timeless, *shrinking(name, given))
+            run_shrunk(name, arguments)
+
+
+def run_shrunk(name, arguments, *more):
+    given = parsed(name, arguments)
+    if given.get("web"):
+        fetch_the_page(name, *arguments)
+    else:
+        # Where a flag is given twice, the last counts.
+        timeless = ["--steps" if each == "--minutes" else each for each in arguments]
+        invoke(name, *timeless, *shrinking(name, given), *more)
 
 
 def parsed(name, arguments):

@@ -14,14 +14,14 @@ import sparring
 from sparring import UsageError
 from tests import runs
 from tests.manual.pages import PAGES, README, ROOT, blocks
-from tests.manual.readers import DryReader, RealReader
+from tests.manual.readers import README_RUN, DryReader, RealReader, ShortRunReader
 
 # The contributing page's examples change the package, so tests/test_new_parts.py runs them.
 FOLLOWED = [page for page in PAGES[1:] if blocks(page) and page.name != "contributing.md"]
 
 
 @pytest.fixture(
-    scope="module", params=[DryReader, pytest.param(RealReader, marks=pytest.mark.slow)]
+    scope="module", params=[ShortRunReader, pytest.param(RealReader, marks=pytest.mark.slow)]
 )
 def after_readme(request, tmp_path_factory):
     """A reader, and the folder in which it followed the README."""
@@ -52,6 +52,25 @@ def test_a_pages_commands_configs_and_python_work(page, after_readme, clone):
     reader, folder = after_readme
     shutil.copytree(folder / "runs", clone / "runs")
     reader.follow(page)
+
+
+def test_the_readmes_run_is_really_trained_until_its_league_is_full(after_readme):
+    reader, folder = after_readme
+    run = folder / README_RUN
+    assert runs.summary(run)["snapshots"] > 15 and (run / "report.html").exists()
+    if isinstance(reader, ShortRunReader):
+        assert runs.summary(run)["rounds"] > runs.summary(run)["snapshots"]
+
+
+@pytest.mark.parametrize(
+    "command", ["eval runs/connect_four@999 random", "export runs/connect_four@999 --onnx a.onnx"]
+)
+def test_a_snapshot_that_the_readmes_run_lacks_is_caught(command, after_readme, clone):
+    reader, folder = after_readme
+    (clone / "runs").symlink_to(folder / "runs")
+    (clone / "page.md").write_text(f"```sh\nsparring {command}\n```\n")
+    with pytest.raises(AssertionError, match="999"):
+        reader.follow(clone / "page.md")
 
 
 @pytest.mark.parametrize(
