@@ -25,6 +25,7 @@ from sparring.judge.round_robin import Entrant, play_round_robin
 from sparring.present.printouts.eval import result_lines
 from sparring.present.printouts.train import ending_lines
 from sparring.present.report import tournament
+from sparring.present.report.contenders import field_steps
 from sparring.present.report.records import read_runs
 from sparring.present.report.verdict import judge
 from sparring.present.status import headline
@@ -132,6 +133,13 @@ def test_training_and_the_report_give_a_champion_one_rating():
         gaps.append((logged.rating - reported) / logged.rating_margin)
         assert logged.rating_margin < 0.15 * reported
     assert abs(np.mean(gaps)) < 1
+
+
+def test_a_report_plays_the_snapshots_that_training_rated_against():
+    kept = list(range(0, 400, 10))
+    field = field_steps(kept, [0, 11, 19, 390], 15)
+    assert {0, 10, 20, 390} < set(field) and len(field) == ANCHORS
+    assert field_steps(kept, [], 4) == field_steps(kept, range(9), 4) == [0, 100, 200, 300]
 
 
 def test_a_ladder_of_the_first_release_starts_again_from_the_league():

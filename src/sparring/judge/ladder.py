@@ -129,6 +129,10 @@ class Ladder:
         (row,) = self._play([self.player(weights)], range(len(self._anchors)), seed)
         return self._strength(row)._replace(fitness=strength.fitness)
 
+    @property
+    def anchor_steps(self) -> list[int]:
+        return self._steps[1:]
+
     def state(self) -> tuple[Arrays, Any]:
         weights = {str(at): anchor.weights or {} for at, anchor in enumerate(self._anchors)}
         arrays = nest({**weights, "table": {"sums": self._table.sums}})

@@ -39,6 +39,7 @@ def write_results(run: Run, clock: Clock) -> None:
         "champion": run.champion,
         "champion_details": champion,
         "rated": run.config.eval.model_dump(include={"greedy", "opening_moves"}),
+        "anchor_steps": run.examiner.ladder.anchor_steps,
         "snapshots": len(run.matchmaker.roster),
         "versions": {"python": platform.python_version(), **versions},
     }

@@ -4,16 +4,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from pydantic import TypeAdapter
+
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import unnest
 from sparring.core.errors import DamagedFileError, UsageError
+from sparring.core.settings import Count
 from sparring.envs.host.bots import Bot
 from sparring.judge.arena import Player
+from sparring.judge.ladder import ANCHORS
 from sparring.judge.pairings import spread
 from sparring.league.archive import Archive
 from sparring.present.report.records import Line, RunRecord
 from sparring.store.atomic import files_named
 from sparring.store.damage import reading
+from sparring.store.documents import read_json
 from sparring.store.tensors import read_tensors
 from sparring.training.examiner import stored_rivals
 from sparring.training.folder import CHECKPOINT_FILE
@@ -94,13 +99,31 @@ def history(
     ]
     # Of the members that were saved together, the fittest.
     own.sort(key=lambda each: (metas[each]["steps"], metas[each].get("fitness") or 0))
-    for each in spread(list({metas[each]["steps"]: each for each in own}.values()), count):
+    by_steps = {metas[each]["steps"]: each for each in own}
+    for each in map(by_steps.__getitem__, field_steps(list(by_steps), _anchor_steps(run), count)):
         # A run that is training evicts as we read, and that is no fault.
         with _left_out(f"Snapshot {each}", note if part == "champion" else lambda _: None):
             chosen.append(
                 contender(each, "snapshot", _snapshot(run, each, temperature), metas[each])
             )
     return chosen
+
+
+def field_steps(kept: list[int], anchor_steps: Sequence[int], count: int) -> list[int]:
+    """Up to `count` of the `kept`. Ratings depend on the field, so training's comes first."""
+    if not kept or not 0 < len(anchor_steps) <= count:
+        return spread(kept, count)
+    nearest = {min(kept, key=lambda steps: abs(steps - each)) for each in anchor_steps}
+    rest = [steps for steps in kept if steps not in nearest]
+    return sorted([*nearest, *spread(rest, min(count, ANCHORS) - len(nearest))])
+
+
+def _anchor_steps(run: RunRecord) -> list[int]:
+    if run.champion is None:
+        return []
+    with reading(run.folder.summary):
+        stored = read_json(run.folder.summary, "summary").get("anchor_steps", [])
+        return TypeAdapter(list[Count]).validate_python(stored)
 
 
 def _snapshot(run: RunRecord, snapshot: int, temperature: float) -> Player:
