@@ -4,10 +4,10 @@ from sparring.core.errors import DamagedFileError, UsageError
 
 # Raise a number when older releases would misread the file, and keep reading the older form.
 VERSIONS: dict[str, int] = {
-    "snapshot": 1,
+    "snapshot": 2,  # 2: the spec has the game's facts, and moments a deviation
     "league": 2,  # 2: the journal may hold adds
-    "checkpoint": 1,
-    "config": 1,
+    "checkpoint": 2,  # 2: likewise, and the ladder keeps a payoff table
+    "config": 2,  # 2: more `env` keys, and `eval.max_steps` cuts a game
     "summary": 1,
     "eval": 1,
     "run": 1,
@@ -19,7 +19,7 @@ VERSIONS: dict[str, int] = {
     "chunk": 1,
     "report": 1,
     "game": 1,
-    "levels": 1,
+    "levels": 2,  # 2: as for a snapshot
     "onnx": 1,
 }
 
