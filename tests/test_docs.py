@@ -1,8 +1,8 @@
 """The manual's reference keeps up with the code. tests/manual/ runs its examples."""
 
-import inspect
-import pkgutil
 import re
+import subprocess
+import sys
 
 import pytest
 import typer
@@ -13,7 +13,9 @@ from tests.manual.pages import FENCED, PAGES, README, ROOT, rows, sections
 
 PUBLIC = (ROOT / "tests/stored/public-names.txt").read_text().splitlines()
 CLI = typer.main.get_command(app)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name
+)
 
 
 def flags_of(command):
@@ -25,42 +27,28 @@ def flags_of(command):
     }
 
 
-def parameters(function):
-    """As the manual prints them: without `self` and types."""
-    signature = inspect.signature(function)
-    kept = [
-        each.replace(annotation=each.empty)
-        for each in signature.parameters.values()
-        if each.name != "self"
-    ]
-    return str(inspect.Signature(kept)).replace("'", '"')
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    pytest.importorskip("mkdocs")
+    folder = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "-d", folder], cwd=ROOT, check=True)
+    return folder
 
 
-def python_page():
-    """By full name: the parameters that are printed with it, if any."""
+@pytest.fixture(scope="module")
+def python_reference(site):
+    """By full name: the text of its docstring in the built page."""
+    html = (site / "python/index.html").read_text()
+    parts = re.split(r'<h\d id="(sparring\.[^"]+)" class="doc doc-heading">', html)
     return {
-        f"{package}.{name}": bracket + rest
-        for package, text in sections(ROOT / "docs/python.md").items()
-        for codes, _ in rows(text)
-        for name, bracket, rest in (code.partition("(") for code in codes)
+        name: "".join(re.findall("<p>(.*?)</p>", text, re.S))
+        for name, text in zip(parts[1::2], parts[2::2], strict=True)
     }
 
 
-def is_implied(name, page):
-    """Whether it is an argument of its class's constructor, or a listed class has the same."""
-    owner, _, member = name.rpartition(".")
-    if member in re.findall(r"\w+", page.get(owner, "")):
-        return True
-    own = pkgutil.resolve_name(name)
-    others = [pkgutil.resolve_name(each) for each in page if each.endswith(f".{member}")]
-    if isinstance(own, int):  # a subclass's own value, as of `exit_code`
-        return bool(others)
-    return any(getattr(each, "__func__", each) is getattr(own, "__func__", own) for each in others)
-
-
 def test_the_config_page_has_the_keys_defaults_and_descriptions_of_the_code():
-    mend = "run `python -m tests.manual.config_tables`"
-    assert config_tables.PAGE.read_text() == config_tables.page_as_the_code_has_it(), mend
+    fix = "run `python -m tests.manual.config_tables`"
+    assert config_tables.PAGE.read_text() == config_tables.page_as_the_code_has_it(), fix
 
 
 def test_the_commands_page_has_a_section_for_each_command_and_no_other():
@@ -81,20 +69,20 @@ def test_a_commands_section_has_its_flags_and_their_defaults(name):
             assert listed[flag] == f"`{parameter.default}`", flag
 
 
-def test_the_python_page_has_every_public_name():
-    page = python_page()
+def test_every_public_name_has_a_docstring_in_the_built_reference(python_reference):
     names = [name for name in PUBLIC if name.startswith("sparring.") and "(" not in name]
-    assert [name for name in names if name not in page and not is_implied(name, page)] == []
+    assert [name for name in names if not python_reference.get(name)] == []
 
 
-def test_the_python_page_has_only_public_names_and_their_real_signatures():
-    for name, printed in python_page().items():
-        owner, _, member = name.rpartition(".")
-        if name not in PUBLIC:  # a dataclass's field is listed only as its constructor's argument
-            thing = pkgutil.resolve_name(owner)
-            assert member in inspect.signature(thing).parameters, name
-        elif printed or inspect.isroutine(pkgutil.resolve_name(name)):
-            assert printed == parameters(pkgutil.resolve_name(name)), name
+def test_the_built_reference_has_only_public_names(python_reference):
+    """The list has a dataclass's field only as an argument of its constructor."""
+    listed = {re.sub(r"\((?:\d+: )?(\w+)=?\)", r".\1", line) for line in PUBLIC}
+    assert set(python_reference) <= listed
+
+
+def test_the_site_loads_nothing_from_the_network(site):
+    tags = re.compile(r'<(?:link|script|img)\b[^>]*"(?:https?:)?//[^>]*>')
+    assert [tag for page in site.rglob("*.html") for tag in tags.findall(page.read_text())] == []
 
 
 @each_page
@@ -126,4 +114,5 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_lists_every_page():
     index = sections(README)["Manual"]
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in index] == []
+    names = {page.name for page in PAGES[1:]} - {"index.md"}
+    assert [name for name in names if f"(docs/{name})" not in index] == []
