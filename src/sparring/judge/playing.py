@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from sparring.agents.keys import as_key
 from sparring.agents.policy import Memory, Policies
@@ -29,7 +29,7 @@ class Job(NamedTuple):
     used: Bool[Array, " lanes"]
     key: Int[Array, " 2"]
     bank: Int[Array, ""]
-    max_steps: Int[Array, ""]
+    max_steps: Int[ArrayLike, ""]
 
 
 class Standing(NamedTuple):
