@@ -34,7 +34,8 @@ SMALL = ["rollout.envs=8", "rollout.length=4", "eval.games=8", "placement.device
 STEPS = "6000"  # gives each stage of eight partners an update
 README_RUN = "runs/connect_four"
 # More rounds than the league has room for, as in the real run: some snapshots are evicted.
-PAST_CAPACITY = ["rollout.updates=1", "network.channels=4", "--steps", str(110 * 8 * 4)]
+PAST_CAPACITY = ["rollout.updates=1", "--steps", str(110 * 8 * 4)]
+SMALL_NETWORK = ["network.kind=mlp", "network.hidden=16", "learner.optimiser=adam"]
 
 
 def invoke(*arguments):
@@ -110,8 +111,8 @@ class ShortRunReader(DryReader):
         given = parsed(name, arguments)
         folders = {agent.partition("@")[0] for agent in agents_in(given)} - {"random"}
         if self.in_readme and name == "train":
-            run_shrunk(name, arguments, *PAST_CAPACITY)
-        elif folders != {README_RUN}:
+            run_shrunk(name, arguments, *PAST_CAPACITY, *SMALL_NETWORK)
+        elif folders != {README_RUN} or given.get("response_steps"):  # which trains an agent
             super().sparring(name, *arguments)
         elif (name, arguments) not in self.done_in_readme:
             run_shrunk(name, arguments)

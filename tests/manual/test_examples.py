@@ -92,11 +92,12 @@ def test_a_broken_example_is_caught(language, text, error, message, clone):
 
 
 @pytest.mark.parametrize("example", sorted(path.name for path in ROOT.glob("examples/*.py")))
-def test_a_program_runs_outside_the_checkout(example, tmp_path):
+def test_a_program_runs_outside_the_checkout(example, tmp_path, monkeypatch):
     if "onnx" in example:
         pytest.skip("it needs an exported agent, which tests/cli/test_shipping.py gives it")
     if "torch" in example:
         pytest.importorskip("torch")
+        monkeypatch.setenv("OMP_NUM_THREADS", "1")  # its threads spin when the cores are busy
     command = [sys.executable, ROOT / "examples" / example]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout, done.stderr
