@@ -7,9 +7,9 @@ import sparring
 from sparring.core.errors import UsageError
 from sparring.league import League
 from sparring.league.archive import Archive
+from sparring.runs.checkpoints import Checkpoints
 from sparring.store.lines import Lines
 from sparring.store.tensors import read_tensors
-from sparring.training.checkpoints import Checkpoints
 
 _LOGS = ("metrics", "lineage")
 

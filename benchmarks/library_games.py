@@ -21,7 +21,7 @@ import jax
 import sparring
 from benchmarks.common import OUT
 from sparring.envs.host.pettingzoo_adapter import NAMES
-from sparring.training.names import read_agent
+from sparring.runs.agent_names import read_agent
 
 OPENSPIEL = {
     "perfect information": "tic_tac_toe connect_four breakthrough dots_and_boxes",
@@ -61,7 +61,7 @@ def cells(game):
     except sparring.UsageError as error:
         return ["", "", "", "", f"refused: {str(error).removeprefix(game).strip()}"]
     run.agent()
-    spec = read_agent(run).blueprint.spec
+    spec = read_agent(run).policy_spec.spec
     moves = "at once" if spec.simultaneous else "in turn" if spec.seats > 1 else ""
     return [spec.seats, moves, spec.kind, len(spec.roles), f"{run.summary['rounds']} rounds"]
 

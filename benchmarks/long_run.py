@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchmarks.common import OUT, SEEDS
 from benchmarks.stopwatch import TRAINING, Stopwatch
+from sparring.config.reading import argument_layer
+from sparring.config.resolve import source_layer
+from sparring.runs.folder import RunFolder
 from sparring.training import launch
-from sparring.training.events import Observer
-from sparring.training.folder import RunFolder
-from sparring.training.reading import argument_layer
-from sparring.training.resolve import source_layer
+from sparring.training.monitoring.events import Observer
 
 COLUMNS = {
     "tenth": "d",

@@ -13,11 +13,11 @@ import jax
 
 from benchmarks.common import SEEDS, report, train
 from benchmarks.meeting import Meeting
-from sparring.judge.arena import RANDOM, Arena, Player
-from sparring.judge.final import play_with, return_so_far
-from sparring.rollout.venue import Venue
-from sparring.training.folder import RunFolder
-from sparring.training.names import published_roster, read_agent
+from sparring.evaluation.arena import RANDOM, Arena, Player
+from sparring.evaluation.final import play_with, return_so_far
+from sparring.rollout.runtime import EnvRuntime
+from sparring.runs.agent_names import published_roster, read_agent
+from sparring.runs.folder import RunFolder
 
 GAME = f"{Path(__file__).with_name('meeting.py')}:Meeting"
 SETTINGS = (
@@ -67,7 +67,7 @@ def main():
         name: list(map(player, runs(name, SEEDS, *settings, "--steps", "800k")))
         for name, settings in METHODS.items()
     }
-    arena = Arena(Venue(Meeting()), jax.devices()[:1])
+    arena = Arena(EnvRuntime(Meeting()), jax.devices()[:1])
 
     def returns(players, partners=()):
         matches = play_with(arena, players, partners, GAMES, (0,))

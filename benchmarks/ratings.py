@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.common import report
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.judge.outcome import Outcome
-from sparring.judge.payoffs import Payoffs
-from sparring.judge.ratings import find_circles, fit_ratings
+from sparring.evaluation.outcome import Outcome
+from sparring.evaluation.payoffs import Payoffs
+from sparring.evaluation.ratings import find_circles, fit_ratings
 
 # Players, the Elo points that they span, games a match, sides, and the most that are drawn.
 FIELDS = {

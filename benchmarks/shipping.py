@@ -22,10 +22,10 @@ def levels():
 
 def onnx():
     """The worst difference from `probs` and `act`, with random weights, over 8 steps."""
-    from tests.present.exports import CASES, worst_difference
+    from tests.export.exports import CASES, worst_difference
 
-    for name, blueprint in CASES.items():
-        print(f"{name}: {worst_difference(blueprint, (1, 3, 200), steps=8):.1e}", flush=True)
+    for name, policy_spec in CASES.items():
+        print(f"{name}: {worst_difference(policy_spec, (1, 3, 200), steps=8):.1e}", flush=True)
 
 
 def response():

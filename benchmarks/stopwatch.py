@@ -8,22 +8,22 @@ from unittest import mock
 
 from sparring.store.lines import Lines
 from sparring.training import loop
-from sparring.training.engine import Engine
-from sparring.training.examiner import Examiner
+from sparring.training.device.engine import Engine
 from sparring.training.loop import Loop
-from sparring.training.matchmaker import Matchmaker
+from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.run import Run
+from sparring.training.selection.evaluator import Evaluator
 
 TRAINING = "the training program"
 # A call's time goes to the innermost of these.
 PARTS = {
     TRAINING: [(Engine, "train")],
-    "evaluation": [(Examiner, "measure"), (Examiner, "review")],
-    "the final": [(loop, "crown")],
+    "evaluation": [(Evaluator, "measure"), (Evaluator, "review")],
+    "the final": [(loop, "select_best")],
     "snapshots": [(Matchmaker, "add")],
     "opponents and transfers": [
         (Loop, "_draw_opponents"),
-        (Engine, "_orders"),
+        (Engine, "_inputs"),
         (Engine, "policies"),
     ],
     "logging": [(Run, "_log"), (Lines, "append")],

@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 import numpy as np
 
-from sparring.agents.weights import Blueprint
+from sparring.agents.weights import PolicySpec
 from sparring.core.spaces import EnvSpec
-from sparring.judge.arena import Player
+from sparring.evaluation.arena import Player
 from sparring.nets.config import NetworkConfig
 from tests.probes import Probe, _movers, _role
 
@@ -31,7 +31,7 @@ class RockPaperScissors(Probe):
         return jnp.asarray(self.pays)[first, second] * jnp.array([1, -1]), 0
 
 
-BLUEPRINT = Blueprint(spec=RockPaperScissors.spec, network=NetworkConfig(hidden=(16,)))
+BLUEPRINT = PolicySpec(spec=RockPaperScissors.spec, network=NetworkConfig(hidden=(16,)))
 
 
 def always(move):

@@ -8,16 +8,16 @@ import jax
 import numpy as np
 import pytest
 
+from sparring.config.reading import mapping_layer
+from sparring.config.resolve import resolve, source_layer
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import catalog, make_env
 from sparring.envs.checking.checkup import check_game
 from sparring.envs.config import EnvConfig
 from sparring.league import League
 from sparring.pool import Pool
-from sparring.rollout.venue import Venue
-from sparring.training.member import Member, Orders
-from sparring.training.reading import mapping_layer
-from sparring.training.resolve import resolve, source_layer
+from sparring.rollout.runtime import EnvRuntime
+from sparring.training.device.member import Member, RoundInputs
 
 CONTEST = "tests.probes:RepeatedTurns"
 
@@ -45,12 +45,17 @@ def learner():
     assert config.fixed_settings()["learner.kind"] == "reinforce"
     with pytest.raises(UsageError, match=r"learner\.clip"):
         resolved(CONTEST, settings | {"learner.clip": 0.1})
-    member, hyper = Member(config, Venue(game)), config.learner.continuous() | {"progress": 0.0}
+    member, hyper = (
+        Member(config, EnvRuntime(game)),
+        config.learner.continuous() | {"progress": 0.0},
+    )
 
     @jax.jit
     def log_chances_after(updates):
         state = member.init(jax.random.key(0), np.zeros(0, int), None)
-        state, _ = member.train(state, Orders(np.zeros(2, np.uint32), hyper, 0.0, None), updates)
+        state, _ = member.train(
+            state, RoundInputs(np.zeros(2, np.uint32), hyper, 0.0, None), updates
+        )
         steps = {"obs": np.eye(7, dtype="f4")[:6]}
         _, choice = member.policies(state)["player"](np.zeros((6, 0)), steps, np.ones((6, 3), bool))
         return choice.log_probs[0][np.arange(6), np.arange(6) % 3]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from sparring.config.reading import mapping_layer
+from sparring.config.resolve import source_layer
 from sparring.store.tensors import read_tensors
 from sparring.training import launch
-from sparring.training.events import Observer
-from sparring.training.reading import mapping_layer
-from sparring.training.resolve import source_layer
+from sparring.training.monitoring.events import Observer
 
 ROUND = 8 * 4 * 2  # one member's steps in a round of TINY
 TINY = {

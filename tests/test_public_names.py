@@ -12,11 +12,11 @@ import typer
 from pydantic import BaseModel
 
 from sparring.cli.app import app
+from sparring.config import recipes
+from sparring.config.schema import RunConfig
 from sparring.league.choosing import EVICTIONS
 from sparring.league.samplers.registry import SAMPLERS
 from sparring.learners.registry import LEARNERS
-from sparring.training import recipes
-from sparring.training.config import RunConfig
 
 LIST = Path(__file__).parent / "stored" / "public-names.txt"
 PACKAGES = ("", ".league", ".pool", ".evolve", ".data", ".envs")

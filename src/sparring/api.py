@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any, overload
 
 from sparring.agents.agent import Agent
+from sparring.config.reading import Layer, mapping_layer, read_value
+from sparring.config.relocation import config_layer
+from sparring.config.resolve import Factory, Source, source_layer
+from sparring.config.schema import Seed
 from sparring.core.errors import UsageError
 from sparring.core.memory import explaining_exhaustion
 from sparring.core.paths import user_folder
-from sparring.present.progress import watching
+from sparring.runs.agent_names import read_agent, warn_of_outdated_levels
+from sparring.runs.folder import RunFolder
 from sparring.store.documents import read_json
 from sparring.training import launch
-from sparring.training.config import Seed
 from sparring.training.distributed import Cluster, Leader, take_part
-from sparring.training.folder import RunFolder
-from sparring.training.names import read_agent, warn_of_outdated_levels
-from sparring.training.reading import Layer, mapping_layer, read_value
-from sparring.training.relocation import config_layer
-from sparring.training.resolve import Factory, Source, source_layer
+from sparring.training.monitoring.progress import watching
 
 StrPath = str | os.PathLike[str]
 
@@ -117,7 +117,7 @@ def load(name: StrPath, role: str | None = None) -> Agent:
     _require_types(str | os.PathLike, "a run's folder", name=name)
     _require_types(str | None, "a role's name", role=role)
     saved = read_agent(name)
-    return Agent(saved.blueprint, saved.weights, role)
+    return Agent(saved.policy_spec, saved.weights, role)
 
 
 def train_folders(

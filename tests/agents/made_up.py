@@ -3,13 +3,13 @@
 import numpy as np
 
 from sparring.agents.saved import describe
+from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
-from sparring.training.folder import RunFolder
 
 
-def random_weights(blueprint, seed=0):
+def random_weights(policy_spec, seed=0):
     rng, weights = np.random.default_rng(seed), {}
-    for name, zeros in blueprint.zeros().items():
+    for name, zeros in policy_spec.zeros().items():
         values = rng.normal(size=zeros.shape) / np.sqrt(len(zeros) if zeros.ndim == 2 else 4)
         weights[name] = np.asarray(
             values**2 + 0.05 if name.endswith(("deviation", "count")) else values, zeros.dtype
@@ -17,11 +17,11 @@ def random_weights(blueprint, seed=0):
     return weights
 
 
-def as_run(path, blueprint, weights, game=None):
+def as_run(path, policy_spec, weights, game=None):
     """An unfinished run with this agent."""
     folder = RunFolder(path)
     folder.create([0])
-    write_tensors(folder.latest, "snapshot", weights, describe(blueprint))
+    write_tensors(folder.latest, "snapshot", weights, describe(policy_spec))
     if game:
         folder.config.write_text(f"env: {{id: '{game}'}}")
     return path

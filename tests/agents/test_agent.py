@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sparring.agents.agent import Agent
-from sparring.agents.weights import Blueprint, from_arrays
+from sparring.agents.weights import PolicySpec, from_arrays
 from sparring.core.errors import UsageError
 from sparring.nets.config import NetworkConfig
 from tests.probes import MixedActions, RepeatedTurns, UnequalRoles
@@ -12,9 +12,9 @@ RNG = np.random.default_rng(0)
 
 
 def random_weights(game):
-    blueprint = Blueprint(spec=game.spec, network=NetworkConfig(hidden=(8,)))
-    zeros = blueprint.zeros()
-    return blueprint, {name: RNG.random(zeros[name].shape, np.float32) for name in zeros}
+    policy_spec = PolicySpec(spec=game.spec, network=NetworkConfig(hidden=(8,)))
+    zeros = policy_spec.zeros()
+    return policy_spec, {name: RNG.random(zeros[name].shape, np.float32) for name in zeros}
 
 
 BLUEPRINT, WEIGHTS = random_weights(RepeatedTurns)

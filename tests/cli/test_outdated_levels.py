@@ -19,7 +19,7 @@ def run(tmp_path):
     return shutil.copytree(STORED / "replay-run-v1", tmp_path / "run")
 
 
-def crown(run, snapshot):
+def select_best(run, snapshot):
     summary = read_json(run / "summary.json", "summary")
     write_json(run / "summary.json", "summary", summary | {"champion": snapshot})
 
@@ -31,7 +31,7 @@ def test_levels_of_the_present_champion_load_without_a_word(run):
 
 @pytest.mark.parametrize("level", ["easy", "hard"])
 def test_loading_a_level_of_a_former_champion_says_how_to_renew_it(run, level):
-    crown(run, 2)
+    select_best(run, 2)
     with pytest.warns(UserWarning, match="out of date.*sparring levels"):
         sparring.load(f"{run}@{level}")
 
@@ -46,7 +46,7 @@ def test_a_command_says_it_once_and_keeps_the_scores_that_were_asked_for(cli, ru
     arrays, meta = read_tensors(run / "levels.safetensors", "levels")
     meta["levels"][0]["asked"] = 0.55
     write_tensors(run / "levels.safetensors", "levels", arrays, meta)
-    crown(run, 2)
+    select_best(run, 2)
     (line,) = cli("export", f"{run}@hard", "--onnx", tmp_path / "a.onnx").stderr.splitlines()
     assert line.startswith(f"Warning: The levels of {run} are out of date")
     assert line.endswith(f"sparring levels {run} --easy=0.55")
@@ -54,7 +54,7 @@ def test_a_command_says_it_once_and_keeps_the_scores_that_were_asked_for(cli, ru
 
 def test_resuming_says_that_it_has_outdated_the_levels(cli, run, monkeypatch):
     def resume(path, *_):
-        crown(path, 2)
+        select_best(path, 2)
         return [path]
 
     monkeypatch.setattr(runs.launch, "resume", resume)

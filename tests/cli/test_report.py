@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from sparring.judge.config import EvalConfig
+from sparring.evaluation.config import EvalConfig
 from sparring.league import League
-from sparring.present.report import contenders, records, tournament
+from sparring.report import participants as contenders
+from sparring.report import records, tournament
+from sparring.runs.folder import RunFolder
 from sparring.store.tensors import read_meta
-from sparring.training.folder import RunFolder
 from sparring.training.interrupts import Interrupted
 from tests import runs
 from tests.browser import DESKTOP, browser, tab  # noqa: F401

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.cli.entrants import read_entrants
+from sparring.cli.agents import read_entrants
+from sparring.runs.agent_names import read_agent
+from sparring.runs.folder import RunFolder
 from sparring.store.tensors import read_tensors
-from sparring.training.examiner import stored_rivals
-from sparring.training.folder import RunFolder
-from sparring.training.names import read_agent
+from sparring.training.selection.evaluator import stored_rivals
 from tests import runs
 from tests.agents.made_up import as_run, random_weights
-from tests.present.exports import CASES, onnxruntime
+from tests.export.exports import CASES, onnxruntime
 
 ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests/stored/run-v1"
@@ -64,10 +64,10 @@ def test_a_level_is_its_snapshot_at_its_temperature(levelled):
 
 def test_a_level_samples_where_other_agents_are_greedy(levelled):
     names = [str(levelled[0]), f"{levelled[0]}@easy"]
-    blueprint = read_agent(names[0]).blueprint
-    entrants = read_entrants(names, blueprint.spec, greedy=True)
+    policy_spec = read_agent(names[0]).policy_spec
+    entrants = read_entrants(names, policy_spec.spec, greedy=True)
     assert [each.player.temperature for each in entrants] == [0, 1]
-    rivals = stored_rivals({}, {"rivals": dict.fromkeys(names, blueprint.model_dump())}, 0.0)
+    rivals = stored_rivals({}, {"rivals": dict.fromkeys(names, policy_spec.model_dump())}, 0.0)
     assert [each.temperature for each in rivals.values()] == [0, 1]
 
 
@@ -98,7 +98,7 @@ def test_a_run_starts_from_trains_against_and_is_measured_against_levels(levelle
         "init_from": f"{run}@medium",
         "league.include": [f"{run}@hard"],
         "eval.against": [f"{run}@easy"],
-        "network.hidden": list(read_agent(run).blueprint.network.hidden),
+        "network.hidden": list(read_agent(run).policy_spec.network.hidden),
     }
     out = runs.train("tic_tac_toe", tmp_path / "run", {"steps": runs.ROUND, **named})
     for snapshot, level in enumerate(("hard", "medium")):
@@ -120,10 +120,10 @@ def test_an_exported_level_keeps_its_temperature(cli, levelled, tmp_path):
 
 @pytest.mark.parametrize("memory", ["none", "gru"])
 def test_the_example_plays_a_whole_game(cli, tmp_path, monkeypatch, capsys, memory):
-    blueprint = read_agent(STORED).blueprint
-    network = blueprint.network.model_copy(update={"memory": memory})
-    blueprint = blueprint.model_copy(update={"network": network})
-    run = as_run(tmp_path / "run", blueprint, random_weights(blueprint))
+    policy_spec = read_agent(STORED).policy_spec
+    network = policy_spec.network.model_copy(update={"memory": memory})
+    policy_spec = policy_spec.model_copy(update={"network": network})
+    run = as_run(tmp_path / "run", policy_spec, random_weights(policy_spec))
     cli("export", run, "--onnx", tmp_path / "agent.onnx")
     monkeypatch.setattr(sys, "argv", ["example", str(tmp_path / "agent.onnx")])
     runpy.run_path(ROOT / "examples/onnx_tic_tac_toe.py", run_name="__main__")

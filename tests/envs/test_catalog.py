@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
+from sparring.cli.printouts.envs import game_lines
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import canonical_id, catalog, make_env, names_code, open_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.registry import Library
-from sparring.present.printouts.envs import game_lines
 from tests import probes
 from tests.envs.checks import make
 

@@ -2,12 +2,12 @@ import numpy as np
 import pgx.tic_tac_toe
 import pytest
 
+from sparring.cli.printouts.check_env import checkup_lines
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
 from sparring.envs.catalog import make_env, make_settled
 from sparring.envs.checking.checkup import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.stakes import stakes_vary
-from sparring.present.printouts.check_env import checkup_lines
 from tests.envs.python_games import OneShot
 
 ROLE = Role(seats=(0, 1), observation=(ObservationField(shape=(1,)),), action=ActionSpace())

@@ -8,7 +8,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 import sparring
 from sparring.agents.agent import Agent
-from sparring.agents.weights import Blueprint
+from sparring.agents.weights import PolicySpec
 from sparring.core.errors import UsageError
 from sparring.core.forms import flat_action, library_actions, library_observation, rows_of
 from sparring.core.spaces import name_fields
@@ -75,11 +75,11 @@ def test_an_observation_has_the_declared_fields_and_can_be_put_back(space):
 
 def test_an_agent_sees_and_acts_in_all_these_spaces_at_once():
     space = Dict(SPACES)
-    blueprint = Blueprint(
+    policy_spec = PolicySpec(
         spec=opened(lambda: Spaces(space, space)).spec, network=NetworkConfig(hidden=(4,))
     )
-    stored = Blueprint.model_validate_json(blueprint.model_dump_json())
-    weights = {name: array + 0.5 for name, array in blueprint.zeros().items()}
+    stored = PolicySpec.model_validate_json(policy_spec.model_dump_json())
+    weights = {name: array + 0.5 for name, array in policy_spec.zeros().items()}
     assert_acts_in(Agent(stored, weights), space, space)
 
 

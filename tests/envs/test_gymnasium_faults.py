@@ -10,7 +10,7 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.host.gym_spaces import SeatSpaces
 from sparring.envs.host.gymnasium_adapter import NAMES
 from sparring.envs.host.records import blank_steps
-from sparring.envs.host.sheet import MoverSheet
+from sparring.envs.host.step_writer import StepWriter
 from tests import runs
 from tests.envs.python_games import Spaces, opened
 
@@ -55,7 +55,7 @@ def test_masks_that_never_leave_a_switch_free_are_refused_as_ambiguous():
 def test_a_whole_number_beyond_32_bits_keeps_its_size(dtype, low, value):
     game = opened(showing(Box(low, max(value, 0), (1,), dtype), value))
     movers = blank_steps(game.spec, 1)["movers"]
-    MoverSheet(game.spec, movers).write(0, game.reset(0).views)
+    StepWriter(game.spec, movers).write(0, game.reset(0).views)
     assert movers["player"]["obs"]["obs"].item() == value
 
 

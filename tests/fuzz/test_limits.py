@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from sparring.config.reading import argument_layer, read_value
+from sparring.config.resolve import resolve
 from sparring.core.errors import DamagedFileError, UsageError
-from sparring.present.report.records import read_runs
+from sparring.report.records import read_runs
+from sparring.runs.checkpoints import Checkpoints
+from sparring.runs.folder import RunFolder
 from sparring.store.documents import MAX_BYTES, read_json
 from sparring.store.lines import MAX_LINE_BYTES, Lines
 from sparring.store.tensors import read_tensors, write_tensors
-from sparring.training.checkpoints import Checkpoints
-from sparring.training.folder import RunFolder
-from sparring.training.reading import argument_layer, read_value
-from sparring.training.resolve import resolve
 from tests import runs
 
 

@@ -11,20 +11,21 @@ import pytest
 
 import sparring
 from sparring.cli.commands.snapshots import snapshots
+from sparring.config.reading import argument_layer
+from sparring.config.resolve import resolve, source_layer
+from sparring.config.schema import config_yaml
 from sparring.core.errors import SparringError
 from sparring.league import League
 from sparring.learners.registry import LEARNERS
-from sparring.present.report import family_charts, log_charts
-from sparring.present.report.header import page_header
-from sparring.present.report.records import read_runs
-from sparring.present.report.verdict import judge
+from sparring.report import lineage_charts as family_charts
+from sparring.report import log_charts
+from sparring.report.header import page_header
+from sparring.report.records import read_runs
+from sparring.report.verdict import judge
+from sparring.runs import agent_names as names
+from sparring.runs.folder import RunFolder
+from sparring.runs.levels import LEVELS, write_levels
 from sparring.store.lines import Lines
-from sparring.training import names
-from sparring.training.config import config_yaml
-from sparring.training.folder import RunFolder
-from sparring.training.levels import LEVELS, write_levels
-from sparring.training.reading import argument_layer
-from sparring.training.resolve import resolve, source_layer
 from sparring.training.session import Session
 from tests import runs
 from tests.fuzz.caps import MORE_BYTES, Endless, capped, needs_caps
@@ -77,7 +78,7 @@ def whole_run(tmp_path_factory):
     run = RunFolder(shutil.copytree(STORED / "run-v1", tmp_path_factory.mktemp("fuzz") / "run"))
     agent = names.read_agent(run.path)
     details = {"levels": [{"level": level} for level in LEVELS]}
-    write_levels(run, agent.blueprint, dict.fromkeys(LEVELS, agent.weights), details)
+    write_levels(run, agent.policy_spec, dict.fromkeys(LEVELS, agent.weights), details)
     record = {"round": 0, "member": 0, "parent": 0, "reason": "kept", "fitness": 0.5}
     records = [record | {"steps": steps, "settings": {"lr": 0.1}} for steps in (0, 32)]
     Lines(run.lineage, "lineage").append(records)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from sparring.config.league import LeagueConfig
 from sparring.league.roster import Roster
 from sparring.league.settings import SamplerSettings
-from sparring.training.league_config import LeagueConfig
 
 
 def after(adds, settings, included=0):

@@ -5,10 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.agents.weights import Blueprint, to_arrays
-from sparring.rollout.venue import Venue
-from sparring.training.config import RunConfig
-from sparring.training.member import Member, Orders
+from sparring.agents.weights import PolicySpec, to_arrays
+from sparring.config.schema import RunConfig
+from sparring.rollout.runtime import EnvRuntime
+from sparring.training.device.member import Member, RoundInputs
 
 
 class Bench:
@@ -20,7 +20,7 @@ class Bench:
             rollout={"envs": envs, "length": length},
             league={"sampler": "self", **dict(league)},
         )
-        self.game, self.member = game, Member(self.config, Venue(game))
+        self.game, self.member = game, Member(self.config, EnvRuntime(game))
         self.learner = self.member.learners["player"]
         self.hyper = self.config.learner.continuous() | {"progress": 0.0}
         self.offered = jnp.arange(self.config.league.offered)
@@ -54,12 +54,12 @@ class Bench:
         train, state = jax.jit(self.member.train), self.start
         for part in range(10):
             hyper = self.hyper | {"progress": part / 10}
-            orders = Orders(np.array([0, part], np.uint32), hyper, 1 / updates, None)
+            orders = RoundInputs(np.array([0, part], np.uint32), hyper, 1 / updates, None)
             state, report = train(state, orders, updates // 10)
         self.state = state.learners["player"]
-        return report.tally.returns / report.tally.games
+        return report.episode_stats.returns / report.episode_stats.games
 
     @property
     def agent(self):
-        blueprint = Blueprint(spec=self.game.spec, network=self.config.network)
-        return Agent(blueprint, to_arrays({"player": self.state.policy}))
+        policy_spec = PolicySpec(spec=self.game.spec, network=self.config.network)
+        return Agent(policy_spec, to_arrays({"player": self.state.policy}))

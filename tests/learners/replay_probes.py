@@ -5,11 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.agents.weights import Blueprint, to_arrays
+from sparring.agents.weights import PolicySpec, to_arrays
+from sparring.config.schema import RunConfig
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.rollout.venue import Venue
-from sparring.training.config import RunConfig
-from sparring.training.member import Member, Orders
+from sparring.rollout.runtime import EnvRuntime
+from sparring.training.device.member import Member, RoundInputs
 from tests.probes import Probe, _draw, _movers, _role
 
 
@@ -84,7 +84,7 @@ class Trained:
             rollout=rollout or {"envs": 16, "length": 4},
             league={"sampler": "self"},
         )
-        self.member = Member(self.config, Venue(game))
+        self.member = Member(self.config, EnvRuntime(game))
         self.learner = self.member.learners[game.spec.roles[0].name]
         self.start = jax.jit(self.member.init)(jax.random.key(0), jnp.zeros(0, int), None)
         self.hyper = self.config.learner.continuous() | {"progress": 0.0}
@@ -92,12 +92,12 @@ class Trained:
         self.whole, self.report = self.train(self.start, updates)
         self.state = self.whole.learners[game.spec.roles[0].name]
         self.metrics = self.report.metrics[game.spec.roles[0].name]
-        self._blueprint = Blueprint(spec=game.spec, network=self.config.network)
+        self._policy_spec = PolicySpec(spec=game.spec, network=self.config.network)
 
     def train(self, state, updates):
-        orders = Orders(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
+        orders = RoundInputs(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
         return self._train(state, orders, updates)
 
     @property
     def agent(self):
-        return Agent(self._blueprint, to_arrays(self.member.policies(self.whole)))
+        return Agent(self._policy_spec, to_arrays(self.member.policies(self.whole)))

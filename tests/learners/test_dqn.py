@@ -7,7 +7,7 @@ import pytest
 from sparring.agents.policy import Policy
 from sparring.learners import dqn
 from sparring.learners.contract import Setup
-from sparring.learners.replay.lessons import Lesson, Situation
+from sparring.learners.replay.batches import ReplayBatch, Situation
 from sparring.nets.config import NetworkConfig
 from tests import probes
 from tests.learners.replay_probes import Recall, Trained
@@ -37,7 +37,7 @@ def test_targets_by_hand(online, trailing, legal, reward, discount, target):
         for values in (online, trailing)
     ]
     at = Situation({"obs": jnp.zeros((1, 2))}, jnp.array([legal], bool), None)
-    rows = Lesson(at, None, reward, discount, at, 1)
+    rows = ReplayBatch(at, None, reward, discount, at, 1)
     np.testing.assert_allclose(dqn.targets(*networks, rows), [target], rtol=1e-6)
 
 

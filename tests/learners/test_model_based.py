@@ -10,9 +10,9 @@ from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor
 from sparring.core.spaces import ActionSpace
 from sparring.learners import mbpo, svg
+from sparring.learners.replay.batches import View
 from sparring.learners.replay.dynamics import Guess, Units
 from sparring.learners.replay.learner import Fitted
-from sparring.learners.replay.lessons import View
 from sparring.learners.replay.modelling import Ensemble
 from sparring.learners.replay.transitions import Transition
 from sparring.nets.config import NetworkConfig

@@ -7,12 +7,12 @@ import pytest
 
 from sparring.agents.agent import Agent
 from sparring.agents.records import Decisions, Movers
-from sparring.agents.weights import Blueprint, to_arrays
+from sparring.agents.weights import PolicySpec, to_arrays
+from sparring.config.schema import RunConfig
 from sparring.learners.ppo import Sample, loss
 from sparring.nets.distributions import Action
-from sparring.rollout.venue import Venue
-from sparring.training.config import RunConfig
-from sparring.training.member import Member, Orders
+from sparring.rollout.runtime import EnvRuntime
+from sparring.training.device.member import Member, RoundInputs
 from tests import probes
 
 
@@ -25,13 +25,13 @@ class Trained:
             rollout={"envs": 32, "length": 5},
             league={"sampler": "self"},
         )
-        self.member = Member(self.config, Venue(game))
+        self.member = Member(self.config, EnvRuntime(game))
         self.start = jax.jit(self.member.init)(jax.random.key(0), jnp.zeros(0, int), None)
         self.hyper = self.config.learner.continuous() | {"progress": 0.0}
-        orders = Orders(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
+        orders = RoundInputs(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
         self.state, self.report = jax.jit(self.member.train)(self.start, orders, updates)
-        blueprint = Blueprint(spec=game.spec, network=self.config.network)
-        self.agent = Agent(blueprint, to_arrays(self.member.policies(self.state)))
+        policy_spec = PolicySpec(spec=game.spec, network=self.config.network)
+        self.agent = Agent(policy_spec, to_arrays(self.member.policies(self.state)))
 
     def values(self, obs):
         rows = (jnp.zeros((len(obs), 0)), {"obs": jnp.asarray(obs)}, jnp.ones((len(obs), 1), bool))
@@ -73,7 +73,9 @@ def test_dict_observations_with_masked_branches_and_a_continuous_action_are_lear
     action, _ = trained.agent.act({"cue": cue, "target": target}, legal, greedy=True)
     assert action["discrete"].tolist() == [[each, 1] for each in cue]
     np.testing.assert_allclose(action["continuous"], target, atol=0.25)
-    assert trained.report.tally.returns / trained.report.tally.games > 1  # never the masked -100
+    assert (
+        trained.report.episode_stats.returns / trained.report.episode_stats.games > 1
+    )  # never the masked -100
 
 
 @pytest.fixture(scope="module")

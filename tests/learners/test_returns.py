@@ -9,7 +9,7 @@ from sparring.learners.returns import advantages
 from sparring.nets.distributions import Distribution
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
-from sparring.rollout.venue import Venue
+from sparring.rollout.runtime import EnvRuntime
 from tests.probes import Sacrifice, Scripted
 
 
@@ -18,7 +18,7 @@ def uniform(role, memory, obs, legal):
 
 
 def rollouts(game, length, count=1, envs=1):
-    collector = Collector(Venue(game), RolloutConfig(envs=envs, length=length))
+    collector = Collector(EnvRuntime(game), RolloutConfig(envs=envs, length=length))
     games = collector.start(uniform, jnp.zeros(0, int), jax.random.key(0))
     collect = jax.jit(lambda games, key: collector.collect(games, uniform, None, key))
     for index in range(count):

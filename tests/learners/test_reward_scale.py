@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from sparring.rollout.venue import Venue
-from sparring.training.config import RunConfig
-from sparring.training.member import Member, Orders
+from sparring.config.schema import RunConfig
+from sparring.rollout.runtime import EnvRuntime
+from sparring.training.device.member import Member, RoundInputs
 from tests import probes
 from tests.learners.replay_probes import Slide, scaled
 
@@ -35,14 +35,14 @@ def test_the_scale_of_the_rewards_does_not_matter(kind, game, settings):
         rollout={"envs": 8, "length": 4},
         league={"sampler": "self"},
     )
-    member = Member(config, Venue(game))
+    member = Member(config, EnvRuntime(game))
     start = jax.jit(member.init)(jax.random.key(0), jnp.zeros(0, int), None)
     hyper = config.learner.continuous() | {"progress": 0.0}
 
     @jax.jit
     def change(factor):
         game.factor = factor
-        end, _ = member.train(start, Orders(np.array([0, 1], np.uint32), hyper, 0.1, None), 6)
+        end, _ = member.train(start, RoundInputs(np.array([0, 1], np.uint32), hyper, 0.1, None), 6)
         before, after = (member.policies(each)["player"].actor.head.weight for each in (start, end))
         return after - before
 

@@ -8,8 +8,8 @@ from sparring.agents.policy import Actor
 from sparring.core.spaces import ActionSpace
 from sparring.learners import sac
 from sparring.learners.contract import Setup
+from sparring.learners.replay.batches import ReplayBatch, Situation
 from sparring.learners.replay.gaussian import divergence, drawn, noise_behind
-from sparring.learners.replay.lessons import Lesson, Situation
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from tests import probes
@@ -51,7 +51,7 @@ def test_a_target_is_the_lower_critics_mean_over_legal_moves_plus_their_entropy(
     )
     at = Situation({"obs": jnp.zeros((1, 7))}, jnp.array([[False, True, True]]), None)
     target = jax.jit(sac.targets)(
-        networks, networks, Lesson(at, None, 1, 0.5, at, 1), jnp.zeros((1, 0))
+        networks, networks, ReplayBatch(at, None, 1, 0.5, at, 1), jnp.zeros((1, 0))
     )
     assert target.item() == pytest.approx(1 + 0.5 * (4 + np.log(2)))
 

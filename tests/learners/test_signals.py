@@ -11,12 +11,12 @@ import pytest
 from benchmarks.games import Lock
 from sparring.agents.normaliser import Normaliser
 from sparring.agents.records import NOBODY, Decisions, Movers, Trajectory
+from sparring.config.reading import mapping_layer
+from sparring.config.resolve import resolve, source_layer
 from sparring.core.errors import UsageError
 from sparring.learners.curiosity import Curiosity, paid_on_arrival
 from sparring.learners.signals import Signals
 from sparring.nets.config import NetworkConfig
-from sparring.training.reading import mapping_layer
-from sparring.training.resolve import resolve, source_layer
 from tests import probes, runs
 from tests.learners.on_policy import Bench
 

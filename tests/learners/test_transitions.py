@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from sparring.agents.normaliser import Normaliser
-from sparring.learners.replay.lessons import View, lesson
+from sparring.learners.replay.batches import View, lesson
 from sparring.learners.replay.ring import Ring
 from sparring.learners.replay.transitions import Replay, row_shapes, transitions
 from sparring.nets.distributions import Distribution
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
-from sparring.rollout.venue import Venue
+from sparring.rollout.runtime import EnvRuntime
 from tests.probes import Scripted
 
 # Seat 0 gets +1 during each of seat 1's two moves; then +1 and -1 end the game.
@@ -21,7 +21,7 @@ SCRIPT = [(0, [0, 0]), (1, [1, 0]), (1, [1, 0]), (0, [1, -1])]
 
 def replayed(game, length, rollouts, memory=0):
     role = game.spec.roles[0]
-    collector = Collector(Venue(game), RolloutConfig(envs=1, length=length), memory)
+    collector = Collector(EnvRuntime(game), RolloutConfig(envs=1, length=length), memory)
 
     def act(role, memory, obs, legal):
         return memory + 1, Distribution.uniform(role.action, legal), None

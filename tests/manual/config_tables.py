@@ -8,9 +8,9 @@ import re
 
 from pydantic import BaseModel
 
+from sparring.config.reading import mapping_layer
+from sparring.config.resolve import resolve, source_layer
 from sparring.learners.registry import LEARNERS
-from sparring.training.reading import mapping_layer
-from sparring.training.resolve import resolve, source_layer
 from tests.manual.pages import ROOT
 
 PAGE = ROOT / "docs" / "config.md"

@@ -15,17 +15,17 @@ import typer
 from typer.testing import CliRunner
 
 from sparring.agents.saved import describe
-from sparring.agents.weights import Blueprint
+from sparring.agents.weights import PolicySpec
 from sparring.cli.app import app
 from sparring.cli.flags import flag_layer, parse_seeds
+from sparring.config.reading import argument_layer
+from sparring.config.resolve import resolve, source_layer
+from sparring.config.schema import config_yaml
 from sparring.league.archive import Archive
 from sparring.league.index import write_index
 from sparring.league.roster import Roster
-from sparring.training.config import config_yaml
-from sparring.training.folder import RunFolder, unused_folder
-from sparring.training.names import names_run, split_name
-from sparring.training.reading import argument_layer
-from sparring.training.resolve import resolve, source_layer
+from sparring.runs.agent_names import names_run, split_name
+from sparring.runs.folder import RunFolder, unused_folder
 from tests.agents.made_up import as_run, random_weights
 from tests.manual.pages import README, blocks
 
@@ -171,14 +171,14 @@ def untrained_run(path, resolved):
     """With one snapshot. Its config also stands in for an evolved schedule."""
     config, folder = resolved.config, RunFolder(path)
     folder.require_free(False)
-    blueprint = Blueprint(spec=resolved.env.spec, network=config.network)
-    weights = random_weights(blueprint)
-    as_run(path, blueprint, weights)
+    policy_spec = PolicySpec(spec=resolved.env.spec, network=config.network)
+    weights = random_weights(policy_spec)
+    as_run(path, policy_spec, weights)
     folder.config.write_text(config_yaml(config))
     if config.population.search:
         (path / "schedule.yaml").write_text(config_yaml(config))
     roster = Roster(config.league)
-    Archive(folder.league, cache=0).write(roster.add({})[0], weights, describe(blueprint))
+    Archive(folder.league, cache=0).write(roster.add({})[0], weights, describe(policy_spec))
     write_index(folder.league, roster, read_only=True)
 
 

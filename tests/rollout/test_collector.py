@@ -2,13 +2,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sparring.agents.weights import Blueprint, from_arrays, stack
+from sparring.agents.weights import PolicySpec, from_arrays, stack
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
+from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.seating import CURRENT, Lineup
-from sparring.rollout.venue import Venue
 from tests.probes import ConstantReward, RepeatedTurns, Scripted
 
 NO_SLOTS = jnp.zeros(0, int)
@@ -22,51 +22,63 @@ def always_first(role, memory, obs, legal):
 
 def always(game, actions):
     """Stacked policies that each play one action."""
-    blueprint = Blueprint(spec=game.spec, network=NetworkConfig(hidden=(1,)))
+    policy_spec = PolicySpec(spec=game.spec, network=NetworkConfig(hidden=(1,)))
     choices = game.spec.roles[0].action.choices
     biases = [{"player/actor/head/bias": 99 * np.eye(choices, dtype="f4")[a]} for a in actions]
-    return from_arrays(blueprint.template, stack([blueprint.zeros() | bias for bias in biases]))
+    return from_arrays(policy_spec.template, stack([policy_spec.zeros() | bias for bias in biases]))
 
 
 def collect(collector, games, lineup=None):
     play = jax.jit(
         lambda games, lineup: collector.collect(games, always_first, lineup, jax.random.key(1))
     )
-    games, (trajectory,), tally = play(games, lineup)
+    games, (trajectory,), episode_stats = play(games, lineup)
     return (
         games,
         jax.tree.map(lambda leaf: np.asarray(leaf)[-collector.config.length :], trajectory),
-        tally,
+        episode_stats,
     )
 
 
 def test_each_seat_is_played_by_its_own_opponent_and_only_the_members_moves_train():
     game = RepeatedTurns()
-    collector = Collector(Venue(game), RolloutConfig(envs=40, length=6), slots=2, self_share=0.3)
+    collector = Collector(
+        EnvRuntime(game), RolloutConfig(envs=40, length=6), slots=2, self_share=0.3
+    )
     games = collector.start(always_first, jnp.arange(2), jax.random.key(0))
-    _, trajectory, tally = collect(collector, games, Lineup(always(game, [1, 2]), jnp.arange(2)))
+    _, trajectory, episode_stats = collect(
+        collector, games, Lineup(always(game, [1, 2]), jnp.arange(2))
+    )
     players = np.asarray(games.tables.players)
     mover = players[:, game.ORDER].T
     np.testing.assert_array_equal(trajectory.decisions.action.discrete[..., 0, 0], mover + 1)
     np.testing.assert_array_equal(trajectory.decisions.trainable[..., 0], mover == CURRENT)
-    assert tally.games == 40
-    assert tally.games_by_slot.tolist() == [(players == slot).any(1).sum() for slot in (0, 1)]
+    assert episode_stats.games == 40
+    assert episode_stats.games_by_slot.tolist() == [
+        (players == slot).any(1).sum() for slot in (0, 1)
+    ]
 
 
 def test_a_game_that_outlasts_a_round_keeps_its_opponent_who_gets_the_result():
     game = Scripted([(0, [0, 0]), (1, [0, 0]), (0, [0, 0]), (1, [1, -1])])
-    collector = Collector(Venue(game), RolloutConfig(envs=16, length=2), slots=2, self_share=0.0)
+    collector = Collector(
+        EnvRuntime(game), RolloutConfig(envs=16, length=2), slots=2, self_share=0.0
+    )
     start = collector.start(always_first, jnp.array([0]), jax.random.key(0))
     games, _, _ = collect(collector, start, Lineup(always(game, [1, 0]), jnp.array([0])))
     assert collector.slots_in_play(games).tolist() == [True, False]
-    games, _, tally = collect(collector, games, Lineup(always(game, [1, 0]), jnp.array([1])))
-    assert tally.games_by_slot.tolist() == [16, 0]
-    assert tally.score_by_slot[0] == (start.tables.players[:, 0] == CURRENT).sum()
+    games, _, episode_stats = collect(
+        collector, games, Lineup(always(game, [1, 0]), jnp.array([1]))
+    )
+    assert episode_stats.games_by_slot.tolist() == [16, 0]
+    assert episode_stats.score_by_slot[0] == (start.tables.players[:, 0] == CURRENT).sum()
     assert collector.slots_in_play(games).tolist() == [False, True]
 
 
 def test_a_seats_memory_moves_only_when_it_acts_and_is_reset_with_the_game():
-    collector = Collector(Venue(RepeatedTurns()), RolloutConfig(envs=1, length=8), memory_size=1)
+    collector = Collector(
+        EnvRuntime(RepeatedTurns()), RolloutConfig(envs=1, length=8), memory_size=1
+    )
     _, trajectory, _ = collect(
         collector, collector.start(always_first, NO_SLOTS, jax.random.key(0))
     )
@@ -75,7 +87,7 @@ def test_a_seats_memory_moves_only_when_it_acts_and_is_reset_with_the_game():
 
 def test_opening_moves_are_random_and_never_trained_on():
     config = RolloutConfig(envs=400, length=4, opening_moves=2, opening_share=0.5)
-    collector = Collector(Venue(ConstantReward(length=4)), config)
+    collector = Collector(EnvRuntime(ConstantReward(length=4)), config)
     _, trajectory, _ = collect(
         collector, collector.start(always_first, NO_SLOTS, jax.random.key(0))
     )

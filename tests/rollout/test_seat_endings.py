@@ -10,15 +10,15 @@ from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
 from sparring.envs.catalog import make_env
 from sparring.envs.checking.jax_games import layout_faults
 from sparring.envs.config import EnvConfig
-from sparring.judge.arena import RANDOM, Arena, Match
-from sparring.judge.recording import Recorder
+from sparring.evaluation.arena import RANDOM, Arena, Match
+from sparring.evaluation.recording import Recorder
 from sparring.learners.poca import TeamCredit
 from sparring.learners.replay.transitions import transitions
 from sparring.learners.returns import advantages
 from sparring.nets.distributions import Distribution
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
-from sparring.rollout.venue import Venue
+from sparring.rollout.runtime import EnvRuntime
 from tests.envs.python_games import TWO, pettingzoo, spaces
 from tests.probes import Probe
 
@@ -70,16 +70,16 @@ class InJax(Probe):
 
 
 @pytest.fixture(scope="module", params=["python", "jax"])
-def venue(request):
+def runtime(request):
     config = EnvConfig(id="game", workers=0, kind="mixed", show_seat=False)
     game = make_env(config, InPython) if request.param == "python" else InJax()
-    with Venue(game, config) as venue:
-        yield venue
+    with EnvRuntime(game, config) as runtime:
+        yield runtime
 
 
-def rollouts(venue, teams=None):
+def rollouts(runtime, teams=None):
     """One game, in a rollout of three steps and the first step of the next."""
-    collector = Collector(venue, RolloutConfig(envs=1, length=3), team_of_seat=teams)
+    collector = Collector(runtime, RolloutConfig(envs=1, length=3), team_of_seat=teams)
 
     def act(role, memory, obs, legal):
         return memory, Distribution.uniform(role.action, legal), None
@@ -121,11 +121,13 @@ def targets(trajectories, view=lambda trajectory: trajectory):
 BY_SEAT = [(0, 0, 22), (0, 1, 21), (1, 0, 22), (1, 1, 21), (1, 2, 2), (1, 3, 1)]
 
 
-def test_ppo_and_the_replay_bootstrap_a_seat_that_is_cut_off_alone(venue):
-    trajectories, rows = rollouts(venue), []
+def test_ppo_and_the_replay_bootstrap_a_seat_that_is_cut_off_alone(runtime):
+    trajectories, rows = rollouts(runtime), []
     assert targets(trajectories) == BY_SEAT
     for trajectory in trajectories:
-        played = jax.device_get(jax.jit(lambda t: transitions(t, venue.spec, ROLE, 0))(trajectory))
+        played = jax.device_get(
+            jax.jit(lambda t: transitions(t, runtime.spec, ROLE, 0))(trajectory)
+        )
         row = played.rows
         columns = (played.stream, row.obs["obs"][:, 0], row.next_obs["obs"][:, 0], row.terminated)
         rows += zip(*(each[played.complete].tolist() for each in columns), strict=True)
@@ -144,13 +146,13 @@ def test_ppo_and_the_replay_bootstrap_a_seat_that_is_cut_off_alone(venue):
 )
 def test_poca_cuts_a_team_off_only_with_its_last_member(teams, wanted):
     credit = TeamCredit(teams, 2, ROLE.action)
-    assert targets(rollouts(Venue(InJax()), teams), credit.by_team) == wanted
+    assert targets(rollouts(EnvRuntime(InJax()), teams), credit.by_team) == wanted
 
 
-def test_a_record_ends_each_seat_in_its_own_way(venue):
-    recorder = Recorder(venue.spec)
-    Arena(venue, jax.devices()[:1], lanes=2).play([Match(RANDOM, RANDOM, 1, (0,))], recorder)
-    batch = recorder.batch(venue.spec.roles[0].name)
+def test_a_record_ends_each_seat_in_its_own_way(runtime):
+    recorder = Recorder(runtime.spec)
+    Arena(runtime, jax.devices()[:1], num_envs=2).play([Match(RANDOM, RANDOM, 1, (0,))], recorder)
+    batch = recorder.batch(runtime.spec.roles[0].name)
     assert batch["agent"].tolist() == [0, 0, 1, 1, 1, 1]
     assert batch["next_obs"][:, 0].tolist() == [1, 2, 1, 2, 3, 3]
     assert batch["reward"].tolist() == [1] * 6

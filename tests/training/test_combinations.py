@@ -11,13 +11,13 @@ import pytest
 
 import sparring
 from sparring.cli.commands.export import export
+from sparring.config.reading import mapping_layer
+from sparring.config.resolve import resolve, source_layer
 from sparring.core.errors import UsageError
 from sparring.learners.registry import LEARNERS
-from sparring.training.names import read_agent
-from sparring.training.reading import mapping_layer
-from sparring.training.resolve import resolve, source_layer
+from sparring.runs.agent_names import read_agent
 from tests import runs
-from tests.present.exports import worst_difference
+from tests.export.exports import worst_difference
 
 # What each game is, as words. Several seats that are not in a `contest` cooperate.
 GAMES = {
@@ -164,8 +164,8 @@ def test_it_trains_resumes_loads_and_exports(combination, tmp_path):
     assert any((after[name] != before[name]).any() for name in actors)
 
     saved = read_agent(run)
-    role = saved.blueprint.spec.roles[-1].name
+    role = saved.policy_spec.spec.roles[-1].name
     sparring.load(run, role)
     export(str(run), str(tmp_path / "agent.onnx"), role)
     onnx.checker.check_model(tmp_path / "agent.onnx")
-    assert worst_difference(saved.blueprint, [2], saved.weights, steps=2) < 1e-4
+    assert worst_difference(saved.policy_spec, [2], saved.weights, steps=2) < 1e-4

@@ -8,8 +8,8 @@ import pytest
 
 import sparring
 from sparring.agents.weights import unnest
-from sparring.judge.arena import Arena
-from sparring.training.population import Population
+from sparring.evaluation.arena import Arena
+from sparring.training.selection.population import Population
 from tests import runs
 
 UPDATE = 2 * 8 * 4  # steps of both members; a round is one update, of one gradient step

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from sparring.agents.weights import Blueprint, from_arrays, unnest
+from sparring.agents.weights import PolicySpec, from_arrays, unnest
+from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.data import Batch, write_mlagents
 from sparring.learners.replay.transitions import row_shapes
-from sparring.training.config import RunConfig
 from sparring.training.experience import read_experience
 from tests.learners.replay_probes import Slide
 from tests.probes import Scripted
@@ -40,7 +40,7 @@ def read(tmp_path):
         config = RunConfig(
             env={"id": "probe"}, learner={"kind": "sac", "replay_from": str(path), **learner}
         )
-        arrays = read_experience(config, Blueprint(spec=game.spec, network=config.network))
+        arrays = read_experience(config, PolicySpec(spec=game.spec, network=config.network))
         return from_arrays((row_shapes(game.spec.roles[0], 0), 0), unnest(arrays, "player"))
 
     return read

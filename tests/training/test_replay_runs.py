@@ -8,20 +8,20 @@ import pytest
 from typer.testing import CliRunner
 
 from sparring.agents.saved import describe
-from sparring.agents.weights import Blueprint, unnest
+from sparring.agents.weights import PolicySpec, unnest
 from sparring.cli.app import app
+from sparring.config.reading import file_layer, mapping_layer
+from sparring.config.resolve import resolve, source_layer
+from sparring.config.schema import config_yaml
 from sparring.core.errors import UsageError
 from sparring.data import read_batch
+from sparring.runs.checkpoints import Checkpoints
+from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 from sparring.training import launch
-from sparring.training.checkpoints import Checkpoints
-from sparring.training.config import config_yaml
-from sparring.training.folder import RunFolder
-from sparring.training.imports import Imports
+from sparring.training.device.memory_estimate import needs
+from sparring.training.inputs import RunInputs
 from sparring.training.interrupts import Interrupted
-from sparring.training.memory import needs
-from sparring.training.reading import file_layer, mapping_layer
-from sparring.training.resolve import resolve, source_layer
 from tests import probes, runs
 from tests.learners.replay_probes import Slide
 
@@ -88,12 +88,12 @@ def test_ppo_refuses_squashed_actions_whose_probability_it_would_mistake():
 
 def test_squashing_does_not_set_agents_apart_in_a_game_of_choices(tmp_path):
     game, folder = probes.RepeatedTurns, RunFolder(tmp_path)
-    theirs = Blueprint(spec=game.spec, network=resolved(game, learner__kind="sac").config.network)
+    theirs = PolicySpec(spec=game.spec, network=resolved(game, learner__kind="sac").config.network)
     folder.create([])
     write_tensors(folder.latest, "snapshot", theirs.zeros(), describe(theirs))
     config = resolved(game, league__include=[str(tmp_path)], network__squashed=False).config
     assert theirs.network.squashed
-    assert Imports.read(config, Blueprint(spec=game.spec, network=config.network)).included
+    assert RunInputs.read(config, PolicySpec(spec=game.spec, network=config.network)).included
 
 
 def test_a_model_has_no_memory():
@@ -113,14 +113,14 @@ def test_a_reward_function_that_does_not_fit_is_refused(function, message, tmp_p
     learner = {"kind": "mbpo", "reward_function": f"{tmp_path}/mine.py:reward"}
     config = resolved(Slide, learner=learner).config
     with pytest.raises(UsageError, match=message):
-        Imports.read(config, Blueprint(spec=Slide.spec, network=config.network))
+        RunInputs.read(config, PolicySpec(spec=Slide.spec, network=config.network))
 
 
 @pytest.mark.parametrize("reference", ["mine.py", "./mine:reward"])
 def test_a_reward_function_that_is_not_named_in_full_is_refused(reference):
     config = resolved(Slide, learner={"kind": "mbpo", "reward_function": reference}).config
     with pytest.raises(UsageError, match=r"Write FILE\.py:NAME"):
-        Imports.read(config, Blueprint(spec=Slide.spec, network=config.network))
+        RunInputs.read(config, PolicySpec(spec=Slide.spec, network=config.network))
 
 
 def test_the_estimate_of_memory_counts_the_replay():

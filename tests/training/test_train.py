@@ -9,7 +9,7 @@ import pytest
 import sparring
 from sparring.core.errors import UsageError
 from sparring.league import League
-from sparring.training.names import read_agent
+from sparring.runs.agent_names import read_agent
 from sparring.training.session import Session
 from tests import runs
 

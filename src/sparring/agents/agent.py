@@ -9,7 +9,7 @@ import numpy as np
 from sparring.agents.keys import as_key, key_data
 from sparring.agents.policy import Legal, Memory, Policy
 from sparring.agents.records import Observation
-from sparring.agents.weights import Arrays, Blueprint, from_arrays
+from sparring.agents.weights import Arrays, PolicySpec, from_arrays
 from sparring.core.errors import UsageError
 from sparring.core.forms import library_actions
 from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
@@ -33,7 +33,7 @@ def _act(
 class Agent:
     """Takes observations as the game's own library gives them, with a leading batch axis."""
 
-    def __init__(self, blueprint: Blueprint, weights: Arrays, role: str | None = None) -> None:
+    def __init__(self, blueprint: PolicySpec, weights: Arrays, role: str | None = None) -> None:
         self._spec = blueprint.spec
         self._roles = [each for each in self._spec.roles if role in (None, each.name)]
         if not self._roles:

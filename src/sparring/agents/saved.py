@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparring.agents.weights import Arrays, Blueprint, check_fit
+from sparring.agents.weights import Arrays, PolicySpec, check_fit
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors
 
 
 class SavedAgent(NamedTuple):
-    blueprint: Blueprint
+    policy_spec: PolicySpec
     weights: Arrays
     path: Path
 
@@ -17,11 +17,11 @@ class SavedAgent(NamedTuple):
     def read(cls, path: Path) -> "SavedAgent":
         weights, meta = read_tensors(path, "snapshot")
         with reading(path):
-            blueprint = Blueprint.model_validate(meta["blueprint"])
-            check_fit(blueprint.template, weights, path)
-        return cls(blueprint, weights, path)
+            policy_spec = PolicySpec.model_validate(meta["blueprint"])
+            check_fit(policy_spec.template, weights, path)
+        return cls(policy_spec, weights, path)
 
 
-def describe(blueprint: Blueprint, **details: Any) -> dict[str, Any]:
+def describe(policy_spec: PolicySpec, **details: Any) -> dict[str, Any]:
     """The description to store beside a snapshot's weights."""
-    return {"blueprint": blueprint.model_dump(mode="json"), **details}
+    return {"blueprint": policy_spec.model_dump(mode="json"), **details}

@@ -2,14 +2,14 @@
 
 import math
 
-from sparring.agents.weights import Arrays, Blueprint
+from sparring.agents.weights import Arrays, PolicySpec
 
 
-def tempered(blueprint: Blueprint, weights: Arrays, temperature: float) -> Arrays:
+def tempered(policy_spec: PolicySpec, weights: Arrays, temperature: float) -> Arrays:
     """Logits are divided by the temperature, and a Gaussian's variance is multiplied by it."""
     arrays = {name: array.copy() for name, array in weights.items()}
     widening = math.log(temperature) / 2
-    for role in blueprint.spec.roles:
+    for role in policy_spec.spec.roles:
         actor, choices = f"{role.name}/actor", role.action.choices
         arrays[f"{actor}/head/weight"][:, :choices] /= temperature
         arrays[f"{actor}/head/bias"][:choices] /= temperature

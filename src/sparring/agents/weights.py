@@ -70,7 +70,7 @@ def unnest(arrays: Arrays, part: str) -> Arrays:
     return {name[len(prefix) :]: arrays[name] for name in arrays if name.startswith(prefix)}
 
 
-class Blueprint(Settings):
+class PolicySpec(Settings):
     """What gives a set of weights its meaning: the game's spaces and the network."""
 
     spec: EnvSpec
@@ -87,10 +87,10 @@ class Blueprint(Settings):
 
 
 @functools.lru_cache(maxsize=64)
-def _template(blueprint: Blueprint) -> Policies:
+def _template(policy_spec: PolicySpec) -> Policies:
     def fresh() -> Policies:
-        roles, key = blueprint.spec.roles, jax.random.key(0)
-        return {role.name: Policy.fresh(role, blueprint.network, key) for role in roles}
+        roles, key = policy_spec.spec.roles, jax.random.key(0)
+        return {role.name: Policy.fresh(role, policy_spec.network, key) for role in roles}
 
     with jax.enable_x64(False):
         return jax.eval_shape(fresh)

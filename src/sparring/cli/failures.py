@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from sparring.core.errors import SparringError, SparringWarning, UsageError, command
 from sparring.core.memory import explaining_exhaustion
-from sparring.present.text import write_lines
+from sparring.core.text import write_lines
 from sparring.training.interrupts import Interrupted
 
 _BROKEN_PIPE = 141  # what a shell reports for any other command whose reader left

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sparring.config.reading import Layer, mapping_layer, read_value
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.training.distributed import Cluster
-from sparring.training.reading import Layer, mapping_layer, read_value
 
 
 def flag_layer(**flags: str | None) -> Layer:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sparring.present.text import write_lines
+from sparring.core.text import write_lines
 from sparring.store.documents import strict_json
 from sparring.store.formats import VERSIONS
 

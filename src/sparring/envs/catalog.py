@@ -81,7 +81,7 @@ def make_settled(
 
 
 def _surveyed(game: HostEnv, config: EnvConfig, factory: Factory | None) -> Hosted:
-    from sparring.envs.host.survey import survey  # which loads Gymnasium
+    from sparring.envs.host.infer_spec import survey  # which loads Gymnasium
 
     if game.is_local:
         if config.workers not in ("auto", 0):

@@ -19,8 +19,8 @@ from sparring.envs.catalog import open_game
 from sparring.envs.contract import Env
 from sparring.envs.foreign import prints_to, watched
 from sparring.envs.host.contract import Hosted, HostEnv, Moment, View
+from sparring.envs.host.infer_spec import global_generators_seeded
 from sparring.envs.host.random_play import random_move
-from sparring.envs.host.survey import global_generators_seeded
 from sparring.nets.distributions import Action
 
 _GAMES = 16

@@ -16,10 +16,10 @@ from sparring.agents.policy import Actor, Legal, Memory
 from sparring.agents.records import Observation
 from sparring.core.spaces import EnvSpec
 from sparring.learners.contract import Hyper, Metrics
+from sparring.learners.replay.batches import ReplayBatch, Situation
 from sparring.learners.replay.choices import expected, likeliest, one_hot, probabilities
 from sparring.learners.replay.config import ModelFreeConfig
 from sparring.learners.replay.learner import Fitted, ReplayLearner, State, weighted_mean
-from sparring.learners.replay.lessons import Lesson, Situation
 from sparring.learners.settings import around
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
@@ -75,7 +75,7 @@ class Learnt(NamedTuple):
     temperature: Float[Array, ""]
 
 
-def targets(online: QNetwork, target: QNetwork, rows: Lesson) -> Float[Array, " rows"]:
+def targets(online: QNetwork, target: QNetwork, rows: ReplayBatch) -> Float[Array, " rows"]:
     """The online network picks the best legal move, and the target network values it."""
     ahead = rows.ahead
     best = likeliest(online.actor.decide(ahead.features(online.actor), ahead.legal))
@@ -83,7 +83,7 @@ def targets(online: QNetwork, target: QNetwork, rows: Lesson) -> Float[Array, " 
 
 
 def loss(
-    online: QNetwork, target: QNetwork, rows: Lesson, hyper: Hyper, key: PRNGKeyArray
+    online: QNetwork, target: QNetwork, rows: ReplayBatch, hyper: Hyper, key: PRNGKeyArray
 ) -> tuple[Array, tuple[Array, Metrics]]:
     value = expected(*online(rows.now), one_hot(online.actor.space, rows.action.discrete))
     error = value - targets(jax.lax.stop_gradient(online), target, rows)
@@ -120,7 +120,9 @@ class DQN(ReplayLearner):
     def learn(
         self, state: State, warm: Bool[Array, ""], hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[State, Metrics]:
-        fitted, replay, metrics = self.rehearse(loss, state.learnt.fitted, state, warm, hyper, key)
+        fitted, replay, metrics = self.gradient_steps(
+            loss, state.learnt.fitted, state, warm, hyper, key
+        )
         fallen = warm * jnp.minimum(hyper["progress"] / hyper["exploration_share"], 1)
         epsilon = 1 + fallen * (hyper["epsilon"] - 1)
         learnt = Learnt(fitted, epsilon, jnp.float32(hyper["temperature"]))

@@ -17,10 +17,10 @@ from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.learners import sac
 from sparring.learners.contract import Hyper, Metrics
+from sparring.learners.replay.batches import lesson
 from sparring.learners.replay.config import SQUASHED_NETWORK
 from sparring.learners.replay.dynamics import Model, Units
 from sparring.learners.replay.learner import Fitted, State, repeat
-from sparring.learners.replay.lessons import lesson
 from sparring.learners.replay.modelling import Ensemble, ModelConfig, ModelLearner
 from sparring.learners.replay.ring import MOST_ROWS, Ring
 from sparring.learners.replay.transitions import Transition, is_finite, row_bytes, row_shapes

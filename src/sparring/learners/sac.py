@@ -17,11 +17,11 @@ from sparring.agents.policy import Actor, Features
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec, ObservationField
 from sparring.learners.contract import Hyper, Metrics, Setup
+from sparring.learners.replay.batches import ReplayBatch, Situation
 from sparring.learners.replay.choices import Shares, expected, one_hot, probabilities
 from sparring.learners.replay.config import SQUASHED_NETWORK, ModelFreeConfig
 from sparring.learners.replay.gaussian import Vectors, as_played, drawn
 from sparring.learners.replay.learner import Fitted, ReplayLearner, State, weighted_mean
-from sparring.learners.replay.lessons import Lesson, Situation
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
 from sparring.nets.trunk import Trunk
@@ -98,7 +98,7 @@ class Networks(eqx.Module):
         return [critic(seen, action, shares) for critic in self.critics]
 
 
-def targets(online: Networks, target: Networks, rows: Lesson, noise: Vectors) -> Array:
+def targets(online: Networks, target: Networks, rows: ReplayBatch, noise: Vectors) -> Array:
     ahead = rows.ahead
     policy = online.actor.decide(ahead.features(online.actor), ahead.legal)
     action, entropy = drawn(policy, noise)
@@ -108,7 +108,7 @@ def targets(online: Networks, target: Networks, rows: Lesson, noise: Vectors) ->
 
 
 def loss(
-    online: Networks, target: Networks, rows: Lesson, hyper: Hyper, key: PRNGKeyArray
+    online: Networks, target: Networks, rows: ReplayBatch, hyper: Hyper, key: PRNGKeyArray
 ) -> tuple[Array, tuple[Array, Metrics]]:
     """The critics', the actor's and the temperature's together."""
     space, now, fixed = online.actor.space, rows.now, jax.lax.stop_gradient(online)
@@ -161,5 +161,5 @@ class SAC(ReplayLearner):
     def learn(
         self, state: State, warm: Bool[Array, ""], hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[State, Metrics]:
-        fitted, replay, metrics = self.rehearse(loss, state.learnt, state, warm, hyper, key)
+        fitted, replay, metrics = self.gradient_steps(loss, state.learnt, state, warm, hyper, key)
         return state._replace(learnt=fitted, replay=replay), metrics

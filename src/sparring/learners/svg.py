@@ -19,11 +19,11 @@ from sparring.agents.records import Observation
 from sparring.agents.rows import merge_axes, split_axis, where_rows
 from sparring.core.spaces import EnvSpec
 from sparring.learners.contract import Hyper, Metrics
+from sparring.learners.replay.batches import View
 from sparring.learners.replay.config import SQUASHED_NETWORK
 from sparring.learners.replay.dynamics import Guess, Units
 from sparring.learners.replay.gaussian import Vectors, divergence, drawn, noise_behind
 from sparring.learners.replay.learner import Fitted, State, repeat, weighted_mean
-from sparring.learners.replay.lessons import View
 from sparring.learners.replay.modelling import Ensemble, ModelConfig, ModelLearner
 from sparring.learners.replay.transitions import Transition
 from sparring.learners.settings import around

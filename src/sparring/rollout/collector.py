@@ -14,13 +14,13 @@ from sparring.agents.rows import from_seats, where_rows
 from sparring.core.spaces import Role
 from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
 from sparring.pool.grouped import apply_by_slot
-from sparring.rollout.breaches import Breaches
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
+from sparring.rollout.checks import Breaches
 from sparring.rollout.config import RolloutConfig
-from sparring.rollout.dealer import Dealer
+from sparring.rollout.runtime import NO_BOT, EnvRuntime
 from sparring.rollout.seating import CURRENT, Lineup, draw_players, net_returns, scores
-from sparring.rollout.tables import Tables, Turn, final_movers, kept_legal, move, seated
-from sparring.rollout.venue import NO_BOT, Venue
+from sparring.rollout.state import RolloutState, Turn, final_movers, kept_legal, move, seated
+from sparring.rollout.vector_env import VectorEnv
 
 # The member's own play in one role: new memory, distribution, and the learner's notes.
 Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, Any]]
@@ -29,11 +29,11 @@ Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, A
 class Games(NamedTuple):
     """What outlasts a rollout. Every leaf has the environments on its first axis."""
 
-    tables: Tables
+    tables: RolloutState
     carried: tuple[OpenDecisions, ...]  # by role
 
 
-class Tally(NamedTuple):
+class EpisodeStats(NamedTuple):
     """Sums over the games that finished."""
 
     games: Float[Array, ""]
@@ -47,12 +47,12 @@ class Tally(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Collector:
-    venue: Venue
+    runtime: EnvRuntime
     config: RolloutConfig
     memory_size: int = 0
     slots: int = 0
     self_share: float = 1.0
-    bank: ArrayLike = 0
+    env_batch: ArrayLike = 0
     team_of_seat: tuple[int, ...] | None = None  # where the learner credits teams
 
     def start(
@@ -61,7 +61,7 @@ class Collector:
         """Unless the new games are `used`, a worker's old ones are left to go on."""
         seat_key, deal_key = jax.random.split(key)
         players, opening = self._draw_starts(offered, (self.config.envs,), seat_key)
-        dealt = self._dealer.start(jnp.full(self.config.envs, used), deal_key)
+        dealt = self._vector_env.start(jnp.full(self.config.envs, used), deal_key)
         tables = seated(dealt, players, opening, self.memory_size)
 
         def carried_after_rollout() -> tuple[OpenDecisions, ...]:
@@ -75,36 +75,36 @@ class Collector:
 
     def collect(
         self, games: Games, act: Act, lineup: Lineup | None, key: PRNGKeyArray
-    ) -> tuple[Games, tuple[Trajectory, ...], Tally]:
+    ) -> tuple[Games, tuple[Trajectory, ...], EpisodeStats]:
         """Play `length` steps of every game. Gives one trajectory a role."""
-        trajectories, tables, tally = self._play(games.tables, act, lineup, key)
+        trajectories, tables, episode_stats = self._play(games.tables, act, lineup, key)
         trajectories = tuple(map(prepend, games.carried, trajectories))
         carried = self._left_open(trajectories)
-        return Games(tables, carried), trajectories, tally
+        return Games(tables, carried), trajectories, episode_stats
 
     def breaches(self, trajectories: tuple[Trajectory, ...]) -> Breaches:
         """Looked for once a rollout, which costs far less than once a step."""
         played = jax.tree.map(lambda leaf: leaf[-self.config.length :], trajectories)
         movers = [each.decisions.movers for each in played]
         final = [each.final for each in played if each.final is not None]
-        return self.venue.breaches(movers, played[0].reward, final)
+        return self.runtime.breaches(movers, played[0].reward, final)
 
     def slots_in_play(self, games: Games) -> Bool[Array, " slots"]:
         return jnp.any(games.tables.players[..., None] == jnp.arange(self.slots), axis=(0, 1))
 
     @property
-    def _dealer(self) -> Dealer:
-        return self.venue.dealer(self.bank, endless=True)
+    def _vector_env(self) -> VectorEnv:
+        return self.runtime.vector_env(self.env_batch, endless=True)
 
     def _left_open(self, trajectories: tuple[Trajectory, ...]) -> tuple[OpenDecisions, ...]:
-        by_role = zip(self.venue.spec.roles, trajectories, strict=True)
+        by_role = zip(self.runtime.spec.roles, trajectories, strict=True)
         return tuple(left_open(*each, self.team_of_seat) for each in by_role)
 
     def _draw_starts(
         self, offered: Array, shape: tuple[int, ...], key: PRNGKeyArray
     ) -> tuple[Array, Array]:
         player_key, share_key, length_key = jax.random.split(key, 3)
-        players = draw_players(self.venue.spec, offered, self.self_share, shape, player_key)
+        players = draw_players(self.runtime.spec, offered, self.self_share, shape, player_key)
         if not self.config.opening_moves:
             return players, jnp.zeros(shape, int)
         opening = jax.random.randint(length_key, shape, 1, self.config.opening_moves + 1)
@@ -112,7 +112,7 @@ class Collector:
 
     def _draw_noise(self, envs: int, key: PRNGKeyArray) -> dict[str, Noise]:
         """For a whole rollout at once: on a CPU, a draw costs much the same whatever its size."""
-        spec, noise = self.venue.spec, {}
+        spec, noise = self.runtime.spec, {}
         for role, role_key in zip(spec.roles, jax.random.split(key, len(spec.roles)), strict=True):
             batch = (self.config.length, envs * spec.movers(role))
             size = len(role.action.bounds)
@@ -120,9 +120,9 @@ class Collector:
         return noise
 
     def _play(
-        self, tables: Tables, act: Act, lineup: Lineup | None, key: PRNGKeyArray
-    ) -> tuple[tuple[Trajectory, ...], Tables, Tally]:
-        def step(tables: Tables, given: tuple) -> tuple[Tables, tuple]:
+        self, tables: RolloutState, act: Act, lineup: Lineup | None, key: PRNGKeyArray
+    ) -> tuple[tuple[Trajectory, ...], RolloutState, EpisodeStats]:
+        def step(tables: RolloutState, given: tuple) -> tuple[RolloutState, tuple]:
             (move_key, deal_key), (players, opening), noise = given
 
             def choose(
@@ -130,19 +130,19 @@ class Collector:
             ) -> tuple[Memory, Action, Decisions]:
                 return self._decide(act, lineup, role, turn, noise[role.name], key)
 
-            tables, result, decisions = move(self._dealer, tables, choose, move_key)
+            tables, result, decisions = move(self._vector_env, tables, choose, move_key)
             done = result.terminated | result.truncated
             cut_short = result.truncated & ~result.terminated
             records = []
             for decided, final in zip(decisions, final_movers(result), strict=True):
                 memory = from_seats(final.seat, tables.memory)
                 ending = (result.reward, result.alive, result.terminated, cut_short)
-                finals = (final, memory) if self.venue.spec.truncates else (None, None)
+                finals = (final, memory) if self.runtime.spec.truncates else (None, None)
                 record = Trajectory(decided, *ending, *finals)
                 records.append(record._replace(cut_off=result.cut_off))
 
-            def replace_finished() -> Tables:
-                dealt = self._dealer.follow(tables.state, len(done), deal_key)
+            def replace_finished() -> RolloutState:
+                dealt = self._vector_env.follow(tables.state, len(done), deal_key)
                 return where_rows(done, seated(dealt, players, opening, self.memory_size), tables)
 
             outcome = (done, tables.players, tables.returns)
@@ -155,7 +155,7 @@ class Collector:
         keys = jax.random.split(step_key, (self.config.length, 2))
         noise = self._draw_noise(len(tables.players), noise_key)
         tables, (trajectories, outcomes) = jax.lax.scan(step, tables, (keys, starts, noise))
-        return trajectories, tables, self._tally(*outcomes)
+        return trajectories, tables, self._episode_stats(*outcomes)
 
     def _decide(
         self,
@@ -184,21 +184,21 @@ class Collector:
         action = kept_legal(distribution, legal).choose(noise)
         if lineup is not None and lineup.bots is not None:
             bots = jnp.where(is_own, NO_BOT, lineup.bots[turn.player])
-            memory, action = self.venue.with_bots(
-                self.bank, role, turn, bots, (memory, action), key
+            memory, action = self.runtime.with_bots(
+                self.env_batch, role, turn, bots, (memory, action), key
             )
         trainable = is_own & (seat != NOBODY) & ~turn.at_random
         log_prob = distribution.log_prob(action)
         decisions = Decisions(turn.movers, turn.memory, action, log_prob, notes, trainable)
         return memory, action, decisions
 
-    def _tally(self, done: Array, players: Array, returns: Array) -> Tally:
+    def _episode_stats(self, done: Array, players: Array, returns: Array) -> EpisodeStats:
         own = players == CURRENT
         own_return = returns.mean(-1, where=own)
-        own_score = scores(self.venue.spec, returns).mean(-1, where=own)
-        gains = net_returns(self.venue.spec, returns)
+        own_score = scores(self.runtime.spec, returns).mean(-1, where=own)
+        gains = net_returns(self.runtime.spec, returns)
         met = done[..., None] & jnp.any(players[..., None] == jnp.arange(self.slots), axis=-2)
-        return Tally(
+        return EpisodeStats(
             done.sum(dtype=float),
             own_return.sum(where=done),
             met.sum((0, 1), dtype=float),

@@ -1,1 +1,1 @@
-"""The run: its config, loop, checkpoints and placement."""
+"""The training loop, and the parts that it calls in each round."""

@@ -6,16 +6,16 @@ from typing import Any
 
 from sparring.agents.saved import describe
 from sparring.agents.tempering import tempered
-from sparring.agents.weights import Blueprint
+from sparring.agents.weights import PolicySpec
+from sparring.config.reading import Layer, mapping_layer
 from sparring.core.errors import GameError
-from sparring.judge.arena import Player
+from sparring.evaluation.arena import Player
+from sparring.runs.agent_names import RANDOM, read_agent
+from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 from sparring.training import launch
-from sparring.training.events import Observer
-from sparring.training.folder import RunFolder
 from sparring.training.interrupts import Interrupted
-from sparring.training.names import RANDOM, read_agent
-from sparring.training.reading import Layer, mapping_layer
+from sparring.training.monitoring.events import Observer
 
 _NEARLY_GREEDY = 1e-3  # a league's opponents sample their moves
 _SETTINGS = {"league.frozen": True, "eval.every": 10**9}
@@ -29,7 +29,7 @@ def train_response(env: Layer, target: Player, steps: int, seed: int, observer: 
     with tempfile.TemporaryDirectory(prefix="sparring-response-") as scratch:
         name = _freeze(target, RunFolder(Path(scratch, "target")))
         settings: dict[str, Any] = {"league.include": [name], "steps": steps, "seed": seed}
-        settings |= _SAC if target.blueprint and _squashes(target.blueprint) else _PPO
+        settings |= _SAC if target.policy_spec and _squashes(target.policy_spec) else _PPO
         layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]
         try:
             (run,) = launch.train(layers, None, Path(scratch, "response"), None, False, observer)
@@ -39,21 +39,25 @@ def train_response(env: Layer, target: Player, steps: int, seed: int, observer: 
         except GameError as error:
             raise GameError(str(error).rsplit("\n", 1)[0]) from None
         response = read_agent(run)
-    return Player(response.blueprint, response.weights)
+    return Player(response.policy_spec, response.weights)
 
 
 def _freeze(target: Player, folder: RunFolder) -> str:
     """A name for `league.include`. A copy stays the same while its own run trains on."""
-    if target.blueprint is None or target.weights is None:
+    if target.policy_spec is None or target.weights is None:
         return target.bot or RANDOM
-    weights = tempered(target.blueprint, target.weights, target.temperature or _NEARLY_GREEDY)
-    network = target.blueprint.network.model_copy(update={"squashed": _squashes(target.blueprint)})
+    weights = tempered(target.policy_spec, target.weights, target.temperature or _NEARLY_GREEDY)
+    network = target.policy_spec.network.model_copy(
+        update={"squashed": _squashes(target.policy_spec)}
+    )
     folder.create([])
-    blueprint = Blueprint(spec=target.blueprint.spec, network=network)
-    write_tensors(folder.latest, "snapshot", weights, describe(blueprint))
+    policy_spec = PolicySpec(spec=target.policy_spec.spec, network=network)
+    write_tensors(folder.latest, "snapshot", weights, describe(policy_spec))
     return str(folder.path)
 
 
-def _squashes(blueprint: Blueprint) -> bool:
+def _squashes(policy_spec: PolicySpec) -> bool:
     """The setting means nothing where every action is discrete."""
-    return blueprint.network.squashed and any(role.action.bounds for role in blueprint.spec.roles)
+    return policy_spec.network.squashed and any(
+        role.action.bounds for role in policy_spec.spec.roles
+    )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from sparring.training.rota import Rota
+from sparring.training.opponents.schedule import PartnerSchedule
 
 Unit = Literal["steps", "seconds"]
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -24,7 +24,7 @@ class Clock(BaseModel):
     steps: int = Field(default=0, ge=0, lt=10**30)
     seconds: _Seconds = 0.0
     compile_seconds: _Seconds = 0.0
-    rota: Rota | None = None  # where partners take turns with the main agent
+    rota: PartnerSchedule | None = None  # where partners take turns with the main agent
 
     @property
     def progress(self) -> float:

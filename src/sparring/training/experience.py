@@ -5,21 +5,21 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.agents.weights import Arrays, Blueprint, nest, to_arrays
+from sparring.agents.weights import Arrays, PolicySpec, nest, to_arrays
+from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.spaces import ActionSpace, Role
 from sparring.data import keys, read_batch
 from sparring.learners.replay.transitions import Transition, row_shapes
 from sparring.nets.distributions import Action, from_bounds
-from sparring.training.config import RunConfig
 
 
-def read_experience(config: RunConfig, blueprint: Blueprint) -> Arrays:
+def read_experience(config: RunConfig, policy_spec: PolicySpec) -> Arrays:
     """By role: the rows, and whether each follows the one before it."""
     parts = {}
-    for name, path in config.learner.files_by_role(blueprint.spec).items():
-        role = next(role for role in blueprint.spec.roles if role.name == name)
-        file = _File(path, role, blueprint.template[name].memory_size)
+    for name, path in config.learner.files_by_role(policy_spec.spec).items():
+        role = next(role for role in policy_spec.spec.roles if role.name == name)
+        file = _File(path, role, policy_spec.template[name].memory_size)
         rows, follows = file.as_mlagents() if keys.obs(0) in file.batch else file.as_recorded()
         file.check_actions(rows)
         if not len(follows):

@@ -4,20 +4,20 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from sparring.config.reading import Layer, read_value
+from sparring.config.relocation import config_layer, require_code
+from sparring.config.resolve import Factory, Resolved, resolve
+from sparring.config.schema import Minutes, Steps
 from sparring.core.errors import UsageError
+from sparring.runs.agent_names import names_run, split_name
+from sparring.runs.checkpoints import Checkpoints
+from sparring.runs.folder import RunFolder, unused_folder
 from sparring.training.budget import Unit, in_units
-from sparring.training.checkpoints import Checkpoints
-from sparring.training.config import Minutes, Steps
+from sparring.training.device.placement import claim_cores, devices_wanted
 from sparring.training.distributed import Leader
-from sparring.training.events import Observer
-from sparring.training.folder import RunFolder, unused_folder
-from sparring.training.imports import Imports
-from sparring.training.names import names_run, split_name
-from sparring.training.placement import claim_cores, devices_wanted
-from sparring.training.reading import Layer, read_value
-from sparring.training.recovery import from_the_same_round
-from sparring.training.relocation import config_layer, require_code
-from sparring.training.resolve import Factory, Resolved, resolve
+from sparring.training.inputs import RunInputs
+from sparring.training.monitoring.events import Observer
+from sparring.training.saving.recovery import from_the_same_round
 from sparring.training.session import Session
 
 MOST_SEEDS = 256
@@ -44,7 +44,7 @@ def train(
     if seeds is not None:
         folders = {seed: RunFolder(root.path / f"seed-{seed}") for seed in sorted(seeds)}
     session = Session(resolved, folders, root.path, observer, leader)
-    imports = Imports.read(resolved.config, session.blueprint)
+    run_inputs = RunInputs.read(resolved.config, session.policy_spec)
     replaced = [root, *root.seeds()]
     kept = {root.path, *(folder.path for folder in folders.values())}
     _require_sources_spared(resolved, replaced)
@@ -61,7 +61,7 @@ def train(
             if folder.path not in kept:
                 folder.remove_if_bare()
         session.write_configs()
-        session.begin(imports)
+        session.begin(run_inputs)
     return [folder.path for folder in folders.values()]
 
 
@@ -134,7 +134,7 @@ def _resume(
             f"{root} was stopped before all its seeds were set up. Train with --force."
         )
     else:
-        session.begin(Imports.read(resolved[0].config, session.blueprint), extension)
+        session.begin(RunInputs.read(resolved[0].config, session.policy_spec), extension)
 
 
 def _require_sources_spared(resolved: Resolved, replaced: list[RunFolder]) -> None:

@@ -14,16 +14,16 @@ import numpy as np
 
 from sparring.agents.weights import Arrays, nest, select, stack, unnest
 from sparring.core.errors import TrainingError
-from sparring.judge.arena import Arena
+from sparring.evaluation.arena import Arena
 from sparring.rollout.seating import CURRENT
 from sparring.training.budget import Clock
-from sparring.training.champion import crown, games_in_final
-from sparring.training.engine import Engine
-from sparring.training.events import Observer, Progress
-from sparring.training.keeper import Keeper
-from sparring.training.member import Report
-from sparring.training.rota import Rota
+from sparring.training.device.engine import Engine
+from sparring.training.device.member import RoundMetrics
+from sparring.training.monitoring.events import Observer, Progress
+from sparring.training.opponents.schedule import PartnerSchedule
 from sparring.training.run import DivergedError, Run
+from sparring.training.saving.checkpointer import Checkpointer
+from sparring.training.selection.champion import games_in_final, select_best
 
 _CHECKPOINT_SHARE = 0.01  # of the time
 _MOST_RESERVED = 0.1  # of a time budget, for the final evaluation
@@ -33,14 +33,14 @@ class Loop:
     def __init__(
         self,
         runs: list[Run],
-        keepers: list[Keeper],
+        checkpointers: list[Checkpointer],
         engine: Engine,
         arena: Arena,
         clock: Clock,
         observer: Observer,
     ) -> None:
         self._runs, self._engine, self._arena = runs, engine, arena
-        self._keepers = dict(zip(runs, keepers, strict=True))
+        self._checkpointers = dict(zip(runs, checkpointers, strict=True))
         self._clock, self._observer = clock, observer
         self._config = runs[0].config
         self._policies: Arrays = {}  # of whoever is in the engine
@@ -56,13 +56,13 @@ class Loop:
             self._engine.remember(experience=experience)
         self._policies = self._engine.policies()
         if self._config.trains_partners:
-            self._clock.rota = Rota.plan(self._config.partners)
+            self._clock.rota = PartnerSchedule.plan(self._config.partners)
         for run, part in self._parts():
             run.begin(select(self._policies, part), self._clock)
 
     def load(self, members: list[Arrays]) -> None:
         self._engine.load(state=_joined(members))
-        if self._arena.venue.is_hosted:  # a Python game cannot be saved
+        if self._arena.runtime.is_hosted:  # a Python game cannot be saved
             for run in self._runs:
                 run.matchmaker.restart(np.ones(run.population.size, bool))
             self._restart_games(np.ones(len(self._offered()), bool))
@@ -82,7 +82,7 @@ class Loop:
         if self._partner is not None:
             self._observer.noted("The time ran out in a partner's turn. Add more with --minutes.")
         for run, part in self._parts():
-            crown(run, self._main_policies(run, part), self._clock)
+            select_best(run, self._main_policies(run, part), self._clock)
         self._clock.close()
         self.save(finished=True)
         if self._lost:
@@ -94,7 +94,7 @@ class Loop:
         together = [run.config.seed for run, _ in self._parts()]
         for run, part in self._parts():
             members, policies = select(state, part), self._main_policies(run, part)
-            self._keepers[run].save(
+            self._checkpointers[run].save(
                 members, policies, self._clock, finished=finished, together=together
             )
         # The quicker of the last two, so that one stall of the disk does not put the next far off.
@@ -103,7 +103,7 @@ class Loop:
         self._next_checkpoint = started + min(seconds, self._seconds_to_save) / _CHECKPOINT_SHARE
         self._seconds_to_save = seconds
         for run, _ in self._parts():
-            self._keepers[run].delete_evicted()
+            self._checkpointers[run].delete_evicted()
 
     def _play_round(self, updates: int) -> None:
         clock, started = self._clock, self._tick()
@@ -146,24 +146,24 @@ class Loop:
             )
         )
 
-    def _idle_steps(self, report: Report) -> int:
+    def _idle_steps(self, report: RoundMetrics) -> int:
         """Seeds share a clock, so they all count as the one that idled most."""
-        if not self._arena.venue.idles_between_games:
+        if not self._arena.runtime.idles_between_games:
             return 0
-        return max(int(report.tally.games[part].sum()) for _, part in self._parts())
+        return max(int(report.episode_stats.games[part].sum()) for _, part in self._parts())
 
-    def _close_round(self, report: Report, is_last: bool) -> None:
+    def _close_round(self, report: RoundMetrics, is_last: bool) -> None:
         clock, rota = self._clock, self._clock.rota
-        speed, stretch = clock.steps / clock.seconds, rota.current if rota else None
+        speed, phase = clock.steps / clock.seconds, rota.current if rota else None
         ends = bool(rota and rota.advance(clock.progress, self._progress_per_update()))
         for run, part in self._parts():
             own = jax.tree.map(lambda leaf, part=part: leaf[part], report)
             policies = select(self._policies, part)
             try:
-                if stretch is None or stretch.partner is None:
+                if phase is None or phase.partner is None:
                     run.close_round(own, policies, clock, speed, is_last)
                 else:
-                    run.close_partners_round(own, policies, clock, speed, stretch, ends)
+                    run.close_partners_round(own, policies, clock, speed, phase, ends)
             except DivergedError as error:
                 self._lose(run, str(error))
 
@@ -180,26 +180,26 @@ class Loop:
         return self._clock.rota.seated if self._clock.rota else None
 
     def _main_policies(self, run: Run, part: slice) -> Arrays:
-        return select(self._policies, part) if self._partner is None else run.bench.policies
+        return select(self._policies, part) if self._partner is None else run.suspended.policies
 
-    def _seat(self, rota: Rota) -> None:
+    def _seat(self, rota: PartnerSchedule) -> None:
         """Put whoever's turn it is in the engine, with new games."""
         if rota.current.partner == rota.seated:
             return
         if rota.seated is None:
             learners, policies = unnest(self._engine.state(), "learners"), self._engine.policies()
             for run, part in self._parts(lost=True):
-                run.bench.learners = select(learners, part)
-                run.bench.policies = select(policies, part)
+                run.suspended.learners = select(learners, part)
+                run.suspended.policies = select(policies, part)
         rota.seated = rota.current.partner
         for run in self._runs:
             run.matchmaker.vacate()
         self._engine.start(keys=self._keys("turn"), offered=self._offered(), given={})
         if rota.seated is None:
-            learners = _joined([run.bench.learners for run in self._runs])
+            learners = _joined([run.suspended.learners for run in self._runs])
             self._engine.load(state=self._engine.state() | nest({"learners": learners}))
             for run in self._runs:
-                run.bench.learners, run.bench.policies = {}, {}
+                run.suspended.learners, run.suspended.policies = {}, {}
 
     def _evolve(self) -> None:
         parents = np.arange(len(self._runs) * self._config.population.size)
@@ -227,7 +227,7 @@ class Loop:
             ids, positions = np.unique(run.matchmaker.occupants, return_inverse=True)
             slots.append(len(weights) + positions.reshape(run.matchmaker.occupants.shape))
             weights += map(run.matchmaker.weights, ids.tolist())
-            bots += map(self._arena.venue.bot_number, map(run.matchmaker.source, ids.tolist()))
+            bots += map(self._arena.runtime.bot_number, map(run.matchmaker.source, ids.tolist()))
         seated = np.concatenate(slots)
         return {
             "offered": self._offered(),

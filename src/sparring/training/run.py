@@ -6,24 +6,24 @@ import jax
 import numpy as np
 
 from sparring.agents.keys import key_data
-from sparring.agents.weights import Arrays, Blueprint, select
+from sparring.agents.weights import Arrays, PolicySpec, select
+from sparring.config.schema import RunConfig
 from sparring.core.errors import TrainingError
-from sparring.judge.arena import Arena, Player
-from sparring.judge.outcome import cut_notice
-from sparring.judge.pairings import spread
+from sparring.evaluation.arena import Arena, Player
+from sparring.evaluation.outcome import cut_notice
+from sparring.evaluation.pairings import spread
 from sparring.league.samplers.recent import WINDOW
+from sparring.runs.folder import RunFolder
 from sparring.store.lines import Lines
-from sparring.training.bench import Bench
 from sparring.training.budget import Clock
-from sparring.training.config import RunConfig
-from sparring.training.events import MemberStatus, Observer
-from sparring.training.examiner import Examiner
-from sparring.training.folder import RunFolder
-from sparring.training.matchmaker import Matchmaker
-from sparring.training.member import Report
-from sparring.training.partners import Partners
-from sparring.training.population import Population
-from sparring.training.rota import Stretch
+from sparring.training.device.member import RoundMetrics
+from sparring.training.monitoring.events import MemberStatus, Observer
+from sparring.training.opponents.matchmaker import Matchmaker
+from sparring.training.opponents.partners import Partners
+from sparring.training.opponents.schedule import Phase
+from sparring.training.opponents.suspended_learner import SuspendedLearner
+from sparring.training.selection.evaluator import Evaluator
+from sparring.training.selection.population import Population
 
 
 class DivergedError(TrainingError):
@@ -35,12 +35,12 @@ class Run:
         self, config: RunConfig, folder: RunFolder, arena: Arena, observer: Observer
     ) -> None:
         self.config, self.folder, self.arena, self.observer = config, folder, arena, observer
-        self.blueprint = Blueprint(spec=arena.spec, network=config.network)
-        self.matchmaker = Matchmaker(config, self.blueprint, folder.league)
+        self.policy_spec = PolicySpec(spec=arena.spec, network=config.network)
+        self.matchmaker = Matchmaker(config, self.policy_spec, folder.league)
         self.population = Population(config)
-        self.examiner = Examiner(config, self.blueprint, arena)
-        self.partners = Partners(config, self.blueprint, arena, self.matchmaker)
-        self.bench = Bench()
+        self.evaluator = Evaluator(config, self.policy_spec, arena)
+        self.partners = Partners(config, self.policy_spec, arena, self.matchmaker)
+        self.suspended = SuspendedLearner()
         self.metrics = Lines(folder.metrics, "metrics")
         self.lineage = Lines(folder.lineage, "lineage")
         self.champion: int | None = None
@@ -66,48 +66,52 @@ class Run:
         if records:
             self.lineage.append(record.model_dump() for record in records)
             self.matchmaker.inherit(parents)
-            self.examiner.inherit(parents.tolist())
+            self.evaluator.inherit(parents.tolist())
         return parents
 
     def close_round(
-        self, report: Report, policies: Arrays, clock: Clock, speed: float, is_last: bool
+        self, report: RoundMetrics, policies: Arrays, clock: Clock, speed: float, is_last: bool
     ) -> None:
         """Record results, evaluate, take snapshots and log."""
         self.population.diverged = ~self._finite(report, policies, clock)
         self.matchmaker.hold(np.asarray(report.slots_in_play))
         evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
-        if is_last or evolves or self.examiner.is_due(clock, bool(np.any(report.tally.games))):
+        if (
+            is_last
+            or evolves
+            or self.evaluator.is_due(clock, bool(np.any(report.episode_stats.games)))
+        ):
             self.measure(policies, clock, is_last)
         self._log(self._healthy, report, clock, speed)
         self.partners.weigh()
         if clock.round % self.config.league.snapshot_every == 0 and not is_last:
             self._take_snapshots(policies, clock)
         if not is_last:
-            self.examiner.review(self.matchmaker, clock)
+            self.evaluator.review(self.matchmaker, clock)
 
     def close_partners_round(
         self,
-        report: Report,
+        report: RoundMetrics,
         policies: Arrays,
         clock: Clock,
         speed: float,
-        stretch: Stretch,
+        phase: Phase,
         ends: bool,
     ) -> None:
         """Log. Where the stretch `ends`, the partners that have not diverged join the pool."""
         healthy = np.flatnonzero(self._finite(report, policies, clock)).tolist()
         self.matchmaker.vacate()
-        self._log(healthy, report, clock, speed, partner=stretch.partner)
+        self._log(healthy, report, clock, speed, partner=phase.partner)
         for member in healthy if ends else ():
-            details = {**self.details(member, clock), "partner": stretch.partner}
-            self.matchmaker.add(select(policies, member), **details, stage=stretch.stage)
+            details = {**self.details(member, clock), "partner": phase.partner}
+            self.matchmaker.add(select(policies, member), **details, stage=phase.stage)
 
     def measure(self, policies: Arrays, clock: Clock, is_last: bool) -> None:
-        self.examiner.ladder.partners = self.panel()
+        self.evaluator.ladder.partners = self.panel()
         members = {member: select(policies, member) for member in self._healthy}
-        self.examiner.measure(members, clock, self._past, is_last)
+        self.evaluator.measure(members, clock, self._past, is_last)
         self.population.fitness[:] = np.nan
-        for member, strength in self.examiner.strengths.items():
+        for member, strength in self.evaluator.strengths.items():
             self.population.fitness[member] = strength.standing
         self.note_cuts()
 
@@ -119,8 +123,8 @@ class Run:
     def details(self, member: int, clock: Clock) -> dict[str, Any]:
         """Where a member stands, with its strength only if that was measured this round."""
         details: dict[str, Any] = {"round": clock.round, "steps": clock.steps, "member": member}
-        if self.examiner.measured_round == clock.round:
-            details |= self.examiner.strengths[member].details
+        if self.evaluator.measured_round == clock.round:
+            details |= self.evaluator.strengths[member].details
         return details
 
     @property
@@ -135,10 +139,10 @@ class Run:
             MemberStatus(
                 self.config.seed,
                 member,
-                self.examiner.strengths.get(member),
-                self.examiner.against.get(member, {}),
+                self.evaluator.strengths.get(member),
+                self.evaluator.against.get(member, {}),
                 self.population.settings(member),
-                clock.steps - self.examiner.measured_steps,
+                clock.steps - self.evaluator.measured_steps,
             )
             for member in range(self.population.size)
         ]
@@ -158,7 +162,7 @@ class Run:
         }
         return {steps: self.matchmaker.weights(own[steps]) for steps in spread(sorted(own), count)}
 
-    def _finite(self, report: Report, policies: Arrays, clock: Clock) -> np.ndarray:
+    def _finite(self, report: RoundMetrics, policies: Arrays, clock: Clock) -> np.ndarray:
         """Which members have not diverged. If all have, the run ends."""
         finite = _finite_by_member((report.metrics, policies))
         if not finite.any():
@@ -170,7 +174,7 @@ class Run:
         return finite
 
     def _log(
-        self, members: list[int], report: Report, clock: Clock, speed: float, **labels: Any
+        self, members: list[int], report: RoundMetrics, clock: Clock, speed: float, **labels: Any
     ) -> None:
         reports = (jax.tree.map(lambda leaf, at=member: leaf[at], report) for member in members)
         records = [
@@ -186,20 +190,25 @@ class Run:
             for member in np.roll(self._healthy, WINDOW * clock.round).tolist():
                 self.matchmaker.add(select(policies, member), **self.details(member, clock))
 
-    def _record(self, member: int, report: Report, clock: Clock, speed: float) -> dict[str, Any]:
+    def _record(
+        self, member: int, report: RoundMetrics, clock: Clock, speed: float
+    ) -> dict[str, Any]:
         """Enter a member's results, and give its line of metrics.jsonl."""
-        games, measured = int(report.tally.games), self.examiner.measured_round == clock.round
+        games, measured = (
+            int(report.episode_stats.games),
+            self.evaluator.measured_round == clock.round,
+        )
         roles = report.metrics
         return {
             **self.details(member, clock),
             "seconds": round(clock.seconds, 3),
             "steps_per_second": round(speed),
             "games": games,
-            "mean_return": float(report.tally.returns) / games if games else None,
-            **({"against": self.examiner.against[member]} if measured else {}),
+            "mean_return": float(report.episode_stats.returns) / games if games else None,
+            **({"against": self.evaluator.against[member]} if measured else {}),
             **(next(iter(roles.values())) if len(roles) == 1 else {"roles": roles}),
             "settings": self.population.settings(member),
-            "opponents": self.matchmaker.record(member, report.tally),
+            "opponents": self.matchmaker.record(member, report.episode_stats),
         }
 
 

@@ -6,30 +6,30 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from sparring.agents.weights import Blueprint, check_fit, unnest
+from sparring.agents.weights import PolicySpec, check_fit, unnest
+from sparring.config.portable import files_named_in
+from sparring.config.relocation import remember_files
+from sparring.config.resolve import Resolved
+from sparring.config.schema import RunConfig, config_yaml
 from sparring.core.errors import GameError, TrainingError, command
-from sparring.judge.arena import LANES, RANDOM, Arena
+from sparring.evaluation.arena import MATCH_ENVS, RANDOM, Arena
+from sparring.runs.checkpoints import Checkpoint, Checkpoints
+from sparring.runs.folder import RunFolder
+from sparring.runs.game_record import record_game, require_same_game
 from sparring.store.atomic import write_atomic
 from sparring.training.budget import Clock, Unit, in_units
-from sparring.training.checkpoints import Checkpoint, Checkpoints
-from sparring.training.config import RunConfig, config_yaml
+from sparring.training.device.engine import Engine, open_runtime
+from sparring.training.device.memory_estimate import require_memory
+from sparring.training.device.placement import make_mesh
 from sparring.training.distributed import Leader
-from sparring.training.engine import Engine, open_venue
-from sparring.training.events import Observer, Opening
-from sparring.training.folder import RunFolder
-from sparring.training.game_record import record_game, require_same_game
-from sparring.training.imports import Imports
+from sparring.training.inputs import RunInputs
 from sparring.training.interrupts import Interrupted, deferred_signals
-from sparring.training.keeper import Keeper
 from sparring.training.loop import Loop
-from sparring.training.memory import require_memory
-from sparring.training.placement import make_mesh
-from sparring.training.portable import files_named_in
-from sparring.training.recovery import Candidates, restore_best
-from sparring.training.relocation import remember_files
-from sparring.training.resolve import Resolved
+from sparring.training.monitoring.events import Observer, Opening
+from sparring.training.monitoring.tensorboard import Charted
 from sparring.training.run import Run
-from sparring.training.tensorboard import Charted
+from sparring.training.saving.checkpointer import Checkpointer
+from sparring.training.saving.recovery import Candidates, restore_best
 
 
 class Session:
@@ -50,14 +50,14 @@ class Session:
         self._members = config.population.size * len(folders)
         self._mesh = make_mesh(config.placement.devices, self._members, config.rollout.envs)
         require_memory(config, env, self._mesh, self._members)
-        self.blueprint = Blueprint(spec=env.spec, network=config.network)
-        self._venue = open_venue(config, env, self._mesh)
+        self.policy_spec = PolicySpec(spec=env.spec, network=config.network)
+        self._runtime = open_runtime(config, env, self._mesh)
         # Each device has workers of its own, and one match should keep them all busy.
-        sharers = self._venue.devices if self._venue.is_hosted else 1
+        sharers = self._runtime.devices if self._runtime.is_hosted else 1
         self._arena = Arena(
-            self._venue,
+            self._runtime,
             self._mesh.local_devices,
-            lanes=-(-min(LANES, config.eval.games) // sharers),
+            num_envs=-(-min(MATCH_ENVS, config.eval.games) // sharers),
             opening_moves=config.eval.opening_moves,
             max_steps=config.eval.max_steps,
         )
@@ -68,24 +68,26 @@ class Session:
                 folder.create(list(self._folders))
                 write_atomic(folder.config, config_yaml(self._config_of(seed)).encode())
 
-    def begin(self, imports: Imports, extension: tuple[Unit, float] | None = None) -> None:
+    def begin(self, run_inputs: RunInputs, extension: tuple[Unit, float] | None = None) -> None:
         unit, budget = in_units(self._config.steps, self._config.minutes)
         clock = Clock(unit=unit, budget=budget)
         if extension:
             clock.extend(*extension)
-        with _faults(self._root), self._venue, deferred_signals() as signals:
+        with _faults(self._root), self._runtime, deferred_signals() as signals:
             self._announce(None)
-            if doubt := self._venue.doubt:
+            if doubt := self._runtime.doubt:
                 self._observer.noted(doubt)
-            runs, keepers = self._open([Checkpoints(f.checkpoints) for f in self._folders.values()])
-            for run, keeper in zip(runs, keepers, strict=True):
-                keeper.clear()
-                run.examiner.meet(imports.rivals)
-                for name, weights in imports.included.items():
+            runs, checkpointers = self._open(
+                [Checkpoints(f.checkpoints) for f in self._folders.values()]
+            )
+            for run, checkpointer in zip(runs, checkpointers, strict=True):
+                checkpointer.clear()
+                run.evaluator.meet(run_inputs.rivals)
+                for name, weights in run_inputs.included.items():
                     run.matchmaker.include(weights, name)
             self._record(at_start=True)
-            loop = self._compile(runs, keepers, clock, [])
-            loop.begin(imports.start, imports.experience)
+            loop = self._compile(runs, checkpointers, clock, [])
+            loop.begin(run_inputs.start, run_inputs.experience)
             self._train(loop, signals)
             self._record()
 
@@ -95,10 +97,10 @@ class Session:
         candidates: Candidates,
         extension: tuple[Unit, float] | None,
     ) -> None:
-        with _faults(self._root), self._venue, deferred_signals() as signals:
-            runs, keepers = self._open(stores)
-            checkpoints, whole = restore_best(runs, keepers, candidates, self._observer)
-            require_same_game(self._folders.values(), self._config.env, self._venue.game)
+        with _faults(self._root), self._runtime, deferred_signals() as signals:
+            runs, checkpointers = self._open(stores)
+            checkpoints, whole = restore_best(runs, checkpointers, candidates, self._observer)
+            require_same_game(self._folders.values(), self._config.env, self._runtime.game)
             clock = Clock(**checkpoints[0].meta["clock"])
             finished = whole and all(each.meta["finished"] for each in checkpoints)
             if extension:
@@ -109,9 +111,9 @@ class Session:
                 return
             self._announce(clock.steps)
             self._record(at_start=True)
-            loop = self._compile(runs, keepers, clock, checkpoints)
-            for keeper, checkpoint in zip(keepers, checkpoints, strict=True):
-                keeper.roll_back(checkpoint)
+            loop = self._compile(runs, checkpointers, clock, checkpoints)
+            for checkpointer, checkpoint in zip(checkpointers, checkpoints, strict=True):
+                checkpointer.roll_back(checkpoint)
             loop.load([unnest(each.arrays, "members") for each in checkpoints])
             if finished and not extension:
                 loop.save(finished=True)  # it was stopped while it wrote its results
@@ -123,24 +125,24 @@ class Session:
         """What later commands need to find the game again, and to know it for the same."""
         for folder in self._folders.values():
             remember_files(folder, files_named_in(self._config))
-        record_game(self._folders.values(), self._config.env, self._venue.game, at_start=at_start)
+        record_game(self._folders.values(), self._config.env, self._runtime.game, at_start=at_start)
 
     def _config_of(self, seed: int) -> RunConfig:
         return self._config.model_copy(update={"seed": seed})
 
-    def _open(self, stores: list[Checkpoints]) -> tuple[list[Run], list[Keeper]]:
+    def _open(self, stores: list[Checkpoints]) -> tuple[list[Run], list[Checkpointer]]:
         runs = [
             Run(self._config_of(seed), folder, self._arena, self._observer)
             for seed, folder in self._folders.items()
         ]
-        return runs, list(map(Keeper, runs, stores))
+        return runs, list(map(Checkpointer, runs, stores))
 
     def _announce(self, resumed_at: int | None) -> None:
         devices = self._mesh.devices.ravel()
         self._observer.opened(
             Opening(
                 self._config,
-                self._venue.spec,
+                self._runtime.spec,
                 [folder.path for folder in self._folders.values()],
                 len(devices),
                 devices[0].platform,
@@ -152,26 +154,26 @@ class Session:
     def _compile(
         self,
         runs: list[Run],
-        keepers: list[Keeper],
+        checkpointers: list[Checkpointer],
         clock: Clock,
         checkpoints: Sequence[Checkpoint],
     ) -> Loop:
         started = time.perf_counter()
-        engine = Engine(self._config, self._venue, self._mesh, self._members)
+        engine = Engine(self._config, self._runtime, self._mesh, self._members)
         if self._leader:
-            spec = self._venue.spec
+            spec = self._runtime.spec
             engine = self._leader.share(engine, self._config, spec, self._members, self._root)
         for checkpoint in checkpoints:
             members = unnest(checkpoint.arrays, "members")
             check_fit(engine.template(self._config.population.size), members, checkpoint.path)
         with ThreadPoolExecutor() as threads:
             compiling = engine.compile(threads)
-            others = [RANDOM, *runs[0].examiner.rivals.values(), *runs[0].partners.bots]
-            self._arena.prepare(self.blueprint, others)
+            others = [RANDOM, *runs[0].evaluator.rivals.values(), *runs[0].partners.bots]
+            self._arena.prepare(self.policy_spec, others)
             for future in compiling:
                 future.result()
         clock.compile_seconds += time.perf_counter() - started
-        return Loop(runs, keepers, engine, self._arena, clock, self._observer)
+        return Loop(runs, checkpointers, engine, self._arena, clock, self._observer)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
         elsewhere = self._leader.signals if self._leader else []

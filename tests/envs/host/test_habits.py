@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pytest
 
+from sparring.config.reading import read_value
+from sparring.config.resolve import source_layer
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.checking import trial
@@ -14,12 +16,10 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_callable
 from sparring.envs.host.bots import Bot
 from sparring.envs.host.contract import View
-from sparring.envs.host.crew import Crew
 from sparring.envs.host.records import START, blank_steps, move_layout, question_layout
-from sparring.envs.host.sheet import Breach, MoverSheet
+from sparring.envs.host.step_writer import Breach, StepWriter
 from sparring.envs.host.wire import Kind
-from sparring.training.reading import read_value
-from sparring.training.resolve import source_layer
+from sparring.envs.host.worker_pool import WorkerPool
 from tests.envs.python_games import OneShot, Relay, Turns, at_random, opened, returns
 
 
@@ -54,9 +54,9 @@ def test_a_reward_may_be_an_array_of_one_entry():
 
 def test_nan_is_found_even_where_the_space_holds_integers():
     spec = opened(Relay).spec
-    sheet = MoverSheet(spec, blank_steps(spec, 1)["movers"])
+    step_writer = StepWriter(spec, blank_steps(spec, 1)["movers"])
     with pytest.raises(Breach, match=r"seat 2 an observation \(obs\) with NaN"):
-        sheet.write(0, [View(1, 3.0), View(2, np.nan)])
+        step_writer.write(0, [View(1, 3.0), View(2, np.nan)])
 
 
 def lead(obs, legal):
@@ -68,12 +68,12 @@ def test_a_bot_sees_the_dtype_of_the_games_space():
     (role,) = game.spec.roles
     questions = np.zeros(1, question_layout(role))
     questions["mover"]["legal"], questions["mover"]["obs"]["obs"][0, 0, :, 0] = True, True
-    crew = Crew(game.spec, game.config, None, (f"{__name__}:lead",), devices=1)
+    worker_pool = WorkerPool(game.spec, game.config, None, (f"{__name__}:lead",), devices=1)
     try:
-        crew.ask(Kind.START, 0, np.ones(1, START))
-        answer = crew.ask(Kind.BOTS, 0, questions)
+        worker_pool.ask(Kind.START, 0, np.ones(1, START))
+        answer = worker_pool.ask(Kind.BOTS, 0, questions)
     finally:
-        crew.close()
+        worker_pool.close()
     assert np.frombuffer(answer, move_layout(role))["discrete"].tolist() == [[3]]
 
 

@@ -6,7 +6,7 @@ import pytest
 from sparring.core.errors import GameError
 from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.trial import Trial
-from sparring.envs.host.bank import Doing, SerialBank
+from sparring.envs.host.env_batch import Doing, SerialEnvBatch
 from sparring.envs.host.records import START, moves_layout, step_layout
 from sparring.envs.host.seeds import own_generator
 from tests.envs.python_games import Relay, Spaces, Turns, at_random, opened, pettingzoo, seats
@@ -26,16 +26,16 @@ class Refilling(Turns):
 def records(source, steps, seed=7):
     """Of one copy that plays game after game, always with its first legal move."""
     spec = opened(source).spec
-    bank, moves = (
-        SerialBank(spec, lambda: opened(source), Doing("")),
+    env_batch, moves = (
+        SerialEnvBatch(spec, lambda: opened(source), Doing("")),
         np.zeros(1, moves_layout(spec)),
     )
-    rows = [bank.start(np.array([(seed, True, True)], START).tobytes()).copy()]
+    rows = [env_batch.start(np.array([(seed, True, True)], START).tobytes()).copy()]
     for _ in range(steps):
         for role in spec.roles:
             legal = rows[-1].view(step_layout(spec))["movers"][role.name]["legal"]
             moves[role.name]["discrete"][..., 0] = legal.argmax(-1)
-        rows.append(bank.step(moves.tobytes()).copy())
+        rows.append(env_batch.step(moves.tobytes()).copy())
     return np.concatenate(rows).view(step_layout(spec))
 
 

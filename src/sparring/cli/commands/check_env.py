@@ -1,13 +1,13 @@
 """`check-env`."""
 
 from sparring.cli.output import print_lines, terminal_width
+from sparring.cli.printouts.check_env import checkup_lines
+from sparring.config.reading import argument_layer, build
+from sparring.config.resolve import source_layer
 from sparring.core.errors import GameError, UsageError
+from sparring.core.text import counted
 from sparring.envs.checking.checkup import check_game
 from sparring.envs.config import EnvConfig
-from sparring.present.printouts.check_env import checkup_lines
-from sparring.present.text import counted
-from sparring.training.reading import argument_layer, build
-from sparring.training.resolve import source_layer
 
 
 def check_env(source: str, settings: list[str]) -> None:

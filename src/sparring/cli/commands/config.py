@@ -3,10 +3,10 @@
 import sys
 
 from sparring.cli.flags import flag_layer
-from sparring.training.config import config_yaml
-from sparring.training.placement import claim_cores, devices_wanted
-from sparring.training.reading import argument_layer
-from sparring.training.resolve import resolve, source_layer
+from sparring.config.reading import argument_layer
+from sparring.config.resolve import resolve, source_layer
+from sparring.config.schema import config_yaml
+from sparring.training.device.placement import claim_cores, devices_wanted
 
 
 def config(source: str, settings: list[str], **flags: str | None) -> None:

@@ -1,8 +1,8 @@
 """`envs`."""
 
 from sparring.cli.output import print_lines, terminal_width
+from sparring.cli.printouts.envs import game_lines
 from sparring.envs.catalog import catalog
-from sparring.present.printouts.envs import game_lines
 
 
 def envs() -> None:

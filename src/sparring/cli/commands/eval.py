@@ -4,17 +4,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from sparring.cli.agents import agents_and_settings, find_game, read_entrants
 from sparring.cli.commands.eval_exploitability import exploitability
 from sparring.cli.commands.eval_record import Recording
-from sparring.cli.entrants import agents_and_settings, find_game, read_entrants
 from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
+from sparring.cli.printouts.eval import result_lines
+from sparring.cli.printouts.eval_exploitability import exploitability_lines
+from sparring.config.schema import Seed, Steps
 from sparring.core.errors import UsageError
-from sparring.judge.round_robin import plan_matches, play_round_robin
-from sparring.present.printouts.eval import result_lines
-from sparring.present.printouts.eval_exploitability import exploitability_lines
-from sparring.present.text import counted
-from sparring.training.config import Seed, Steps
+from sparring.core.text import counted
+from sparring.evaluation.round_robin import plan_matches, play_round_robin
 
 Games = Annotated[int, Field(ge=1, le=10**6)]
 OpeningMoves = Annotated[int, Field(ge=0, le=10_000)]
@@ -43,15 +43,15 @@ def evaluate(
         raise UsageError("--role only chooses whose play is saved. Add --record, or leave it out.")
     names, settings = agents_and_settings(arguments)
     game = find_game(names, source, settings)
-    entrants = read_entrants(names, game.venue.spec, greedy)
-    recording = None if record is None else Recording(record, game.venue.spec, role)
-    planned = plan_matches(game.venue.spec, entrants)
+    entrants = read_entrants(names, game.runtime.spec, greedy)
+    recording = None if record is None else Recording(record, game.runtime.spec, role)
+    planned = plan_matches(game.runtime.spec, entrants)
     size = f"{counted(len(planned), 'match', 'matches')} of {counted(count, 'game')}"
     if len(planned) * count > _MOST_GAMES:
         raise UsageError(f"{size} pass the limit of {_MOST_GAMES:,} in all. Lower --games.")
     note(f"Playing {size}, with {'greedy' if greedy else 'sampled'} moves...")
     arena = game.arena(count, opening_moves)
-    with game.venue:
+    with game.runtime:
         document = play_round_robin(
             arena, game.id, entrants, count, chosen_seed, recording.watch if recording else None
         )

@@ -5,8 +5,8 @@ from sparring.cli.output import note
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.core.spaces import EnvSpec
-from sparring.judge.recording import Recorder
-from sparring.present.text import counted
+from sparring.core.text import counted
+from sparring.evaluation.recording import Recorder
 
 
 class Recording:

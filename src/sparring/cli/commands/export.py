@@ -7,31 +7,31 @@ from typing import Any
 from sparring.agents.weights import from_arrays
 from sparring.cli.flags import read_role
 from sparring.cli.output import print_lines
+from sparring.config.reading import file_layer, read_value
 from sparring.core.errors import UsageError
 from sparring.core.extras import require_extra
 from sparring.core.paths import user_path
-from sparring.present.text import counted
+from sparring.core.text import counted
+from sparring.runs.agent_names import RANDOM, read_agent, split_name
+from sparring.runs.levels import LEVELS, read_level
 from sparring.store.atomic import write_atomic
-from sparring.training.levels import LEVELS, read_level
-from sparring.training.names import RANDOM, read_agent, split_name
-from sparring.training.reading import file_layer, read_value
 
 _MOST_BYTES = 2**31 - 2**24  # a protobuf's limit, less room for the graph
 
 
 def export(agent: str, onnx: str, role: str | None) -> None:
     require_extra("--onnx", "onnx", "onnx>=1.17")
-    from sparring.present.export.model import onnx_bytes
+    from sparring.export.model import onnx_bytes
 
     path = _target(onnx)
     if agent == RANDOM:
         raise UsageError("random has no network to export. Name a run's folder.")
     saved, about = read_agent(agent), _about(agent)
-    chosen = read_role(saved.blueprint.spec, role)
+    chosen = read_role(saved.policy_spec.spec, role)
     own = (array for name, array in saved.weights.items() if name.startswith(f"{chosen.name}/"))
     if sum(array.nbytes for array in own) > _MOST_BYTES:
         raise UsageError(f"{agent} has more weights than the 2 GB that an ONNX file can hold.")
-    policy = from_arrays(saved.blueprint.template, saved.weights)[chosen.name]
+    policy = from_arrays(saved.policy_spec.template, saved.weights)[chosen.name]
     data = onnx_bytes(policy, chosen, about, noisy=about["level"] is not None)
     write_atomic(path, data)
     print_lines([f"Wrote {path}, {counted(len(data), 'byte')}."])

@@ -7,23 +7,23 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, FiniteFloat
 
-from sparring.cli.entrants import find_game
+from sparring.cli.agents import find_game
 from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
+from sparring.cli.printouts.levels import level_lines, reach_text
+from sparring.config.reading import file_layer, read_value
+from sparring.config.schema import Seed
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_folder
 from sparring.core.spaces import EnvSpec
-from sparring.judge import merit
-from sparring.judge.levels import Level, OutOfReachError, choose_levels
-from sparring.judge.outcome import cut_notice
+from sparring.core.text import counted
+from sparring.evaluation import merit
+from sparring.evaluation.levels import Level, OutOfReachError, choose_levels
+from sparring.evaluation.outcome import cut_notice
 from sparring.learners.dqn import DQNConfig
-from sparring.present.printouts.levels import level_lines, reach_text
-from sparring.present.text import counted
-from sparring.training.config import Seed
-from sparring.training.folder import RunFolder
-from sparring.training.levels import LEVELS, write_levels
-from sparring.training.names import RANDOM, champion_of, published_roster, read_agent
-from sparring.training.reading import file_layer, read_value
+from sparring.runs.agent_names import RANDOM, champion_of, published_roster, read_agent
+from sparring.runs.folder import RunFolder
+from sparring.runs.levels import LEVELS, write_levels
 
 # With fewer, luck would choose the levels.
 Games = Annotated[int, Field(ge=16, le=10**6)]
@@ -43,12 +43,12 @@ def levels(folder: str, *, games: str, seed: str, as_json: bool, **strengths: st
     champion = champion_of(run)
     snapshots = [champion, *_other_snapshots(run, champion)]
     names = [name, *(f"{name}@{each}" for each in snapshots[1:])]
-    agents = [read_agent(each, game.venue.spec) for each in names]
+    agents = [read_agent(each, game.runtime.spec) for each in names]
     note(f"Trying {counted(len(agents), 'agent')} at several temperatures...")
     arena = game.arena()
     spec = arena.spec
     try:
-        with game.venue:
+        with game.runtime:
             found = choose_levels(arena, agents, count, chosen_seed, _warmth(run), asked)
     except OutOfReachError as error:
         raise UsageError(
@@ -80,7 +80,7 @@ def levels(folder: str, *, games: str, seed: str, as_json: bool, **strengths: st
         "levels": entries,
     }
     weights = (each.candidate.player.weights or {} for each in found.levels)
-    write_levels(run, agents[0].blueprint, dict(zip(LEVELS, weights, strict=True)), document)
+    write_levels(run, agents[0].policy_spec, dict(zip(LEVELS, weights, strict=True)), document)
     if found.cut:
         note(f"Warning: {cut_notice(found.cut, game.max_steps)}")
     if as_json:

@@ -10,21 +10,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sparring.cli.entrants import find_game, read_entrants, was_rated_greedy
+from sparring.cli.agents import find_game, read_entrants, was_rated_greedy
 from sparring.cli.flags import read_flag
 from sparring.cli.output import print_lines
+from sparring.config.schema import Seed
 from sparring.core.errors import SparringError, UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.judge.arena import Player
-from sparring.present.play.live_game import LiveGame
-from sparring.present.play.staging import stage
-from sparring.present.play.terminal import play_in_terminal
-from sparring.present.play.web.server import PlayServer
-from sparring.present.play.web.sitting import Sitting
-from sparring.present.text import counted, printable
-from sparring.training.config import Seed
-from sparring.training.levels import LEVELS
-from sparring.training.names import names_run, split_name
+from sparring.core.text import counted, printable
+from sparring.evaluation.arena import Player
+from sparring.play.live_game import LiveGame
+from sparring.play.rendering import stage
+from sparring.play.terminal import play_in_terminal
+from sparring.play.web.server import PlayServer
+from sparring.play.web.session import PlaySession
+from sparring.runs.agent_names import names_run, split_name
+from sparring.runs.levels import LEVELS
 
 Seat = Annotated[int, Field(ge=0)]
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -49,21 +49,21 @@ def play(
         raise UsageError("--port is only for play in a browser. Add --web, or leave it out.")
     with PlayServer(chosen_port) if web else contextlib.nullcontext() as server:
         game = find_game([name], source, settings)
-        spec = game.venue.spec
+        spec = game.runtime.spec
         person = _person(chosen_seat, spec.seats, game.id)
         agent = _agent(name, spec, greedy)
         if sys.stderr.isatty():
             print("Compiling the game.", file=sys.stderr)
-        with stage(game.venue, images=web) as venue:
+        with stage(game.runtime, images=web) as runtime:
             if server is None:
-                live = LiveGame(venue, agent, person, chosen_seed, game.max_steps)
+                live = LiveGame(runtime, agent, person, chosen_seed, game.max_steps)
                 play_in_terminal(live, sys.stdin, sys.stdout)
                 return
             seeds = (each % _SEEDS for each in itertools.count(chosen_seed))
             agents = _opponents(name, agent, spec)
-            sitting = Sitting(game.id, venue, agents, person, seeds, game.max_steps)
+            session = PlaySession(game.id, runtime, agents, person, seeds, game.max_steps)
             print_lines([f"Open {server.url} to play. Ctrl-C stops the server."])
-            server.serve(sitting)
+            server.serve(session)
 
 
 def _person(seat: int, seats: int, game: str) -> int | None:

@@ -1,18 +1,18 @@
 """`report`."""
 
 from sparring.cli.output import note, print_json, print_lines
+from sparring.config.relocation import config_layer, require_code
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_folder, user_path
 from sparring.envs.catalog import canonical_id, make_env
-from sparring.present.report.destination import destination
-from sparring.present.report.page import page
-from sparring.present.report.records import read_runs
-from sparring.present.report.tournament import hold_tournament
-from sparring.present.report.verdict import judge
+from sparring.report.destination import destination
+from sparring.report.page import page
+from sparring.report.records import read_runs
+from sparring.report.tournament import hold_tournament
+from sparring.report.verdict import judge
+from sparring.runs.game_record import require_same_game
 from sparring.store.atomic import write_atomic
-from sparring.training.game_record import require_same_game
-from sparring.training.placement import claim_cores
-from sparring.training.relocation import config_layer, require_code
+from sparring.training.device.placement import claim_cores
 
 
 def report(folders: list[str], *, out: str | None, as_json: bool) -> None:

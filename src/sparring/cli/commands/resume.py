@@ -3,10 +3,10 @@
 from sparring.api import resume_folders
 from sparring.cli.flags import flag_layer
 from sparring.cli.output import print_lines
+from sparring.cli.printouts.train import ending_lines
+from sparring.config.reading import Layer, argument_layer
 from sparring.core.errors import UsageError
-from sparring.present.printouts.train import ending_lines
 from sparring.training.distributed import Cluster
-from sparring.training.reading import Layer, argument_layer
 
 
 def resume(folder: str, settings: list[str], cluster: Cluster | None, **flags: str | None) -> None:

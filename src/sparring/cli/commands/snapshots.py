@@ -1,10 +1,10 @@
 """`snapshots`."""
 
 from sparring.cli.output import print_json, print_lines
+from sparring.cli.printouts.snapshots import describe_league, league_lines
 from sparring.core.paths import user_folder
-from sparring.present.printouts.snapshots import describe_league, league_lines
-from sparring.training.folder import RunFolder
-from sparring.training.names import champion_of, published_roster
+from sparring.runs.agent_names import champion_of, published_roster
+from sparring.runs.folder import RunFolder
 
 
 def snapshots(name: str, as_json: bool) -> None:

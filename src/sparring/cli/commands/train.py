@@ -3,9 +3,9 @@
 from sparring.api import train_folders
 from sparring.cli.flags import flag_layer, parse_seeds
 from sparring.cli.output import print_lines
-from sparring.present.printouts.train import ending_lines
+from sparring.cli.printouts.train import ending_lines
+from sparring.config.reading import argument_layer
 from sparring.training.distributed import Cluster
-from sparring.training.reading import argument_layer
 
 
 def train(

@@ -25,7 +25,7 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
 from sparring.envs.foreign import HungError, located, no_answer, prints_to, watched
 from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.survey import Survey, survey
+from sparring.envs.host.infer_spec import InferredSpec, survey
 from sparring.envs.stakes import needs_stakes, stakes_vary
 
 
@@ -71,7 +71,7 @@ def _check_python(
     trial = Trial(lambda: audited(open_game(config, factory), findings), findings)
     with _reported(trial, config, findings):
         watched(trial.run(), config.timeout)
-    found = Survey(game.spec) if findings.has("hangs") else survey(game, config)
+    found = InferredSpec(game.spec) if findings.has("hangs") else survey(game, config)
     if found.doubt:
         findings.warn("guess", found.doubt)
     return Checkup(

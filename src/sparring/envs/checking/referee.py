@@ -12,7 +12,7 @@ from sparring.core.spaces import ObservationField, name_fields
 from sparring.envs.checking.findings import Findings, Unplayable
 from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.host.gym_spaces import leaves
-from sparring.envs.host.sheet import Breach, nothing_allowed, shaped, wrong_movers
+from sparring.envs.host.step_writer import Breach, nothing_allowed, shaped, wrong_movers
 
 _TOO_LARGE = "A network takes float32, which ends at 3.4e38. Scale it down, or give its log."
 

@@ -11,10 +11,10 @@ from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import Role
 from sparring.envs.factories import import_callable
 from sparring.envs.foreign import located
-from sparring.envs.host.bank import Doing
+from sparring.envs.host.env_batch import Doing
 from sparring.envs.host.records import move_layout, question_layout
 from sparring.envs.host.seeds import own_generator
-from sparring.envs.host.sheet import Breach
+from sparring.envs.host.step_writer import Breach
 
 _OFFERED = ("rng", "seat")
 
@@ -57,7 +57,7 @@ class Bot:
         return wanted
 
 
-class Bench:
+class BotInstances:
     """The bots at one batch of games, in one role."""
 
     def __init__(

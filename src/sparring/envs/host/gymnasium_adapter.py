@@ -22,7 +22,7 @@ from sparring.envs.host.library import (
     text_picture,
     wrong_results,
 )
-from sparring.envs.host.vector_bank import has_vector_form
+from sparring.envs.host.vector_env_batch import has_vector_form
 
 NAMES = (
     "Acrobot-v1",

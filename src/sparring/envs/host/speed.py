@@ -11,9 +11,9 @@ from sparring.core.cores import core_count
 from sparring.envs.catalog import open_game
 from sparring.envs.foreign import prints_to, watched
 from sparring.envs.host.contract import Hosted
+from sparring.envs.host.infer_spec import VERY_SLOW_STEP, global_generators_seeded
 from sparring.envs.host.random_play import random_moves
 from sparring.envs.host.seeds import own_generator, reset_seeds
-from sparring.envs.host.survey import VERY_SLOW_STEP, global_generators_seeded
 
 _SLOW_STEP = 5e-4  # seconds
 _FEWEST_STEPS = 8

@@ -18,13 +18,13 @@ from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.foreign import no_answer, where, where_now
-from sparring.envs.host.bank import Bank, Doing, SerialBank
-from sparring.envs.host.bots import Bench, Bot
+from sparring.envs.host.bots import Bot, BotInstances
 from sparring.envs.host.contract import HostEnv
+from sparring.envs.host.env_batch import Doing, EnvBatch, SerialEnvBatch
 from sparring.envs.host.images import image_of
 from sparring.envs.host.processes import leave_with
 from sparring.envs.host.records import START
-from sparring.envs.host.sheet import Breach
+from sparring.envs.host.step_writer import Breach
 from sparring.envs.host.wire import Kind, Wire
 
 
@@ -41,8 +41,8 @@ class Worker:
         self._wire, self._job = wire, job
         self._make = functools.partial(open_game, job.config, factory)
         self._doing = Doing(job.config.id)
-        self._banks: dict[int, Bank] = {}
-        self._benches: dict[tuple[int, int], Bench] = {}
+        self._env_batches: dict[int, EnvBatch] = {}
+        self._benches: dict[tuple[int, int], BotInstances] = {}
         self.is_busy = self._done = False
 
     def serve(self) -> None:
@@ -52,19 +52,19 @@ class Worker:
         ).start()
         with contextlib.suppress(OSError):
             while True:
-                kind, bank, body = self._wire.receive()
-                self._wire.send(*self._reply(kind, bank, body))
+                kind, env_batch, body = self._wire.receive()
+                self._wire.send(*self._reply(kind, env_batch, body))
         self._done = True
         self._wire.close()
-        for each in self._banks.values():
+        for each in self._env_batches.values():
             each.close()
 
-    def _reply(self, kind: int, bank: int, body: bytes) -> tuple[Kind, int, Any]:
+    def _reply(self, kind: int, env_batch: int, body: bytes) -> tuple[Kind, int, Any]:
         doing = self._doing
         doing.culprit, self.is_busy = self._job.config.id, True
         doing.calls += 1
         try:
-            return Kind.ANSWER, bank, self._answer(kind, bank, body)
+            return Kind.ANSWER, env_batch, self._answer(kind, env_batch, body)
         except Breach as breach:
             fault = f"{doing.culprit} {breach}"
         except SparringError as error:
@@ -75,39 +75,47 @@ class Worker:
             fault = f"{doing.culprit} raised {cause:.500} {doing}{place}."
         finally:
             self.is_busy = False
-        return Kind.FAULT, bank, fault.encode(errors="backslashreplace")
+        return Kind.FAULT, env_batch, fault.encode(errors="backslashreplace")
 
-    def _answer(self, kind: int, bank: int, body: bytes) -> Any:
+    def _answer(self, kind: int, env_batch: int, body: bytes) -> Any:
         if kind == Kind.STEP:
-            return self._banks[bank].step(body).data
+            return self._env_batches[env_batch].step(body).data
         if kind == Kind.START:
-            return self._bank_for(bank, len(body) // START.itemsize).start(body).data
+            return self._env_batch_for(env_batch, len(body) // START.itemsize).start(body).data
         if kind == Kind.DESCRIBE:
-            return json.dumps(_described(self._banks[bank].games[0], *json.loads(body))).encode()
-        return self._bench_for(bank, kind - Kind.BOTS).answer(body).tobytes()
+            return json.dumps(
+                _described(self._env_batches[env_batch].games[0], *json.loads(body))
+            ).encode()
+        return self._bench_for(env_batch, kind - Kind.BOTS).answer(body).tobytes()
 
-    def _bench_for(self, bank: int, role_number: int) -> Bench:
-        if (bank, role_number) not in self._benches:
+    def _bench_for(self, env_batch: int, role_number: int) -> BotInstances:
+        if (env_batch, role_number) not in self._benches:
             spec = self._job.spec
             role = spec.roles[role_number]
-            games = self._banks[bank].games if bank in self._banks else {}  # none of a JAX game
+            games = (
+                self._env_batches[env_batch].games if env_batch in self._env_batches else {}
+            )  # none of a JAX game
             dtypes = games[0].dtypes(role.seats[0]) if games else {}
-            bench = Bench(self._bots, role, spec.movers(role), dtypes, self._doing)
-            self._benches[bank, role_number] = bench
-        return self._benches[bank, role_number]
+            bench = BotInstances(self._bots, role, spec.movers(role), dtypes, self._doing)
+            self._benches[env_batch, role_number] = bench
+        return self._benches[env_batch, role_number]
 
-    def _bank_for(self, number: int, size: int) -> Bank:
+    def _env_batch_for(self, number: int, size: int) -> EnvBatch:
         """A lone game may be drawn for a person, which a vector form cannot do."""
         spec, name = self._job.spec, self._job.vector_form
-        bank = self._banks.get(number)
+        env_batch = self._env_batches.get(number)
         if name and size > 1:
-            from sparring.envs.host.vector_bank import VectorBank  # which loads Gymnasium
+            from sparring.envs.host.vector_env_batch import VectorEnvBatch  # which loads Gymnasium
 
-            bank = bank if isinstance(bank, VectorBank) else VectorBank(spec, name, self._doing)
-        elif not isinstance(bank, SerialBank):
-            bank = SerialBank(spec, self._make, self._doing)
-        self._banks[number] = bank
-        return bank
+            env_batch = (
+                env_batch
+                if isinstance(env_batch, VectorEnvBatch)
+                else VectorEnvBatch(spec, name, self._doing)
+            )
+        elif not isinstance(env_batch, SerialEnvBatch):
+            env_batch = SerialEnvBatch(spec, self._make, self._doing)
+        self._env_batches[number] = env_batch
+        return env_batch
 
     @functools.cached_property
     def _bots(self) -> list[Bot]:

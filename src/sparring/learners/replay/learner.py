@@ -17,7 +17,7 @@ from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import Observation, Trajectory
 from sparring.learners.contract import Hyper, Metrics, Setup
 from sparring.learners.optimisers import descend, make_optimiser
-from sparring.learners.replay.lessons import Lesson, View, lesson
+from sparring.learners.replay.batches import ReplayBatch, View, lesson
 from sparring.learners.replay.ring import NO_ROW, Ring
 from sparring.learners.replay.transitions import (
     Replay,
@@ -31,7 +31,7 @@ from sparring.nets.distributions import Distribution
 Carry = TypeVar("Carry")
 # From networks, their target copy, a lesson, the settings and a key: the loss, each row's error
 # and the metrics.
-Loss = Callable[[Any, Any, Lesson, Hyper, PRNGKeyArray], tuple[Array, tuple[Array, Metrics]]]
+Loss = Callable[[Any, Any, ReplayBatch, Hyper, PRNGKeyArray], tuple[Array, tuple[Array, Metrics]]]
 
 _MOST_STEPS = 2**30
 
@@ -176,7 +176,7 @@ class ReplayLearner(ABC):
             target = optax.incremental_update(networks, target, hyper["target_rate"])
         return Fitted(networks, target, optimiser), extra
 
-    def rehearse(
+    def gradient_steps(
         self,
         loss: Loss,
         fitted: Fitted,

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from sparring.agents.weights import Arrays, unnest
+from sparring.config.resolve import Factory
+from sparring.config.schema import RunConfig
 from sparring.core.errors import SparringError, TrainingError, UsageError
 from sparring.envs.catalog import make_env
-from sparring.training.config import RunConfig
+from sparring.training.device.engine import Engine, open_runtime
+from sparring.training.device.placement import make_mesh
 from sparring.training.distributed.group import Group, summary
 from sparring.training.distributed.own_code import OwnLayers, require_own_code
-from sparring.training.engine import Engine, open_venue
 from sparring.training.interrupts import Interrupted
-from sparring.training.placement import make_mesh
-from sparring.training.resolve import Factory
 
 
 class Follower:
@@ -25,7 +25,7 @@ class Follower:
 
     def __init__(self, group: Group, own_layers: OwnLayers, factory: Factory | None) -> None:
         self._group, self._own_layers, self._factory = group, own_layers, factory
-        self._venues = contextlib.ExitStack()
+        self._runtimes = contextlib.ExitStack()
 
     def follow(self, signals: list[int]) -> None:
         """Returns if the leader succeeded, and otherwise raises what it did."""
@@ -34,7 +34,7 @@ class Follower:
             "compile": self._compile,
         }
         reply: dict[str, Any] = {}
-        with self._venues:
+        with self._runtimes:
             while True:
                 if signals:  # only the leader can write the checkpoint, and it needs us for that
                     reply["signal"] = signals[0]
@@ -60,7 +60,7 @@ class Follower:
             raise UsageError(f"Its {run.env.id} has other seats or spaces than that of process 0.")
         mesh = make_mesh(run.placement.devices, members, run.rollout.envs)
         self._engine = Engine(
-            run, self._venues.enter_context(open_venue(run, env, mesh)), mesh, members
+            run, self._runtimes.enter_context(open_runtime(run, env, mesh)), mesh, members
         )
 
     def _compile(self) -> None:

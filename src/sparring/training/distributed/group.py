@@ -14,11 +14,11 @@ import numpy as np
 
 from sparring.core.errors import SparringError, UsageError, command
 from sparring.store.tensors import Arrays, Meta, pack, unpack
+from sparring.training.device.placement import Devices
+from sparring.training.device.transfer import all_gather, broadcast
 from sparring.training.distributed.cluster import Cluster
 from sparring.training.distributed.last_message import LastMessage
 from sparring.training.interrupts import handling_signals
-from sparring.training.placement import Devices
-from sparring.training.transfer import all_gather, broadcast
 
 HEARTBEAT_SECONDS = 20  # of silence, after which a process counts as lost
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from sparring.agents.weights import Arrays, nest
+from sparring.config.schema import RunConfig
 from sparring.core.errors import SparringError, UsageError, command
 from sparring.core.spaces import EnvSpec
-from sparring.training.config import RunConfig
+from sparring.training.device.engine import Engine
 from sparring.training.distributed.group import Group, summary
-from sparring.training.engine import Engine
 from sparring.training.interrupts import Interrupted
 
 

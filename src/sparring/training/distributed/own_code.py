@@ -9,10 +9,10 @@ from typing import Any
 
 import jax
 
+from sparring.config.reading import Layer
+from sparring.config.resolve import Factory, resolve
 from sparring.core.errors import SparringError, UsageError
 from sparring.envs.catalog import names_code
-from sparring.training.reading import Layer
-from sparring.training.resolve import Factory, resolve
 
 OwnLayers = Callable[[], Sequence[Layer]]  # reads this process's command, or its copy of the run
 

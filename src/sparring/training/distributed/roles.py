@@ -6,16 +6,16 @@ from typing import TypeVar
 
 import jax
 
+from sparring.config.resolve import Factory
 from sparring.core.errors import SparringError, UsageError
+from sparring.training.device.placement import Devices, claim_cores, devices_wanted
 from sparring.training.distributed.cluster import Cluster
 from sparring.training.distributed.follower import Follower
 from sparring.training.distributed.group import Group
 from sparring.training.distributed.leader import Leader
 from sparring.training.distributed.own_code import OwnLayers
-from sparring.training.events import Observer
 from sparring.training.interrupts import deferred_signals
-from sparring.training.placement import Devices, claim_cores, devices_wanted
-from sparring.training.resolve import Factory
+from sparring.training.monitoring.events import Observer
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,83 @@
+"""What `check-env` found, as text."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sparring.core.spaces import SEAT, ActionSpace, EnvSpec, ObservationField
+from sparring.core.text import amount, counted, table, wrapped
+from sparring.envs.checking.checkup import Checkup
+
+_MOST_LISTED = 8
+_INFORMATION = {
+    True: "perfect",
+    False: "hidden; if all seats see all, set env.perfect_information=true",
+}
+_STAKES = {True: "may vary, so mean return ranks agents", False: "fixed, so score ranks agents"}
+
+
+def checkup_lines(name: str, checkup: Checkup, width: int) -> list[str]:
+    spec = checkup.spec
+    rows = [("game", f"{name} ({checkup.library})"), ("seats", _seats(checkup))]
+    rows.append(("kind", spec.kind + (f", teams {_teams(spec)}" if spec.teams else "")))
+    if spec.is_scored:
+        rows.append(("information", _INFORMATION[spec.perfect_information]))
+        rows.append(("stakes", _STAKES[spec.stakes_vary]))
+    if len(spec.signals) > 1:
+        rows.append(("rewards", ", ".join(spec.signals)))
+    for role in spec.roles:
+        rows.append(("role", f"{role.name}, seats {_listed(role.seats)}"))
+        rows += [("  sees", _field(field)) for field in role.observation]
+        rows.append(("  does", _action(role.action)))
+    if checkup.lengths:
+        games, length = counted(len(checkup.lengths), "game"), np.mean(checkup.lengths)
+        returns = _listed([amount(mean) for mean in np.mean(checkup.returns, axis=0)])
+        rows.append(("at random", f"{games} of {length:,.1f} steps, mean returns {returns}"))
+    if checkup.steps_per_second:
+        how = "one copy" if checkup.batch == 1 else f"a batch of {checkup.batch}"
+        rows.append(("speed", f"{checkup.steps_per_second:,.0f} steps/s, {how}, with no network"))
+    lines = [*table(rows, left=(0, 1)), ""]
+    for finding in checkup.findings:
+        label = "Stops training" if finding.stops_training else "Warning"
+        lines += wrapped(f"{label}: {finding.text}", max(width, 40), indent="  ")
+    return lines if checkup.findings else [*lines, "No breach of the contract was found."]
+
+
+def _seats(checkup: Checkup) -> str:
+    spec = checkup.spec
+    if spec.seats == 1:
+        return "1"
+    names = f" ({_listed(checkup.names)})" if checkup.names else ""
+    return f"{spec.seats}{names}, moving {'at once' if spec.simultaneous else 'in turn'}"
+
+
+def _teams(spec: EnvSpec) -> str:
+    return " and ".join(str(list(team)) for team in spec.teams or ())
+
+
+def _field(field: ObservationField) -> str:
+    if field.name == SEAT:
+        return "its seat, which the observation does not show"
+    text = f"{field.name}: {field.dtype}{list(field.shape)}"
+    if field.categories:
+        return f"{text}, labels {field.start} to {field.start + field.categories - 1}"
+    if field.is_grid:
+        return f"{text}, a grid with channels {'first' if field.channels_first else 'last'}"
+    return text
+
+
+def _action(space: ActionSpace) -> str:
+    parts = []
+    if len(space.branches) == 1:
+        parts.append(f"one of {counted(space.choices, 'choice')}")
+    elif space.branches:
+        parts.append(f"{len(space.branches)} branches of {_listed(space.branches)} choices")
+    if space.bounds:
+        spans = [f"{span[0]:g} to {span[1]:g}" if span else "unbounded" for span in space.bounds]
+        parts.append(f"{counted(len(spans), 'number')} ({_listed(dict.fromkeys(spans))})")
+    return " and ".join(parts)
+
+
+def _listed(items: Iterable[object]) -> str:
+    texts = list(map(str, items))
+    return ", ".join(texts[:_MOST_LISTED] + ["..."] * (len(texts) > _MOST_LISTED))

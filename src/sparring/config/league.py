@@ -1,0 +1,72 @@
+"""The `league` section of the config."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
+from sparring.league.samplers.registry import SAMPLERS
+from sparring.league.settings import SamplerSettings
+from sparring.runs.agent_names import names_bot
+
+
+class LeagueConfig(SamplerSettings):
+    self_share: float = Field(
+        default=0.5, ge=0, le=1, description="share of games against the current weights"
+    )
+    snapshot_every: int = Field(default=1, ge=1, description="rounds between snapshots")
+    opponents: int = Field(
+        default=4, ge=1, le=256, description="snapshots that each member draws for a round"
+    )
+    cache: int = Field(default=32, ge=0, description="snapshots held in memory")
+    include: tuple[str, ...] = Field(
+        default=(), description="agents, bots or `DIR@all` to start with"
+    )
+    frozen: bool = Field(default=False, description="play only the included agents")
+
+    @property
+    def offered(self) -> int:
+        """How many snapshots new games draw from."""
+        return 0 if self.sampler == "self" or self.self_share == 1 else self.opponents
+
+    @property
+    def is_thinned(self) -> bool:
+        return self.eviction is None
+
+    @property
+    def uses_priorities(self) -> bool:
+        return self.chosen.reads_priorities or self.eviction_rule == "priority"
+
+    @property
+    def bots(self) -> list[str]:
+        return list(filter(names_bot, self.include))
+
+    @property
+    def slots(self) -> int:
+        """Room on the device for those, and for as many whose games are still finishing."""
+        return 2 * self.offered
+
+    @model_validator(mode="after")
+    def _check_included(self) -> Self:
+        if self.frozen and not self.include:
+            raise ValueError("a frozen league needs opponents; name them in league.include")
+        if self.include and not self.offered:
+            raise ValueError(
+                "the included agents would never be played; choose a league.sampler other than "
+                "self, and a league.self_share below 1"
+            )
+        return self
+
+    def check_game(self, spec: EnvSpec, game: str) -> None:
+        if spec.seats == 1 and self.sampler != "self":
+            raise UsageError(
+                f"{game} has one seat, so there is nobody for a league to draw. "
+                "Leave league.sampler as self, and league.include empty."
+            )
+        if not spec.is_scored and self.chosen.needs_wins:
+            others = [name for name, sampler in SAMPLERS.items() if not sampler.needs_wins]
+            raise UsageError(
+                f"league.sampler={self.sampler} goes by wins and losses, and {game} is "
+                f"cooperative. Use one of {', '.join(others)}."
+            )

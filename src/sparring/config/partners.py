@@ -1,0 +1,67 @@
+"""The `partners` section of the config."""
+
+from itertools import pairwise
+
+from pydantic import Field, field_validator
+
+from sparring.config.league import LeagueConfig
+from sparring.core.errors import UsageError
+from sparring.core.settings import Settings
+from sparring.core.spaces import EnvSpec
+
+MOST_CYCLES = 256
+
+
+class PartnersConfig(Settings):
+    count: int = Field(default=0, ge=0, le=64, description="fresh partners trained in each cycle")
+    cycles: int = Field(
+        default=1, ge=1, le=MOST_CYCLES, description="times that they and the main agent take turns"
+    )
+    share: float = Field(
+        default=0.5, gt=0, lt=1, description="share of the budget that goes to training partners"
+    )
+    stages: tuple[float, ...] = Field(
+        default=(0.1, 0.4, 1.0),
+        min_length=1,
+        max_length=8,
+        description="shares of a partner's training at which it joins the pool",
+    )
+
+    @field_validator("stages")
+    @classmethod
+    def _rising_to_one(cls, stages: tuple[float, ...]) -> tuple[float, ...]:
+        if stages[-1] != 1 or not all(a < b for a, b in pairwise((0, *stages))):
+            raise ValueError("they must rise from above 0 to 1, as in [0.1, 0.4, 1]")
+        return stages
+
+    @property
+    def turn(self) -> float:
+        """One partner's share of the budget."""
+        return self.share / (self.cycles * self.count)
+
+    def joining(self, members: int) -> int:
+        """How many snapshots a cycle adds to the pool."""
+        return self.count * len(self.stages) * members
+
+    def check_game(self, spec: EnvSpec, game: str) -> None:
+        if self.count and (spec.is_scored or spec.seats == 1):
+            fault = f"is {spec.kind}" if spec.is_scored else "has one seat"
+            mend = ", or set env.kind=cooperative if its seats share a goal" * spec.is_scored
+            raise UsageError(
+                f"Partners are for cooperative games of several seats, and {game} {fault}. "
+                f"Leave out the preset and partners.count{mend}."
+            )
+
+    def check_league(self, league: LeagueConfig, members: int) -> None:
+        if not league.offered:
+            raise ValueError(
+                "The partners would never be played. Choose a league.sampler other than self, "
+                "such as uniform or plr, and a league.self_share below 1."
+            )
+        joining = self.joining(members)
+        if joining + len(league.include) >= league.capacity:
+            raise ValueError(
+                f"A cycle adds {joining} snapshots of partners, and league.capacity is "
+                f"{league.capacity}. Raise it above {joining + len(league.include)}, or lower "
+                "partners.count."
+            )

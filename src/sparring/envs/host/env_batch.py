@@ -1,0 +1,188 @@
+"""Some copies of a Python game, stepped together into one batch of records."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from sparring.core.forms import form_of, library_actions, rows_of
+from sparring.core.spaces import EnvSpec
+from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.host.records import START, blank_steps, moves_layout, step_layout
+from sparring.envs.host.seeds import reset_seeds
+from sparring.envs.host.step_writer import Breach, StepWriter, shaped, wrong_movers
+
+
+class Doing:
+    """What a worker is in the middle of, for the message if that fails or never ends."""
+
+    def __init__(self, culprit: str) -> None:
+        self.culprit = culprit
+        self.seats: Sequence[int] = ()  # whose move it is; none while a game starts
+        self.calls = 0
+
+    def __str__(self) -> str:
+        seats = ", ".join(map(str, self.seats))
+        return (
+            f"on the move of seat{'s' * (len(self.seats) > 1)} {seats}" if seats else "at a start"
+        )
+
+
+class EnvBatch(ABC):
+    """An endless bank starts a new game when one ends. In any other, that game stays over."""
+
+    def __init__(self, spec: EnvSpec, doing: Doing) -> None:
+        self.games: dict[int, HostEnv] = {}  # those that can be asked about one by one
+        self._spec, self._doing, self._size = spec, doing, 0
+        self._endless = self._has_final = False
+        self._moves_layout = moves_layout(spec)
+        self._spaces = [
+            role.action.model_copy(update={"form": form_of(role.action)}) for role in spec.roles
+        ]
+
+    @abstractmethod
+    def start(self, request: bytes) -> np.ndarray:
+        """The request sets the bank's size. Another size abandons the games under way."""
+
+    @abstractmethod
+    def step(self, request: bytes) -> np.ndarray: ...
+
+    def close(self) -> None:
+        for game in self.games.values():
+            with contextlib.suppress(Exception):  # it may be the one that failed
+                game.close()
+
+    def _resize(self, size: int) -> None:
+        spec, self._size = self._spec, size
+        self._blank = blank_steps(spec, size).view(np.uint8)
+        self._bytes = self._blank.copy()
+        self._records = records = self._bytes.view(step_layout(spec))
+        self._movers = StepWriter(spec, records["movers"])
+        self._final = StepWriter(spec, records["final"]) if spec.truncates else None
+        self._reward = records["reward"]
+        if len(spec.signals) == 1:
+            self._reward = self._reward[..., 0]
+        self._has_one_reward = self._reward.shape[1:] == (1,)
+
+    def _checked(self) -> np.ndarray:
+        self._movers.check()
+        if self._final and self._has_final:
+            self._has_final = False
+            self._final.check(must_move=False)
+        if not (finite := np.isfinite(self._reward)).all():
+            game, seat = np.argwhere(~finite)[0, :2]
+            raise Breach(
+                f"gave seat {seat} a reward of {self._reward[game, seat]}. Make it finite."
+            )
+        return self._bytes
+
+
+class SerialEnvBatch(EnvBatch):
+    """Steps its games one after another."""
+
+    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], doing: Doing) -> None:
+        super().__init__(spec, doing)
+        self._make = make
+        self._to_move: list[Sequence[int]] = []
+        self._seeds: dict[int, Iterator[int | None]] = {}
+        # By seat: its role's number, that role's rows a game, and its own row.
+        self._rows = {
+            seat: (number, spec.movers(role), row * spec.simultaneous)
+            for number, role in enumerate(spec.roles)
+            for row, seat in enumerate(role.seats)
+        }
+
+    def start(self, request: bytes) -> np.ndarray:
+        rows = np.frombuffer(request, START).tolist()
+        if len(rows) != self._size:
+            self._resize(len(rows))
+            self._to_move = [()] * len(rows)
+        self._bytes[:] = self._blank
+        for index, (seed, used, endless) in enumerate(rows):
+            self._endless = endless
+            if used:
+                self._reset(index, seed)
+            elif not endless:
+                self._to_move[index] = ()
+        return self._checked()
+
+    def step(self, request: bytes) -> np.ndarray:
+        self._bytes[:] = self._blank
+        actions, doing, rows = self._actions(request), self._doing, self._rows
+        for index, seats in enumerate(self._to_move):
+            if not seats:
+                continue
+            chosen = {}
+            for seat in seats:
+                role, each, row = rows[seat]
+                chosen[seat] = actions[role][index * each + row]
+            doing.seats = seats
+            doing.calls += 1
+            moment = self.games[index].step(chosen)
+            views, reward, terminated, truncated, alive, cut_off = moment
+            if reward is not None:
+                self._pay(index, reward)
+            if alive is not None:
+                self._records["alive"][index] = alive
+            if cut_off:
+                self._cut(index, cut_off)
+            if terminated or truncated:
+                self._end(index, moment)
+            else:
+                self._present(index, views)
+        return self._checked()
+
+    def _actions(self, request: bytes) -> list[list]:
+        """By role, an action in the library's form for each row of each game."""
+        moves = np.frombuffer(request, self._moves_layout)
+        flat = (moves[role.name].ravel() for role in self._spec.roles)
+        return [
+            rows_of(library_actions(space, rows["discrete"], rows["continuous"]))
+            for space, rows in zip(self._spaces, flat, strict=True)
+        ]
+
+    def _reset(self, index: int, seed: int | None) -> None:
+        """Without a `seed`, the next that follows from this copy's last."""
+        self._doing.seats = ()
+        self._doing.calls += 1
+        if index not in self.games:
+            self.games[index] = self._make()
+        if seed is not None:
+            self._seeds[index] = reset_seeds(self.games[index], seed)
+        self._present(index, self.games[index].reset(next(self._seeds[index])).views)
+
+    def _pay(self, index: int, reward: Sequence) -> None:
+        try:
+            if self._has_one_reward:  # a number is stored several times faster than a sequence
+                (self._reward[index, 0],) = reward
+            else:
+                self._reward[index] = reward
+        except (TypeError, ValueError):
+            shaped(reward, self._reward.shape[1:], "its seats a reward")
+            raise
+
+    def _present(self, index: int, views: Sequence[View]) -> None:
+        if len(views) == 1:
+            self._to_move[index] = (views[0].seat,)
+        elif views and self._spec.simultaneous:
+            self._to_move[index] = [view.seat for view in views]
+        else:
+            raise wrong_movers(len(views))
+        self._movers.write(index, views)
+
+    def _cut(self, index: int, views: Sequence[View]) -> None:
+        if self._final is not None:
+            self._records["cut_off"][index, [view.seat for view in views]] = self._has_final = True
+            # In a game of turns a role has one row. Its other seats are cut off without a view.
+            self._final.write(index, {self._rows[view.seat]: view for view in views}.values())
+
+    def _end(self, index: int, moment: Moment) -> None:
+        if moment.terminated or self._final is None:
+            self._records["terminated"][index] = True
+        else:
+            self._records["truncated"][index] = self._has_final = True
+            self._final.write(index, moment.views)
+        self._to_move[index] = ()
+        if self._endless:
+            self._reset(index, None)

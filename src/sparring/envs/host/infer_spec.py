@@ -1,0 +1,145 @@
+"""A few seeded random games, to settle what a Python game's library does not declare."""
+
+import contextlib
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.core.spaces import EnvSpec, Role, name_fields
+from sparring.envs.config import EnvConfig
+from sparring.envs.foreign import watched
+from sparring.envs.host.contract import HostEnv, View
+from sparring.envs.host.interests import are_aligned
+from sparring.envs.host.library import LibraryGame
+from sparring.envs.host.random_play import random_moves, score_of
+from sparring.envs.host.seeds import own_generator, reset_seeds
+from sparring.envs.inference import ENOUGH_GAMES, Evidence, Sight, flattened, settle, with_roles
+
+_GAMES = 32
+_STEPS = 1500
+_SLOW_STEPS = 150  # of a very slow game
+VERY_SLOW_STEP = 0.01  # seconds
+_SIGHTS = 200  # positions that every seat is shown
+_GUESS = "With {} to go by, {} is a guess. Set env.kind to be sure."
+
+
+class InferredSpec(NamedTuple):
+    spec: EnvSpec  # with the config's roles, but not yet its kind and teams
+    doubt: str | None = None  # a warning, if the kind is a guess
+    returns: Sequence[np.ndarray] = ()  # of the random games that ended
+
+
+def survey(game: HostEnv, config: EnvConfig) -> InferredSpec:
+    """Uses `game` up. A fault costs only its own game, and is left for training to report."""
+    spec, doubt, is_awake = game.spec, None, True
+    evidence, returns = Evidence([], []), list[np.ndarray]()
+    infers = game.is_inferred and not config.is_settled
+    may_be_scored = spec.seats > 1 and (config.kind or spec.kind) != "cooperative"
+    has_stakes = config.stakes_vary is not None or "stakes_vary" in spec.model_fields_set
+    with global_generators_seeded():
+        if infers or (may_be_scored and not has_stakes):
+            is_awake = _attempt(_play(game, evidence, returns), config)
+        if infers and isinstance(game, LibraryGame):
+            spec, is_guess = _inferred(game, config, evidence, is_awake)
+            if is_guess and config.kind is None:
+                doubt = _GUESS.format("no rewards", spec.kind)
+            elif sum(map(len, evidence.rewards)) <= _SLOW_STEPS and len(returns) < ENOUGH_GAMES:
+                is_open = config.kind is None and "kind" not in game.spec.model_fields_set
+                doubt = _GUESS.format("so few games", spec.kind) if is_open else None
+    _attempt(_closing(game), config)
+    if game.is_inferred and isinstance(game, LibraryGame):
+        groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
+        shows = any(role.sees_seat for role in spec.roles)
+        shows = shows if config.show_seat is None else config.show_seat
+        spec = with_roles(spec, game.names, groups, shows)
+    return InferredSpec(spec, doubt, list(returns))
+
+
+def _inferred(
+    game: LibraryGame, config: EnvConfig, evidence: Evidence, is_awake: bool
+) -> tuple[EnvSpec, bool]:
+    evidence = Evidence(list(evidence.rewards), list(evidence.sights))  # a hung game may wake
+    spec = settle(game.spec, game.names, evidence)
+    is_open = "kind" not in game.spec.model_fields_set
+
+    def compare_interests() -> Iterator[None]:
+        nonlocal spec
+        if (yield from are_aligned(game)):
+            spec = settle(
+                game.spec.model_copy(update={"kind": "cooperative"}), game.names, evidence
+            )
+
+    if is_awake and is_open and spec.kind == "mixed":
+        _attempt(compare_interests(), config)
+    return spec, is_open and not evidence.has_scores
+
+
+def _attempt(steps: Iterator[None], config: EnvConfig) -> bool:
+    with contextlib.suppress(Exception):
+        watched(steps, config.timeout)
+        return True
+    return False
+
+
+def _closing(game: HostEnv) -> Iterator[None]:
+    game.close()
+    yield
+
+
+@contextlib.contextmanager
+def global_generators_seeded() -> Iterator[None]:
+    """Many games draw from these, whatever their seed, and each survey must find the same."""
+    generators: list[Any] = [(random.getstate, random.setstate, random.seed)]
+    generators.append((np.random.get_state, np.random.set_state, np.random.seed))
+    with contextlib.ExitStack() as stack:
+        for get_state, set_state, seed in generators:
+            stack.callback(set_state, get_state())
+            seed(0)
+        yield
+
+
+def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
+    spec, left, seconds = game.spec, _STEPS, []
+    rngs = [own_generator(0)] * spec.seats
+    for seed in itertools.islice(reset_seeds(game, 0), _GAMES):
+        with contextlib.suppress(Exception):
+            moment, rewards = game.reset(seed), []
+            while left and not (moment.terminated or moment.truncated):
+                yield
+                left -= 1
+                if isinstance(game, LibraryGame) and len(evidence.sights) < _SIGHTS:
+                    evidence.sights.append(_sight(game, moment.views))
+                moves, started = random_moves(spec, moment, rngs), perf_counter()
+                moment = game.step(moves)
+                seconds.append(perf_counter() - started)
+                if len(seconds) == _SLOW_STEPS and min(seconds) > VERY_SLOW_STEP:
+                    left = 0
+                rewards.append(score_of(moment, spec.seats))
+            if moment.terminated or moment.truncated:
+                returns.append(np.sum(rewards, axis=0).reshape(spec.seats))
+            # A game cut short has paid some seats and not yet others, unless they move at once.
+            is_whole = moment.terminated or moment.truncated or spec.simultaneous
+            if is_whole or not evidence.rewards:
+                evidence.rewards.append(np.stack(rewards))
+        yield
+        if not left:
+            return
+
+
+def _sight(game: LibraryGame, views: Sequence[View]) -> Sight:
+    spec = game.spec
+    seen = {view.seat: _vector(spec.role_of(view.seat), view.obs) for view in views}
+    movers = list(seen)
+    for seat in set(range(spec.seats)) - set(movers):
+        with contextlib.suppress(Exception):  # a game need not answer out of turn
+            seen[seat] = _vector(spec.role_of(seat), game.observe(seat))
+    return Sight(movers, seen)
+
+
+def _vector(role: Role, obs: Any) -> np.ndarray:
+    arrays = name_fields(obs)
+    return flattened(np.reshape(arrays[field.name], field.shape) for field in role.observation)

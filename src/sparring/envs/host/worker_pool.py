@@ -1,0 +1,142 @@
+"""The trainer's side of its workers: sharing out a batch, and noticing when one fails."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from importlib.machinery import PathFinder
+from typing import Any
+
+import numpy as np
+
+from sparring.core.cores import core_count
+from sparring.core.errors import GameError
+from sparring.core.spaces import EnvSpec
+from sparring.envs.config import EnvConfig
+from sparring.envs.foreign import interrupt, no_answer
+from sparring.envs.host import processes
+from sparring.envs.host.wire import Kind, Wire
+from sparring.envs.host.worker import Job, Worker
+
+_GRACE = 10.0  # seconds, beyond `env.timeout`, for a worker to start or to say where it hangs
+_CLOSING = 2.0
+
+
+class _WorkerHandle:
+    """One worker. Without a `factory`, and unless `env.workers` is 0, it is a process."""
+
+    def __init__(self, job: Job, factory: Callable[..., Any] | None) -> None:
+        near, far = socket.socketpair()
+        near.settimeout(job.config.timeout + _GRACE)
+        self.wire, self.turn, self._config = Wire(near), threading.Lock(), job.config
+        self._process: subprocess.Popen | None = None
+        if factory or job.config.workers == 0:
+            self._worker = Worker(Wire(far), job, factory)
+            self._thread = threading.Thread(target=self._worker.serve, daemon=True)
+            self._thread.start()
+            return
+        with far:
+            self._process = processes.start(Worker.__module__, far, job.path)
+        self.wire.send(Kind.START, 0, job.model_dump_json().encode())
+
+    def answer(self) -> bytes:
+        kind = int(Kind.BUSY)
+        while kind == Kind.BUSY:
+            kind, _, body = self.wire.receive()
+        if kind == Kind.FAULT:
+            raise GameError(body.decode())
+        return body
+
+    def explain(self, error: OSError) -> GameError:
+        who = f"{self._config.id}, or a bot that plays it,"
+        if isinstance(error, TimeoutError):
+            return GameError(f"{who} hangs in native code: {no_answer(self._config.timeout)}")
+        code = self._wait()
+        cause = f"signal {signal.strsignal(-code)}" if code and code < 0 else f"exit code {code}"
+        return GameError(f"{who} ended its process ({cause}).")
+
+    def stop(self, patiently: bool) -> None:
+        if self._process is None:
+            self._thread.join(_CLOSING * patiently)
+            if self._worker.is_busy:
+                interrupt(self._thread)
+            return
+        if patiently:
+            self._wait()
+        processes.kill(self._process.pid)
+        self._process.wait()
+
+    def _wait(self) -> int | None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(_CLOSING) if self._process else None
+        return None
+
+
+class WorkerPool:
+    """Each of `devices` callers has workers of its own, so that none waits for another.
+
+    A bank is a numbered batch of games, and belongs to the caller `env_batch % devices`.
+    """
+
+    def __init__(
+        self,
+        spec: EnvSpec,
+        config: EnvConfig,
+        factory: Callable[..., Any] | None,
+        bots: tuple[str, ...],
+        devices: int,
+        vector_form: str | None = None,
+    ) -> None:
+        path = tuple(map(os.path.abspath, sys.path))
+        self._job = Job(spec=spec, config=config, bots=bots, path=path, vector_form=vector_form)
+        self._factory = None if factory and _is_importable(factory, config.id) else factory
+        self._devices = devices
+        workers = core_count() if config.workers == "auto" else config.workers
+        self._size = 1 if self._factory else max(workers, 1)
+        self._hands: dict[int, _WorkerHandle] = {}
+        self._hiring = threading.Lock()
+        self.fault: BaseException | None = None
+
+    def ask(self, kind: int, env_batch: int, rows: np.ndarray, split: bool = True) -> bytes:
+        """Share out the rows, always in the same way, and join the answers."""
+        own = range(env_batch % self._devices % self._size, self._size, self._devices)
+        hands = [self._hand(number) for number in own[: len(rows) if split else 1]]
+        # Callers who share a worker have only that one, so its turn is enough.
+        with hands[0].turn:
+            try:
+                for index, hand in enumerate(hands):
+                    first, last = index * len(rows), (index + 1) * len(rows)
+                    share = rows[first // len(hands) : last // len(hands)]
+                    hand.wire.send(kind, env_batch, share.tobytes())
+                answers = []
+                for hand in hands:
+                    answers.append(hand.answer())
+            except OSError as error:
+                raise hand.explain(error) from None
+        return b"".join(answers)
+
+    def close(self) -> None:
+        hands, self._hands = list(self._hands.values()), {}
+        for hand in hands:
+            hand.wire.close()
+        for hand in hands:
+            hand.stop(patiently=self.fault is None)
+
+    def _hand(self, number: int) -> _WorkerHandle:
+        if number not in self._hands:
+            with self._hiring:
+                if number not in self._hands:
+                    self._hands[number] = _WorkerHandle(self._job, self._factory)
+        return self._hands[number]
+
+
+def _is_importable(factory: Callable[..., Any] | None, name: str) -> bool:
+    """Whether another process can find the factory by its name, `module:function`."""
+    module, _, function = name.rpartition(":")
+    if module == "__main__" or getattr(sys.modules.get(module), function, None) is not factory:
+        return False
+    return PathFinder.find_spec(module.partition(".")[0]) is not None

@@ -1,0 +1,151 @@
+"""Every decision of a small OpenSpiel game, from which exploitability is exact."""
+
+import itertools
+import random
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.agents.agent import Agent
+from sparring.envs.host.openspiel_adapter import OpenSpielGame
+from sparring.evaluation.arena import Player
+
+MOST_HISTORIES = 1_000_000
+
+_MOST_NUMBERS = 2**27  # in all the observations and masks together
+_PROBES = 200
+_ROWS = 1024  # of every call to the network, which is so compiled once
+
+
+class NotExactError(Exception):
+    """Says why a game has no exact answer."""
+
+
+class Decision(NamedTuple):
+    """One information state."""
+
+    seat: int
+    depth: int  # how many decisions the seat has made before
+    after: tuple[str, int] | None  # its last information state, and its move there
+    obs: np.ndarray
+    legal: list[int]
+
+
+class GameTree:
+    def __init__(self, env: OpenSpielGame) -> None:
+        import pyspiel
+
+        about = env.game.get_type()
+        if about.chance_mode.name == "SAMPLED_STOCHASTIC":
+            raise NotExactError("the game does not list its chance outcomes")
+        # OpenSpiel's best response takes turns. Later movers do not see the earlier moves.
+        at_once = about.dynamics.name == "SIMULTANEOUS"
+        self._env, self._choices = env, env.game.num_distinct_actions()
+        self._game = pyspiel.convert_to_turn_based(env.game) if at_once else env.game
+        _require_small(self._game)
+        if not about.provides_information_state_string:
+            raise NotExactError("the game does not name its information states")
+        self._decisions: dict[str, Decision] = {}
+        self._walk(at_once)
+
+    def nash_conv(self, player: Player) -> float:
+        """What the seats gain in all, each by its best response to the player in the others."""
+        import pyspiel
+
+        table = {}
+        for key, probs in self._probabilities(player).items():
+            legal = self._decisions[key].legal
+            shares = probs[legal].astype(float)
+            if player.greedy:
+                shares = np.eye(len(legal))[shares.argmax()]
+            table[key] = list(zip(legal, (shares / shares.sum()).tolist(), strict=True))
+        return max(pyspiel.nash_conv(self._game, table), 0.0)
+
+    def _probabilities(self, player: Player) -> dict[str, np.ndarray]:
+        """Depth by depth, so that each decision gets the memory that the one before it left."""
+        decisions = self._decisions
+        if player.policy_spec is None or player.weights is None:
+            return dict.fromkeys(decisions, np.ones(self._choices))
+        agent = Agent(player.policy_spec, player.weights)
+        probs: dict[str, np.ndarray] = {}
+        memories: dict[str, np.ndarray] = {}
+
+        def place(key: str) -> tuple[int, int]:
+            return decisions[key].seat, decisions[key].depth
+
+        for (seat, _), group in itertools.groupby(sorted(decisions, key=place), place):
+            while keys := list(itertools.islice(group, _ROWS)):
+                rows = [decisions[key] for key in keys + keys[:1] * (_ROWS - len(keys))]
+                legal = np.zeros((_ROWS, self._choices), bool)
+                for mask, row in zip(legal, rows, strict=True):
+                    mask[row.legal] = True
+                recalled = [memories[row.after[0]] for row in rows if row.after and memories]
+                obs = np.stack([row.obs for row in rows])
+                found, memory = agent.probs(obs, legal, recalled or None, seat=seat)
+                probs.update(zip(keys, found, strict=False))
+                if memory is not None:
+                    memories.update(zip(keys, memory, strict=False))
+        return probs
+
+    def _walk(self, at_once: bool) -> None:
+        """`turn` is the game that takes turns, and `real` the one whose observations agents know.
+
+        `real` waits for the moves in `held` until every seat has chosen.
+        """
+        seats = self._game.num_players()
+        stack: list[tuple] = [
+            (self._game.new_initial_state(), self._env.game.new_initial_state(), {}, {})
+        ]
+        histories = 0
+        while stack:
+            turn, real, held, last = stack.pop()
+            if (histories := histories + 1) > MOST_HISTORIES:
+                raise NotExactError(f"the game has more than {MOST_HISTORIES:,} histories")
+            if turn.is_terminal():
+                continue
+            seat = turn.current_player()
+            key = None if seat < 0 else self._note(turn, real, seat, last.get(seat))
+            for action in turn.legal_actions():
+                child, waiting = turn.child(action), {}
+                if not at_once:
+                    after = child
+                elif not real.is_simultaneous_node():
+                    after = real.child(action)
+                else:
+                    after, waiting = real, {**held, seat: action}
+                    if all(
+                        each in waiting or not real.legal_actions(each) for each in range(seats)
+                    ):
+                        after = real.clone()
+                        after.apply_actions([waiting.get(each, 0) for each in range(seats)])
+                        waiting = {}
+                stack.append((child, after, waiting, {**last, seat: (key, action)}))
+
+    def _note(self, turn: Any, real: Any, seat: int, after: tuple[str, int] | None) -> str:
+        key = turn.information_state_string(seat)
+        self._env.state = real
+        obs = self._env.observe(seat)
+        if (known := self._decisions.get(key)) is None:
+            if len(self._decisions) * (obs.size + self._choices) > _MOST_NUMBERS:
+                raise NotExactError("the game's observations are too large to hold them all")
+            depth = self._decisions[after[0]].depth + 1 if after else 0
+            self._decisions[key] = Decision(seat, depth, after, obs, turn.legal_actions())
+        elif (known.seat, known.after) != (seat, after):
+            raise NotExactError("the game's information states forget earlier moves")
+        elif known.obs.tobytes() != obs.tobytes():
+            raise NotExactError("the game's observations show more than its information states")
+        return key
+
+
+def _require_small(game: Any) -> None:
+    """Knuth's (1975) estimate of a tree's size, from random games: a huge one is not walked."""
+    rng, total = random.Random(0), 0
+    for _ in range(_PROBES):
+        state, width = game.new_initial_state(), 1
+        while not state.is_terminal() and width < 10**30:
+            actions = state.legal_actions()
+            width *= len(actions)
+            total += width
+            state.apply_action(rng.choice(actions))
+        if total > 10 * MOST_HISTORIES * _PROBES:
+            raise NotExactError(f"the game has far more than {MOST_HISTORIES:,} histories")

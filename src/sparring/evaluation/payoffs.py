@@ -1,0 +1,148 @@
+"""The payoff table: how each player fares among copies of each other player."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from sparring.core.spaces import EnvSpec
+from sparring.evaluation import merit
+from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.outcome import Outcome
+from sparring.evaluation.pairings import fixtures
+
+_SUMS = 7
+
+
+class Estimate(NamedTuple):
+    """By [agent, others]. A mean is NaN where the pair has finished no game."""
+
+    means: np.ndarray
+    errors: np.ndarray  # standard errors
+
+
+@dataclasses.dataclass(frozen=True)
+class Payoffs:
+    """Sums over games by [agent, others], so the order of the games leaves no trace.
+
+    A game gives the agent a score and a gain. Where games are won and lost, the gain is its return
+    above the mean of all sides'; in an unscored game it is simply the return.
+    """
+
+    # Of 1, the scores, their squares, the gains and their squares, scaled so that a match weighs as
+    # much as its distinct games. Then the games that finished, and those that were cut.
+    sums: np.ndarray
+    spec: EnvSpec
+
+    @classmethod
+    def empty(cls, players: int, spec: EnvSpec) -> Self:
+        return cls(np.zeros((_SUMS, players, players)), spec)
+
+    @classmethod
+    def restore(cls, sums: np.ndarray, spec: EnvSpec) -> Self:
+        if len(sums) < _SUMS:  # the first release stored five, and counted every game in full
+            sums = np.concatenate([sums, sums[:1], 0 * sums[:1]])
+        return cls(np.array(sums), spec)
+
+    def __len__(self) -> int:
+        return self.sums.shape[-1]
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Head to head, each game stands in both players' rows."""
+        return self.spec.is_scored and len(self.spec.sides) == 2
+
+    @property
+    def distinct(self) -> np.ndarray:
+        return self.sums[0]
+
+    @property
+    def games(self) -> np.ndarray:
+        return self.sums[5]
+
+    @property
+    def cut(self) -> np.ndarray:
+        return self.sums[6]
+
+    def total(self, counts: np.ndarray) -> int:
+        """Of `games`, `distinct` or `cut`, with each game counted once."""
+        return int(counts.sum()) // (1 + self.is_mirrored)
+
+    @property
+    def scores(self) -> Estimate:
+        """Their errors count one more win and one more loss, so that a sweep has one too."""
+        games, total, squares = self.sums[:3]
+        errors = _estimate(games + 2, total + 1, squares + 1).errors
+        return _level(Estimate(_estimate(games, total, squares).means, errors), self.spec.par)
+
+    @property
+    def gains(self) -> Estimate:
+        gains = _estimate(self.distinct, *self.sums[3:5])
+        return _level(gains, 0) if self.spec.is_scored else gains
+
+    @property
+    def merits(self) -> Estimate:
+        return merit.pick(self.spec, self.scores, self.gains, self.gains)
+
+    @property
+    def for_nash(self) -> np.ndarray:
+        """The mean merits, with par for a pair that has finished no game."""
+        return np.nan_to_num(self.merits.means, nan=merit.par(self.spec))
+
+    def record(self, agent: int, others: int, outcome: Outcome) -> None:
+        """A pair's match, in place of any earlier one."""
+        gains = outcome.gains if self.spec.is_scored else None
+        gains = (outcome.returns if gains is None else gains)[outcome.finished]
+        scores = outcome.scores[outcome.finished]
+        self.sums[:, agent, others] = _sums(scores, gains, outcome)
+        if self.is_mirrored:
+            self.sums[:, others, agent] = _sums(1 - scores, -gains, outcome)
+
+    def among(self, kept: Sequence[int], newcomers: int = 0) -> Self:
+        """The table of the `kept` players, followed by some who have not played yet."""
+        sums = self.sums[:, kept][:, :, kept]
+        return dataclasses.replace(self, sums=np.pad(sums, [(0, 0), *[(0, newcomers)] * 2]))
+
+
+def fill(
+    payoffs: Payoffs,
+    arena: Arena,
+    players: Sequence[Player],
+    games: int,
+    seed: tuple[int, ...],
+    pairs: Sequence[tuple[int, int]] | None = None,
+) -> None:
+    """Play `pairs`, or those that have not met. Each has luck of its own: errors are independent.
+
+    `games` is rounded down so that the agent takes each side equally often.
+    """
+    sides = len(arena.spec.sides)
+    games = max(games // sides, 1) * sides
+    if pairs is None:
+        played = payoffs.games + payoffs.cut
+        pairs = [pair for pair in fixtures(arena.spec, len(players)) if not played[pair]]
+    matches = [Match(players[a], players[b], games, (*seed, a, b)) for a, b in pairs]
+    for pair, outcome in zip(pairs, arena.play(matches), strict=True):
+        payoffs.record(*pair, outcome)
+
+
+def _sums(scores: np.ndarray, gains: np.ndarray, outcome: Outcome) -> list[float]:
+    weight = outcome.distinct / max(outcome.games, 1)
+    moments = (weight * each.sum() for each in (scores, scores**2, gains, gains**2))
+    return [outcome.distinct, *moments, outcome.games, outcome.cut]
+
+
+def _estimate(games: np.ndarray, total: np.ndarray, squares: np.ndarray) -> Estimate:
+    """A match with one distinct game has no scatter."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = total / games
+        variances = np.maximum(squares / games - means**2, 0)
+    return Estimate(means, np.sqrt(variances / np.maximum(games - 1, 1)))
+
+
+def _level(estimate: Estimate, par: float) -> Estimate:
+    """Among its own copies, a player is at par without playing."""
+    np.fill_diagonal(estimate.means, par)
+    np.fill_diagonal(estimate.errors, 0)
+    return estimate

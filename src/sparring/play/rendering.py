@@ -1,0 +1,50 @@
+"""Readying a game for a person: the mode in which a Python game draws itself."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+
+from sparring.envs.catalog import open_game
+from sparring.envs.host.contract import Hosted, HostEnv
+from sparring.envs.host.images import image_of
+from sparring.rollout.runtime import EnvRuntime
+
+
+def stage(runtime: EnvRuntime, *, images: bool) -> EnvRuntime:
+    """A new venue, if its game must be told to draw. `LiveGame` decides who may see that."""
+    if not isinstance(runtime.game, Hosted):
+        return runtime
+    with contextlib.closing(open_game(runtime.game.config, runtime.game.factory)) as sample:
+        modes = _render_modes(sample, ("ansi", "rgb_array") if images else ("ansi",))
+        if not modes:
+            return runtime
+        sample.reset(0)
+        if sample.render(0) is not None:
+            return runtime
+    if "rgb_array" in modes:  # or pygame would look for a screen and a sound card, and complain
+        for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):
+            os.environ.setdefault(driver, "dummy")
+    for mode in modes:
+        config = runtime.game.config
+        config = config.model_copy(update={"kwargs": {**config.kwargs, "render_mode": mode}})
+        if _draws(game := runtime.game._replace(config=config)):
+            return EnvRuntime(game, bots=runtime.bots, devices=runtime.devices)
+    return runtime
+
+
+def _render_modes(sample: HostEnv, wanted: Sequence[str]) -> list[str]:
+    metadata = getattr(getattr(sample, "env", None), "metadata", {})
+    return [mode for mode in wanted if mode in metadata.get("render_modes", ())]
+
+
+def _draws(game: Hosted) -> bool:
+    """A factory may take no `render_mode`, and painting may need a package that is missing."""
+    with (
+        contextlib.suppress(Exception),
+        contextlib.closing(open_game(game.config, game.factory)) as sample,
+    ):
+        sample.reset(0)
+        text = sample.render(0)
+        # Text that is coloured for a terminal says nothing without its colours.
+        return "\x1b" not in text if text else image_of(sample) is not None
+    return False

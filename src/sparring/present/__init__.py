@@ -1,1 +1,0 @@
-"""What people see: progress, each command's printout, play, the report and exports."""

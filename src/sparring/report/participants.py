@@ -1,0 +1,153 @@
+"""Who plays in a report's tournament."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from sparring.agents.saved import SavedAgent
+from sparring.agents.weights import unnest
+from sparring.config.relocation import relocated
+from sparring.core.errors import DamagedFileError, UsageError
+from sparring.core.settings import Count
+from sparring.envs.host.bots import Bot
+from sparring.evaluation.arena import Player
+from sparring.evaluation.ladder import ANCHORS
+from sparring.evaluation.pairings import spread
+from sparring.league.archive import Archive
+from sparring.report.records import Line, RunRecord
+from sparring.runs.agent_names import RANDOM, names_run
+from sparring.runs.folder import CHECKPOINT_FILE
+from sparring.store.atomic import files_named
+from sparring.store.damage import reading
+from sparring.store.documents import read_json
+from sparring.store.tensors import read_tensors
+from sparring.training.opponents.players import trained, untrained
+from sparring.training.selection.evaluator import stored_rivals
+
+_MOST_ANCHORS = 8
+
+Note = Callable[[str], None]
+Part = Literal["anchor", "snapshot", "champion", "latest"]
+
+
+class Participant(NamedTuple):
+    name: str  # an AGENT, as commands take it
+    label: str
+    part: Part
+    player: Player
+    run: int | None = None  # its place among the report's runs
+    id: int | None = None
+    steps: int | None = None
+
+    @property
+    def leads_run(self) -> bool:
+        return self.part in ("champion", "latest")
+
+
+def anchors(runs: Sequence[RunRecord], temperature: float, note: Note) -> list[Participant]:
+    """`random`, then the runs' own copies of `eval.against` and `league.include`."""
+    players = {RANDOM: untrained(RANDOM)}
+    for run in runs:
+        if set(run.evaluation.against) - players.keys():
+            with _left_out(f"eval.against of {run.folder.path}", note):
+                rivals = _rivals(run, temperature)
+                players |= {name: one for name, one in rivals.items() if name not in players}
+    waiting = {
+        name: (run, snapshot)
+        for run in runs
+        for snapshot, name in run.included.items()
+        if name not in players
+    }
+    names = [*players, *waiting]
+    if len(names) > _MOST_ANCHORS:
+        note(f"Only the first {_MOST_ANCHORS} of {len(names)} anchors play.")
+    found = []
+    for name in names[:_MOST_ANCHORS]:
+        with _left_out(name, note):
+            if name in waiting:
+                players[name] = (
+                    _snapshot(*waiting[name], temperature) if names_run(name) else untrained(name)
+                )
+            if players[name].bot:
+                Bot(name)  # refuses one that is no longer there
+            found.append(Participant(name, name, "anchor", players[name]))
+    return found
+
+
+def history(
+    runs: Sequence[RunRecord], place: int, count: int, temperature: float, note: Note
+) -> list[Participant]:
+    """A run's best agent, and then up to `count` snapshots spread over the rest of the run."""
+    run = runs[place]
+    prefix = run.label if len(runs) > 1 else ""
+
+    def participant(snapshot: int | None, part: Part, player: Player, meta: Line) -> Participant:
+        which = "" if snapshot is None else f"@{snapshot}"
+        name, label = f"{run.folder.path}{which}", f"{prefix}{which}" or part
+        return Participant(name, label, part, player, place, snapshot, meta["steps"])
+
+    best = Player(run.best.policy_spec, run.best.weights, temperature)
+    part: Part = "latest" if run.champion is None else "champion"
+    chosen = [participant(run.champion, part, best, run.best_details)]
+    metas = {each: run.roster.meta(each) for each in run.roster.ids}
+    own = [
+        each
+        for each, meta in metas.items()
+        if meta["steps"] not in (None, chosen[0].steps) and "partner" not in meta
+    ]
+    # Of the members that were saved together, the fittest.
+    own.sort(key=lambda each: (metas[each]["steps"], metas[each].get("fitness") or 0))
+    by_steps = {metas[each]["steps"]: each for each in own}
+    for each in map(by_steps.__getitem__, field_steps(list(by_steps), _anchor_steps(run), count)):
+        # A run that is training evicts as we read, and that is no fault.
+        with _left_out(f"Snapshot {each}", note if part == "champion" else lambda _: None):
+            chosen.append(
+                participant(each, "snapshot", _snapshot(run, each, temperature), metas[each])
+            )
+    return chosen
+
+
+def field_steps(kept: list[int], anchor_steps: Sequence[int], count: int) -> list[int]:
+    """Up to `count` of the `kept`. Ratings depend on the field, so training's comes first."""
+    if not kept or not 0 < len(anchor_steps) <= count:
+        return spread(kept, count)
+    nearest = {min(kept, key=lambda steps: abs(steps - each)) for each in anchor_steps}
+    rest = [steps for steps in kept if steps not in nearest]
+    return sorted([*nearest, *spread(rest, min(count, ANCHORS) - len(nearest))])
+
+
+def _anchor_steps(run: RunRecord) -> list[int]:
+    if run.champion is None:
+        return []
+    with reading(run.folder.summary):
+        stored = read_json(run.folder.summary, "summary").get("anchor_steps", [])
+        return TypeAdapter(list[Count]).validate_python(stored)
+
+
+def _snapshot(run: RunRecord, snapshot: int, temperature: float) -> Player:
+    saved = SavedAgent.read(Archive(run.folder.league, cache=0).path(snapshot))
+    name = run.included.get(snapshot, "")
+    return trained(name, saved.policy_spec, saved.weights, temperature)
+
+
+def _rivals(run: RunRecord, temperature: float) -> dict[str, Player]:
+    if not any(map(names_run, run.evaluation.against)):
+        return {name: untrained(name) for name in run.evaluation.against}
+    path = max(files_named(run.folder.checkpoints, CHECKPOINT_FILE), default=None)
+    if path is None:
+        raise DamagedFileError(f"{run.folder.checkpoints} holds no checkpoint.")
+    arrays, meta = read_tensors(path, "checkpoint")
+    with reading(path):
+        return stored_rivals(
+            unnest(arrays, "evaluation"), relocated(run.folder, meta["evaluation"]), temperature
+        )
+
+
+@contextmanager
+def _left_out(what: str, note: Note) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        note(f"{what} is left out: {error}")

@@ -1,0 +1,132 @@
+"""A round robin among runs and their anchors, whose cost does not grow with their leagues."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from sparring.core.text import counted
+from sparring.evaluation.arena import MATCH_ENVS, RANDOM, Arena, Match, Player
+from sparring.evaluation.config import EvalConfig
+from sparring.evaluation.outcome import cut_notice
+from sparring.evaluation.pairings import fixtures, spread
+from sparring.evaluation.payoffs import Payoffs, fill
+from sparring.report.participants import Note, Participant, anchors, history
+from sparring.report.records import RunRecord
+from sparring.report.sample_game import SampleGame, play_sample_game
+from sparring.report.standings import RANDOM_PLACE, Standings
+from sparring.rollout.runtime import EnvRuntime
+from sparring.rollout.vector_env import Game
+from sparring.runs.agent_names import require_fit
+
+_SNAPSHOTS = 15  # beside the champions, over all runs
+_FEWEST_SNAPSHOTS = 3
+_MOST_GAMES = 512  # a match
+_STEPS, _PYTHON_STEPS = 1_000_000, 100_000  # what the round robin aims to stay within
+_PYTHON_MATCH_ENVS = 16
+_SETTLED = 2  # margins. A smaller lead might not hold in another report
+_LONGER = 16  # times `_MOST_GAMES`, for a match that has to settle the verdict
+
+
+class Tournament(NamedTuple):
+    standings: Standings
+    sample: SampleGame
+
+
+def common_rules(runs: Sequence[RunRecord]) -> EvalConfig:
+    """One mode for all: greedy play beats sampled play, so a mixture would decide the result."""
+    return EvalConfig(
+        greedy=all(run.evaluation.greedy for run in runs),
+        opening_moves=max(run.evaluation.opening_moves for run in runs),
+        max_steps=max(run.evaluation.max_steps for run in runs),
+    )
+
+
+def hold_tournament(
+    runs: Sequence[RunRecord], game: Game, note: Note, say: Note
+) -> Tournament | None:
+    """None if no champion finished a game. `note` is told who could not take part."""
+    # Games are dealt in an order of the runs that does not depend on how they were listed.
+    order = sorted(range(len(runs)), key=lambda place: runs[place].folder.path.resolve())
+    rules = common_rules(runs)
+    fixed = anchors([runs[place] for place in order], rules.temperature, note)
+    for run in runs:
+        require_fit(run.best, game.spec, run.folder.path)
+    snapshots = math.ceil(_SNAPSHOTS / len(runs))
+    histories = [history(runs, place, snapshots, rules.temperature, note) for place in order]
+    bots = [each.player.bot for each in fixed if each.player.bot]
+    with EnvRuntime(game, runs[order[0]].env, bots, jax.local_device_count()) as runtime:
+        num_envs = _PYTHON_MATCH_ENVS if runtime.is_hosted or bots else MATCH_ENVS
+        arena = Arena(
+            runtime,
+            jax.local_devices(),
+            num_envs=num_envs,
+            opening_moves=rules.opening_moves,
+            max_steps=rules.max_steps,
+        )
+        if not _pilot(arena, [each[0].player for each in histories]):
+            note(cut_notice(arena.cut, rules.max_steps))
+            return None
+        batches = (_PYTHON_STEPS if runtime.is_hosted or bots else _STEPS) // max(arena.steps, 1)
+
+        def matches(snapshots: int) -> int:
+            return len(fixtures(game.spec, len(fixed) + len(runs) * (1 + snapshots)))
+
+        while snapshots > _FEWEST_SNAPSHOTS // len(runs) and matches(snapshots) > batches:
+            snapshots -= 1
+        field: list[Participant] = [*fixed]
+        for best, *rest in histories:
+            field += sorted([best, *spread(rest, snapshots)], key=lambda each: each.steps or 0)
+        planned = len(fixtures(game.spec, len(field)))
+        games = min(max(batches // planned, 1) * num_envs, _MOST_GAMES)
+        say(f"Playing {counted(planned, 'match', 'matches')} of {counted(games, 'game')}...")
+        payoffs, players = Payoffs.empty(len(field), game.spec), [each.player for each in field]
+        fill(payoffs, arena, players, games, (0,))
+        # Each open question may take half as many steps again. Its first games are dropped, as it
+        # was picked by their luck.
+        for stage, question in enumerate((_for_the_lead, _for_random), 1):
+            if pairs := question(Standings(game.spec, field, payoffs, rules)):
+                more = min(batches // (2 * len(pairs)) * num_envs, _LONGER * _MOST_GAMES)
+                if more >= 2 * payoffs.games[tuple(np.transpose(pairs))].max() > 0:
+                    size = f"{counted(len(pairs), 'match', 'matches')} of {counted(more, 'game')}"
+                    say(f"The result is close. Playing {size}...")
+                    fill(payoffs, arena, players, more, (stage,), pairs)
+        listed = sorted(range(len(field)), key=lambda at: (at >= len(fixed), field[at].run or 0))
+        standings = Standings(game.spec, [field[at] for at in listed], payoffs.among(listed), rules)
+        if np.isnan(standings.merits[standings.leaders[0]]):
+            note(cut_notice(arena.cut, rules.max_steps))
+            return None
+        sample = play_sample_game(runtime, standings.field[standings.leaders[0]], rules.max_steps)
+    return Tournament(standings, sample)
+
+
+def _pilot(arena: Arena, champions: Sequence[Player]) -> bool:
+    """Shows how long games take, and whether any ends."""
+    pairs = [(each, each) for each in champions] + [(champions[0], RANDOM)] * arena.spec.is_scored
+    return any(arena.play([Match(*pair, arena.num_envs, (0,))])[0].games for pair in pairs)
+
+
+def _for_the_lead(standings: Standings) -> list[tuple[int, int]]:
+    """The matches that the gap between the two best runs rests on, if it is open."""
+    top, spec = standings.leaders[:2], standings.spec
+    if len(top) < 2 or not _is_open(*standings.gap(*top)):
+        return []
+    if not spec.is_scored:
+        return [(place, place) for place in top]
+    return [pair for pair in fixtures(spec, len(standings.field)) if set(pair) & set(top)]
+
+
+def _for_random(standings: Standings) -> list[tuple[int, int]]:
+    """Likewise for the best run's lead over random play."""
+    best = standings.leaders[0]
+    if not _is_open(*standings.over_random(best)):
+        return []
+    if standings.spec.is_scored:
+        return [(best, RANDOM_PLACE)]
+    return [(best, best), (RANDOM_PLACE, RANDOM_PLACE)]
+
+
+def _is_open(lead: float, margin: float) -> bool:
+    return bool(abs(lead) < _SETTLED * margin)

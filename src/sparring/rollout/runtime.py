@@ -1,0 +1,186 @@
+"""A game together with the workers that it and its bots need, for as long as a command lasts."""
+
+import functools
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
+
+from sparring.agents.policy import Memory
+from sparring.agents.records import NOBODY, Movers
+from sparring.agents.rows import where_rows
+from sparring.core.spaces import Role
+from sparring.envs.config import EnvConfig
+from sparring.envs.foreign import prints_to
+from sparring.envs.host.bots import Bot
+from sparring.envs.host.contract import Hosted, Visibility
+from sparring.envs.host.records import move_layout, question_layout
+from sparring.envs.host.wire import Kind
+from sparring.envs.host.worker_pool import WorkerPool
+from sparring.nets.distributions import Action, from_bounds
+from sparring.rollout.callbacks import call_host
+from sparring.rollout.checks import Breaches, find_breaches, raise_breach
+from sparring.rollout.state import Turn
+from sparring.rollout.vector_env import Game, HostVectorEnv, JaxVectorEnv, VectorEnv
+
+NO_BOT = -1
+
+
+class EnvRuntime:
+    """Workers start when first needed, and end with the `with` block.
+
+    An `env_batch` numbers one batch of games. Those that one of the `devices` plays must be equal
+    modulo `devices`: matches use the device's own number, and members the multiples above it.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        config: EnvConfig | None = None,
+        bots: Sequence[str] = (),
+        devices: int = 1,
+    ) -> None:
+        self.game, self.spec, self.devices = game, game.spec, devices
+        self.bots = tuple(dict.fromkeys(bots))
+        self.is_hosted = isinstance(game, Hosted)
+        with prints_to(sys.stderr):  # stdout is for results
+            for name in self.bots:
+                Bot(name)  # refuses one that cannot be found or called
+        # A JAX game's workers have only its bots to run.
+        config = config or EnvConfig(id=type(game).__name__)
+        hosted = game if isinstance(game, Hosted) else Hosted(self.spec, config)
+        self._name, self.doubt = hosted.config.id, hosted.doubt
+        self.idles_between_games = hosted.vector_form is not None  # for a step: no transition
+        self._worker_pool = WorkerPool(
+            self.spec, hosted.config, hosted.factory, self.bots, devices, hosted.vector_form
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._worker_pool.close()
+
+    def vector_env(self, env_batch: ArrayLike = 0, *, endless: bool = False) -> VectorEnv:
+        """Only an `endless` dealer's games can be followed by new ones."""
+        if isinstance(self.game, Hosted):
+            return HostVectorEnv(self.spec, self._ask, env_batch, endless)
+        return JaxVectorEnv(self.game)
+
+    def breaches(
+        self,
+        movers: Sequence[Movers] | None,
+        reward: Array,
+        final: Sequence[Movers] = (),
+        playing: Array | None = None,
+    ) -> Breaches:
+        """What a JAX game got wrong, for `raise_fault`. Workers check a Python game."""
+        return {} if self.is_hosted else find_breaches(self.spec, movers, reward, final, playing)
+
+    def raise_fault(self, breaches: Breaches | None = None) -> None:
+        """A compiled program cannot be stopped. Call this after it, with what it found."""
+        raise_breach(breaches or {}, self._name)  # first, as it may be why a bot failed
+        if self._worker_pool.fault:
+            raise self._worker_pool.fault
+
+    def bot_number(self, name: str | None) -> int:
+        return self.bots.index(name) if name in self.bots else NO_BOT
+
+    def with_bots(
+        self,
+        env_batch: ArrayLike,
+        role: Role,
+        turn: Turn,
+        bots: Int[Array, " rows"],
+        chosen: tuple[Memory, Action],
+        key: PRNGKeyArray,
+    ) -> tuple[Memory, Action]:
+        """`chosen`, but for the rows that have a bot. Its memory only marks that it has moved."""
+        bots = jnp.where((turn.movers.seat == NOBODY) | turn.at_random, NO_BOT, bots)
+        blank = np.zeros(len(bots), move_layout(role))
+        moves = call_host(
+            functools.partial(self._ask_bots, role, question_layout(role), blank),
+            blank,
+            env_batch,
+            {
+                "bot": bots,
+                "seed": jax.random.bits(key, bots.shape),
+                "is_first": turn.memory[:, 0] == 0,
+            },
+            turn.movers,
+        )
+        action = from_bounds(role.action, Action(**moves))
+        return where_rows(bots != NO_BOT, (jnp.ones_like(turn.memory), action), chosen)
+
+    def render(self, state: Any, seat: int) -> str | None:
+        """What a person in `seat` may see of the one game in bank 0, whose state this is."""
+        if isinstance(self.game, Hosted):
+            return self._describe("render", seat)
+        return self.game.render(state, seat)
+
+    def image(self) -> str | None:
+        """The same game's own painting, as a PNG in base64. Only a Python game may have one."""
+        return self._describe("image") if self.is_hosted else None
+
+    def action_names(self, state: Any, seat: int, actions: list[int]) -> list[str]:
+        if isinstance(self.game, Hosted):
+            return self._describe("action_names", seat, actions)
+        return [self.game.action_name(state, action) for action in actions]
+
+    def visibility(self) -> Visibility:
+        if isinstance(self.game, Hosted):
+            return Visibility(*self._describe("visibility"))
+        return Visibility(self.game.public_moves, self.game.safe_render)
+
+    def chance_outcomes(self) -> list[str]:
+        """The public ones of its last step. A JAX game's are only in its picture."""
+        return self._describe("chance_outcomes") if self.is_hosted else []
+
+    def end_reason(self, state: Any, seat: int) -> str | None:
+        if isinstance(self.game, Hosted):
+            return self._describe("end_reason", seat)
+        return self.game.end_reason(state, seat)
+
+    def _describe(self, *words: Any) -> Any:
+        question = np.frombuffer(json.dumps(words).encode(), np.uint8)
+        return json.loads(self._worker_pool.ask(Kind.DESCRIBE, 0, question, split=False))
+
+    def _ask(
+        self, kind: int, env_batch: int, rows: np.ndarray, blank: np.ndarray, split: bool = True
+    ) -> np.ndarray:
+        if not self._worker_pool.fault:
+            try:
+                return np.frombuffer(
+                    self._worker_pool.ask(kind, env_batch, rows, split), blank.dtype
+                )
+            except BaseException as error:
+                self._worker_pool.fault = self._worker_pool.fault or error
+        return blank
+
+    def _ask_bots(
+        self,
+        role: Role,
+        layout: np.dtype,
+        blank: np.ndarray,
+        env_batch: np.ndarray,
+        details: dict[str, np.ndarray],
+        movers: Movers,
+    ) -> np.ndarray:
+        (rows,) = np.nonzero(details["bot"] != NO_BOT)
+        if not len(rows):
+            return blank
+        questions = np.zeros(len(rows), layout)
+        mover = questions["mover"]
+        questions["row"] = rows
+        mover["seat"], mover["legal"] = movers.seat[rows], movers.legal[rows]
+        for target, arrays in ((questions, details), (mover["obs"], movers.obs)):
+            for name, values in arrays.items():
+                target[name] = values[rows]
+        moves, kind = blank.copy(), Kind.BOTS + self.spec.roles.index(role)
+        moves[rows] = self._ask(kind, int(env_batch), questions, blank[rows], split=False)
+        return moves

@@ -1,0 +1,109 @@
+"""A batch of games in progress, and one move in all of them. Training and matches share it."""
+
+import dataclasses
+from collections.abc import Callable
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from sparring.agents.policy import Legal, Memory
+from sparring.agents.records import NOBODY, Movers
+from sparring.agents.rows import from_seats, merge_axes, split_axis, to_seats, where_rows
+from sparring.core.errors import GameError
+from sparring.core.spaces import Role
+from sparring.envs.contract import TimeStep
+from sparring.nets.distributions import Action, Distribution, within_bounds
+from sparring.rollout.vector_env import VectorEnv
+
+_HUGE = 1e12  # whose square, and sums of that, still fit a float32
+
+
+class RolloutState(NamedTuple):
+    state: Any
+    movers: tuple[Movers, ...]
+    players: Int[Array, "envs seats"]  # fixed for the whole game
+    memory: Float[Array, "envs seats memory"]
+    returns: Float[Array, "envs seats"]
+    opening: Int[Array, " envs"]  # random moves still to be made
+
+
+class Turn(NamedTuple):
+    """One role's movers in every game, as flat rows."""
+
+    movers: Movers
+    memory: Memory
+    player: Int[Array, " rows"]
+    at_random: Bool[Array, " rows"]
+
+
+# Returns the new memory, the actions, and anything else to report about each row.
+Choose = Callable[[Role, Turn, PRNGKeyArray], tuple[Memory, Action, Any]]
+
+
+def seated(
+    dealt: tuple[Any, TimeStep],
+    players: Int[Array, "envs seats"],
+    opening: Int[Array, " envs"],
+    memory_size: int,
+) -> RolloutState:
+    """New games, from what a dealer gave."""
+    state, start = dealt
+    memory = jnp.zeros((*players.shape, memory_size))
+    return RolloutState(state, start.movers, players, memory, start.reward[..., 0], opening)
+
+
+def move(
+    vector_env: VectorEnv, tables: RolloutState, choose: Choose, key: PRNGKeyArray
+) -> tuple[RolloutState, TimeStep, tuple[Any, ...]]:
+    """Step every game once. Also returns what `choose` reported, by role."""
+    step_key, *role_keys = jax.random.split(key, 1 + len(vector_env.spec.roles))
+    memory, actions, reports = tables.memory, [], []
+    for role, movers, role_key in zip(vector_env.spec.roles, tables.movers, role_keys, strict=True):
+        before, player = from_seats(movers.seat, (tables.memory, tables.players))
+        at_random = (tables.opening[:, None] > 0) & (movers.seat != NOBODY)
+        turn = merge_axes(Turn(movers, before, player, at_random))
+        after, action, report = split_axis(choose(role, turn, role_key), movers.seat.shape)
+        memory = to_seats(movers.seat, after, memory)
+        actions.append(within_bounds(role.action, _finite(action)))
+        reports.append(report)
+    state, step = vector_env.step(tables.state, tuple(actions), step_key)
+    if (step.cut_off is None) != (step.final is None):
+        raise GameError("The game's TimeStep has only one of cut_off and final. Give both.")
+    returns = tables.returns + step.reward[..., 0]
+    opening = jnp.maximum(tables.opening - 1, 0)
+    tables = RolloutState(state, step.movers, tables.players, memory, returns, opening)
+    return tables, step, tuple(reports)
+
+
+def final_movers(step: TimeStep) -> tuple[Movers, ...]:
+    """By role, the last views of the seats whose time ran out on this step of each game."""
+    whole = step.truncated & ~step.terminated
+    finals = []
+    for number, movers in enumerate(step.movers):
+        shown = whole[:, None]
+        if step.final is not None and step.cut_off is not None:
+            movers = where_rows(whole, movers, step.final[number])
+            shown |= from_seats(movers.seat, step.cut_off)
+        finals.append(movers._replace(seat=jnp.where(shown, movers.seat, NOBODY)))
+    return tuple(finals)
+
+
+def kept_legal(distribution: Distribution, legal: Legal) -> Distribution:
+    """The same, except that a network that has diverged to NaN still draws a legal move."""
+    edges = pairwise(accumulate((each.shape[-1] for each in distribution.log_probs), initial=0))
+    log_probs = tuple(
+        jnp.where(legal[..., start:stop], jnp.maximum(branch, -_HUGE), -jnp.inf)
+        for branch, (start, stop) in zip(distribution.log_probs, edges, strict=True)
+    )
+    return dataclasses.replace(distribution, log_probs=log_probs)
+
+
+def _finite(action: Action) -> Action:
+    """A game is never handed NaN or infinity, so any that it gives back is its own."""
+    if not action.continuous.size:
+        return action
+    vector = jnp.where(jnp.isnan(action.continuous), 0, action.continuous)
+    return action._replace(continuous=jnp.clip(vector, -_HUGE, _HUGE))

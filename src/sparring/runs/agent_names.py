@@ -1,0 +1,174 @@
+"""From the name of an agent to its weights. Nothing here runs code that a run names."""
+
+import os
+import warnings
+
+from pydantic import BaseModel, TypeAdapter
+
+from sparring.agents.saved import SavedAgent
+from sparring.core.errors import SparringWarning, UsageError, command
+from sparring.core.paths import user_path
+from sparring.core.settings import Count
+from sparring.core.spaces import EnvSpec
+from sparring.envs.catalog import canonical_id
+from sparring.envs.config import EnvConfig
+from sparring.league.archive import Archive
+from sparring.league.index import index_path, read_index
+from sparring.league.roster import Roster
+from sparring.store.damage import reading
+from sparring.store.documents import read_json
+from sparring.runs.folder import RunFolder
+from sparring.runs.levels import LEVELS, are_made_from, read_level, renewal_command
+
+RANDOM = "random"
+
+
+class SnapshotDetails(BaseModel, strict=True):
+    """What readers use of a run's notes on a snapshot. An included agent has only a `source`."""
+
+    member: Count | None = None
+    round: Count | None = None
+    steps: Count | None = None
+    rating: float | None = None
+    fitness: float | None = None
+    source: str | None = None
+
+
+def names_bot(name: str | os.PathLike[str]) -> bool:
+    """`module:name` or `file.py:name`, unless there is such a folder."""
+    source, colon, function = os.fspath(name).rpartition(":")
+    is_code = source.endswith(".py") or all(map(str.isidentifier, source.split(".")))
+    return bool(colon) and is_code and function.isidentifier() and not user_path(name).exists()
+
+
+def names_run(name: str) -> bool:
+    return name != RANDOM and not names_bot(name)
+
+
+def names_level(name: str) -> bool:
+    return _parted(name)[1] in LEVELS
+
+
+def names_by_seed(name: str) -> list[str]:
+    """For a folder that `--seeds` made, the same name in each of its runs."""
+    folder, which = _parted(name)
+    root = RunFolder(user_path(folder))
+    seeds = root.seeds() if folder and names_run(name) and not root.is_run else []
+    return [f"{each.path}@{which}" if which else str(each.path) for each in seeds] or [name]
+
+
+def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
+    """`DIR` or `DIR@WHICH`."""
+    folder, which = _parted(os.fspath(name))
+    if names_bot(name):
+        raise UsageError(f"{name} names a scripted bot, and a trained agent is needed here.")
+    run = RunFolder(user_path(folder))
+    run.require_run()
+    return run, which or None
+
+
+def published_roster(folder: RunFolder) -> Roster:
+    """The league as of the run's latest checkpoint."""
+    if not index_path(folder.league).exists() and not folder.summary.exists():
+        raise UsageError(f"{folder.path} has no agent yet. Run: {command('resume', folder.path)}")
+    roster = read_index(folder.league)[0]
+    with reading(index_path(folder.league)):
+        for snapshot in roster.ids:
+            SnapshotDetails.model_validate(roster.meta(snapshot))
+    return roster
+
+
+def champion_of(folder: RunFolder) -> int | None:
+    """None while the run is unfinished."""
+    if folder.latest.exists():
+        return None
+    published_roster(folder)
+    with reading(folder.summary):
+        return TypeAdapter(Count).validate_python(read_json(folder.summary, "summary")["champion"])
+
+
+def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
+    """By name: one agent, or with `DIR@all` every snapshot."""
+    folder, which = split_name(name)
+    archive = Archive(folder.league, cache=0)
+    if which is None:
+        return {os.fspath(name): _best_agent(folder)}
+    if which in LEVELS:
+        level = read_level(folder, which)[0]
+        warn_of_outdated_levels(folder)
+        return {os.fspath(name): level}
+    roster = published_roster(folder)
+    ids = roster.ids
+    if which != "all":
+        if not which.isdecimal() or len(which) > 18 or int(which) not in ids:
+            raise UsageError(
+                f"{folder.path} has no snapshot {which!r}. "
+                f"`{command('snapshots', folder.path)}` lists those that it keeps. "
+                f"The levels are {', '.join(LEVELS)}."
+            )
+        ids = [int(which)]
+    sources = {each: roster.meta(each).get("source") or "" for each in ids}
+    ids = [each for each in ids if not names_bot(sources[each])]
+    if not ids:
+        raise UsageError(f"{name} is a scripted bot. Name it as {', '.join(sources.values())}.")
+    return {f"{folder.path}@{each}": SavedAgent.read(archive.path(each)) for each in ids}
+
+
+def read_agent(name: str | os.PathLike[str], spec: EnvSpec | None = None) -> SavedAgent:
+    """Exactly one agent, which must fit `spec` if that is given."""
+    if split_name(name)[1] == "all":
+        raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
+    (agent,) = read_agents(name).values()
+    if spec is not None:
+        require_fit(agent, spec, name)
+    return agent
+
+
+def warn_of_outdated_levels(folder: RunFolder) -> None:
+    """If the run has levels, and its best agent is no longer the one that they were made from."""
+    try:
+        if not folder.levels.exists() or are_made_from(folder, _best_agent(folder)):
+            return
+    except UsageError:  # levels can be shipped without the league, and then nothing is newer
+        return
+    message = (
+        f"The levels of {folder.path} are out of date: it has trained on since they were measured, "
+        f"and they still play as they did then. To renew them, run: {renewal_command(folder)}"
+    )
+    warnings.warn(message, SparringWarning, stacklevel=2)
+
+
+def game_title(config: EnvConfig) -> str:
+    """The same for two runs of one game, however it was spelt."""
+    name = canonical_id(config.id)
+    return f"{name} with {dict(sorted(config.kwargs.items()))}" if config.kwargs else name
+
+
+def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
+    if not agent.policy_spec.spec.has_spaces_of(spec):
+        raise UsageError(
+            f"{name} was trained on another game: it has {_spaces(agent.policy_spec.spec)}, "
+            f"and this game has {_spaces(spec)}."
+        )
+
+
+def _best_agent(folder: RunFolder) -> SavedAgent:
+    champion = champion_of(folder)
+    archive = Archive(folder.league, cache=0)
+    return SavedAgent.read(folder.latest if champion is None else archive.path(champion))
+
+
+def _parted(name: str) -> tuple[str, str]:
+    """A folder's own name may hold an @."""
+    folder, at, which = name.rpartition("@")
+    if not at or user_path(name).is_dir() or os.sep in which or "/" in which:
+        return name, ""
+    return folder, which
+
+
+def _spaces(spec: EnvSpec) -> str:
+    return "; ".join(
+        f"{len(role.seats)} seats that see {', '.join(str(one.shape) for one in role.observation)} "
+        f"and choose among {role.action.choices or 'continuous'} actions"
+        for role in spec.roles
+    )

@@ -1,0 +1,116 @@
+"""The two newest checkpoints of a run. The older is there in case the newer is damaged."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from sparring.agents.weights import Arrays
+from sparring.core.errors import DamagedFileError
+from sparring.core.settings import Count
+from sparring.store.atomic import files_named, remove
+from sparring.store.damage import reading
+from sparring.store.tensors import read_tensors, write_tensors
+from sparring.training.budget import Clock
+from sparring.runs.replay_chunks import Chunks, chunks_in, with_empty_replay
+from sparring.runs.folder import CHECKPOINT_FILE
+
+KEPT = 2
+
+
+class _Logs(BaseModel):
+    metrics: Count
+    lineage: Count
+
+
+class _Ring(BaseModel):
+    columns: dict[str, tuple[list[Count], str]]
+    chunks: list[tuple[Count, Count, str]]
+
+
+class _Description(BaseModel):
+    """What every checkpoint says. The run's parts check their own entries as they are restored."""
+
+    clock: Clock
+    snapshots: list[Count]
+    champion: Count | None
+    fixed: dict[str, Any]
+    logs: _Logs
+    finished: bool
+    together: list[Count]
+    replay: dict[str, _Ring] = {}
+
+
+class Checkpoint(NamedTuple):
+    path: Path
+    arrays: Arrays
+    meta: dict[str, Any]
+
+    @property
+    def round(self) -> int:
+        return Clock(**self.meta["clock"]).round
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._needs: dict[Path, list[int]] = {}  # the snapshots that each kept file refers to
+        self._chunks = Chunks(folder / "replay")
+        self._chunks_needed: dict[Path, set[str]] = {}
+
+    def readable(self, warn: Callable[[str], None]) -> list[Checkpoint]:
+        """Newest first. Empty if the run stopped before it wrote any."""
+        found, without_replay, faults = [], [], []
+        for path in reversed(self._paths()):
+            try:
+                arrays, meta = read_tensors(path, "checkpoint")
+                with reading(path):
+                    _Description.model_validate(meta)
+                    without_replay.append(Checkpoint(path, arrays, meta))
+                    replay = self._chunks.read(meta.get("replay", {}))
+                found.append(Checkpoint(path, arrays | replay, meta))
+            except DamagedFileError as error:
+                faults.append(str(error))
+        if faults and not without_replay:
+            raise DamagedFileError("\n".join([*faults, "No checkpoint is left to resume from."]))
+        self._chunks_needed = {each.path: chunks_in(each.meta.get("replay", {})) for each in found}
+        loss = ""
+        if without_replay and not found:  # they share a damaged chunk; the weights are still good
+            path, arrays, meta = without_replay[0]
+            with reading(path):
+                found = [Checkpoint(path, with_empty_replay(arrays, meta["replay"]), meta)]
+            loss = " with an empty replay"
+        for fault in dict.fromkeys(faults):
+            warn(f"{fault} Resuming from {found[0].path.name}{loss}.")
+        self._needs = {each.path: each.meta["snapshots"] for each in found}
+        return found
+
+    def roll_back(self, checkpoint: Checkpoint) -> None:
+        self._keep([path for path in self._needs if path <= checkpoint.path])
+
+    def write(self, round: int, arrays: Arrays, meta: dict[str, Any]) -> None:
+        path = self._folder / f"round-{round:09d}.safetensors"
+        arrays, replay = self._chunks.write(arrays, self._chunks_kept())
+        write_tensors(path, "checkpoint", arrays, meta | ({"replay": replay} if replay else {}))
+        self._chunks_needed[path] = chunks_in(replay)
+        self._needs[path] = meta["snapshots"]
+        self._keep(sorted(self._needs)[-KEPT:])
+
+    @property
+    def snapshots_needed(self) -> set[int]:
+        return {snapshot for needs in self._needs.values() for snapshot in needs}
+
+    def _paths(self) -> list[Path]:
+        return files_named(self._folder, CHECKPOINT_FILE)
+
+    def _keep(self, paths: list[Path]) -> None:
+        self._needs = {path: self._needs[path] for path in paths}
+        for path in reversed(self._paths()):
+            if path not in self._needs:
+                remove(path)
+        self._chunks_needed = {path: self._chunks_needed.get(path, set()) for path in paths}
+        self._chunks.keep_only(self._chunks_kept())
+
+    def _chunks_kept(self) -> set[str]:
+        return set().union(*self._chunks_needed.values())

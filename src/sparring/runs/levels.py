@@ -1,0 +1,55 @@
+"""A run's levels on disk. They hold their own weights, so they outlast any snapshot."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sparring.agents.saved import SavedAgent, describe
+from sparring.agents.tempering import tempered
+from sparring.agents.weights import Arrays, PolicySpec, check_fit, nest, unnest
+from sparring.core.errors import UsageError, command
+from sparring.evaluation.levels import LEVELS
+from sparring.store.damage import reading
+from sparring.store.tensors import read_meta, read_tensors, write_tensors
+from sparring.runs.folder import RunFolder
+
+
+def write_levels(
+    folder: RunFolder, policy_spec: PolicySpec, weights: Mapping[str, Arrays], details: Mapping
+) -> None:
+    """One file, so that the three are always from the same measurement."""
+    write_tensors(folder.levels, "levels", nest(weights), describe(policy_spec, **details))
+
+
+def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any]]:
+    """The agent, whose weights include its temperature, and how it was measured."""
+    if not folder.levels.exists():
+        raise UsageError(f"{folder.path} has no levels yet. Run: {command('levels', folder.path)}")
+    arrays, meta = read_tensors(folder.levels, "levels")
+    with reading(folder.levels):
+        policy_spec = PolicySpec.model_validate(meta["blueprint"])
+        details = {each["level"]: each for each in meta["levels"]}[level]
+        weights = unnest(arrays, level)
+        check_fit(policy_spec.template, weights, folder.levels)
+    return SavedAgent(policy_spec, weights, folder.levels), details
+
+
+def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:
+    """Hard is always the best agent of its day at some temperature, so its weights tell."""
+    hard, details = read_level(folder, "hard")
+    with reading(folder.levels):
+        expected = tempered(best.policy_spec, best.weights, details["temperature"])
+    return expected.keys() == hard.weights.keys() and all(
+        array.shape == expected[name].shape and np.allclose(array, expected[name], rtol=1e-6)
+        for name, array in hard.weights.items()
+    )
+
+
+def renewal_command(folder: RunFolder) -> str:
+    """It asks again for the scores that these levels were asked to have."""
+    with reading(folder.levels):
+        levels = read_meta(folder.levels, "levels")["levels"]
+        asked = {each["level"]: each.get("asked") for each in levels}
+        flags = [f"--{level}={asked[level]:g}" for level in LEVELS if asked[level] is not None]
+    return command("levels", folder.path, *flags)

@@ -1,0 +1,1 @@
+"""What runs on the devices: each member's rollouts and updates."""

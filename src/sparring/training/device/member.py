@@ -1,0 +1,167 @@
+"""One member's training as pure functions: what the engine compiles and spreads over devices."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
+
+from sparring.agents.keys import as_key
+from sparring.agents.policy import Policies, Policy
+from sparring.agents.rows import where_rows
+from sparring.agents.weights import PolicySpec
+from sparring.config.schema import RunConfig
+from sparring.envs.factories import import_callable
+from sparring.learners.contract import Hyper, Learner, Metrics, Setup
+from sparring.learners.registry import LEARNERS
+from sparring.rollout.checks import Breaches
+from sparring.rollout.collector import Act, Collector, EpisodeStats, Games
+from sparring.rollout.runtime import EnvRuntime
+from sparring.rollout.seating import Lineup
+from sparring.training.device.placement import ENVS
+
+
+class MemberState(NamedTuple):
+    learners: dict[str, Any]  # by role name
+    games: Games
+
+
+class RoundInputs(NamedTuple):
+    """What one member is to do in a round. All of it is data, so no round recompiles."""
+
+    key: Int[Array, " 2"]
+    hyper: Hyper
+    progress_per_update: Float[Array, ""]
+    lineup: Lineup | None
+
+
+class RoundMetrics(NamedTuple):
+    metrics: dict[str, Metrics]  # by role name; means over the round's updates
+    episode_stats: EpisodeStats
+    slots_in_play: Bool[Array, " slots"]
+    breaches: Breaches
+
+
+def learners_functions(config: RunConfig) -> dict[str, Any]:
+    return {name: import_callable(each) for name, each in config.learner.references.items()}
+
+
+class Member:
+    """Each of `shards` devices runs these on its share of the member's environments."""
+
+    def __init__(self, config: RunConfig, runtime: EnvRuntime, shards: int = 1) -> None:
+        self.roles, self.network = runtime.spec.roles, config.network
+        self.axes = (ENVS,) if shards > 1 else ()
+        envs, length = config.rollout.envs // shards, config.rollout.length
+        shared = (envs, length, self.axes, learners_functions(config))
+        self.learners: dict[str, Learner] = {
+            role.name: LEARNERS[config.learner.kind].make(
+                Setup(config.learner, self.network, runtime.spec, role, *shared)
+            )
+            for role in self.roles
+        }
+        policies = PolicySpec(spec=runtime.spec, network=self.network).template.values()
+        memory_size = max(policy.memory_size for policy in policies)
+        self.collector = Collector(
+            runtime,
+            config.rollout.model_copy(update={"envs": envs}),
+            max(memory_size * config.learner.memories(self.network), int(bool(config.league.bots))),
+            config.league.slots,
+            config.league.self_share,
+            team_of_seat=config.learner.credited_together(runtime.spec),
+        )
+
+    def init(
+        self,
+        key: PRNGKeyArray,
+        offered: Array,
+        given: Policies | None,
+        env_batch: ArrayLike = 0,
+        used: ArrayLike = True,
+        afresh: ArrayLike = False,
+    ) -> MemberState:
+        """From the `given` weights, unless there are none or it is to start `afresh`."""
+        states = {}
+        game_key, *role_keys = jax.random.split(key, 1 + len(self.roles))
+        for role, role_key in zip(self.roles, role_keys, strict=True):
+            policy_key, learner_key = jax.random.split(role_key)
+            policy = Policy.fresh(role, self.network, policy_key)
+            if given:
+                policy = where_rows(jnp.asarray(afresh), policy, given[role.name])
+            states[role.name] = self.learners[role.name].init(policy, learner_key)
+        games = self._at(env_batch).start(
+            self._act(states), offered, self._for_this_device(game_key), used
+        )
+        return MemberState(states, games)
+
+    def policies(self, state: MemberState) -> Policies:
+        return {name: self.learners[name].policy(state.learners[name]) for name in self.learners}
+
+    def train(
+        self,
+        state: MemberState,
+        inputs: RoundInputs,
+        updates: Int[Array, ""],
+        env_batch: ArrayLike = 0,
+    ) -> tuple[MemberState, RoundMetrics]:
+        """Collect and update, `updates` times."""
+        key = self._for_this_device(as_key(inputs.key))
+
+        @jax.jit  # traced once, for both its shapes and the loop
+        def update(state: MemberState, index: Array) -> tuple[MemberState, Any]:
+            play_key, *keys = jax.random.split(
+                jax.random.fold_in(key, index), 1 + len(state.learners)
+            )
+            progress = inputs.hyper["progress"] + index * inputs.progress_per_update
+            hyper = {**inputs.hyper, "progress": jnp.minimum(progress, 1)}
+            games, trajectories, episode_stats = self._at(env_batch).collect(
+                state.games, self._act(state.learners), inputs.lineup, play_key
+            )
+            states, metrics = {}, {}
+            for name, trajectory, role_key in zip(self.learners, trajectories, keys, strict=True):
+                states[name], metrics[name] = self.learners[name].update(
+                    state.learners[name], trajectory, hyper, role_key
+                )
+            return MemberState(states, games), (
+                (metrics, episode_stats),
+                self.collector.breaches(trajectories),
+            )
+
+        def accumulate(index: Array, carry: tuple) -> tuple:
+            state, (sums, breaches) = update(carry[0], index)
+            sums = jax.tree.map(jnp.add, carry[1][0], sums)
+            return state, (sums, jax.tree.map(jnp.maximum, carry[1][1], breaches))
+
+        first = jnp.zeros((), int)
+        shapes = update.eval_shape(state, first)[1]
+        zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
+        state, found = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
+        (metrics, episode_stats), breaches = found
+
+        metrics = jax.tree.map(lambda total: total / updates, metrics)
+        held = self.collector.slots_in_play(state.games).astype(int)
+        metrics, episode_stats, held = jax.lax.psum((metrics, episode_stats, held), self.axes)
+        return state, RoundMetrics(
+            metrics, episode_stats, held > 0, jax.lax.pmax(breaches, self.axes)
+        )
+
+    def inherit(
+        self, state: MemberState, parent: dict[str, Any], copies: Bool[Array, ""]
+    ) -> MemberState:
+        """Take a parent's training state. The games go on, without their open decisions."""
+        child = {
+            name: learner.inherit(state.learners[name], parent[name])
+            for name, learner in self.learners.items()
+        }
+        games = state.games._replace(carried=tuple(one.dropped() for one in state.games.carried))
+        return where_rows(copies, MemberState(child, games), state)
+
+    def _at(self, env_batch: ArrayLike) -> Collector:
+        return dataclasses.replace(self.collector, env_batch=env_batch)
+
+    def _for_this_device(self, key: PRNGKeyArray) -> PRNGKeyArray:
+        return jax.random.fold_in(key, jax.lax.axis_index(self.axes)) if self.axes else key
+
+    def _act(self, states: dict[str, Any]) -> Act:
+        return lambda role, *rows: self.learners[role.name].act(states[role.name], *rows)

@@ -1,0 +1,69 @@
+"""The agents, functions and files that a config names, checked before anything is written."""
+
+from typing import NamedTuple
+
+from sparring.agents.saved import SavedAgent
+from sparring.agents.weights import Arrays, PolicySpec
+from sparring.config.schema import RunConfig
+from sparring.core.errors import UsageError
+from sparring.runs.agent_names import RANDOM, names_run, read_agent, read_agents, require_fit
+from sparring.training.device.member import learners_functions
+from sparring.training.experience import read_experience
+
+
+class RunInputs(NamedTuple):
+    start: Arrays  # empty: fresh weights
+    included: dict[str, Arrays]
+    rivals: dict[str, SavedAgent | None]  # None: random play, or a bot
+    experience: Arrays  # what the replays start with
+
+    @classmethod
+    def read(cls, config: RunConfig, policy_spec: PolicySpec) -> "RunInputs":
+        def stackable(key: str, name: str) -> dict[str, Arrays]:
+            if key != "init_from" and not names_run(name):  # a bot's weights only hold its place
+                return {name: policy_spec.zeros()}
+            agents = {name: read_agent(name)} if key == "init_from" else read_agents(name)
+            for each, agent in agents.items():
+                require_fit(agent, policy_spec.spec, each)
+                _require_same_policy(f"{key}: {each}", agent.policy_spec, policy_spec)
+            return {each: agent.weights for each, agent in agents.items()}
+
+        if config.init_from == RANDOM:
+            raise UsageError("A run starts from random weights unless init_from names an agent.")
+        start = (
+            stackable("init_from", config.init_from)[config.init_from] if config.init_from else {}
+        )
+        included: dict[str, Arrays] = {}
+        for name in config.league.include:
+            included |= stackable("league.include", name)
+        if len(included) >= config.league.capacity + config.league.frozen:
+            raise UsageError(
+                f"league.include names {len(included)} agents, which are never evicted, and "
+                f"league.capacity is {config.league.capacity}. Raise it above {len(included)}."
+            )
+        rivals = {
+            name: read_agent(name, policy_spec.spec) if names_run(name) else None
+            for name in config.eval.against
+        }
+        config.learner.check_functions(learners_functions(config), policy_spec.spec)
+        return cls(start, included, rivals, read_experience(config, policy_spec))
+
+
+def _require_same_policy(what: str, theirs: PolicySpec, ours: PolicySpec) -> None:
+    """Opponents are stacked with the learner's own snapshots, so their layers must be the same."""
+    ignored = {"shared"} | (
+        {"channels", "kernel", "stride"} if ours.network.kind == "mlp" else set()
+    )
+    if not any(role.action.bounds for role in ours.spec.roles):
+        ignored.add("squashed")
+    settings = theirs.network.model_dump(mode="json", exclude=ignored)
+    own = ours.network.model_dump(mode="json")
+    changes = [f"network.{key}={value}" for key, value in settings.items() if value != own[key]]
+    for their, our in zip(theirs.spec.grids, ours.spec.grids, strict=True):
+        if their.channels_first != our.channels_first:
+            changes.append(f"env.channels_first={str(their.channels_first).lower()}")
+    if changes:
+        wanted = " ".join(change.replace(" ", "") for change in changes)
+        raise UsageError(
+            f"{what} has another network than this run. Leave it out, or set {wanted}."
+        )

@@ -1,0 +1,58 @@
+"""What a run tells whoever is watching it."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sparring.config.schema import RunConfig
+from sparring.core.spaces import EnvSpec
+from sparring.evaluation.ladder import Strength
+
+
+class Opening(NamedTuple):
+    """Sent once the config is accepted, before compiling."""
+
+    config: RunConfig
+    spec: EnvSpec
+    folders: list[Path]  # one a seed
+    devices: int
+    platform: str
+    machines: int
+    resumed_at: int | None  # steps
+
+
+class MemberStatus(NamedTuple):
+    seed: int
+    member: int
+    strength: Strength | None  # the latest measured; None if diverged or not yet measured
+    against: dict[str, float | None]  # by `eval.against` agent: the mean merit
+    settings: dict[str, float]  # those that are searched
+    age: int = 0  # steps of training since the strength was measured
+
+
+class Progress(NamedTuple):
+    """Sent after every round. Counts are of one run; the speed is summed over seeds."""
+
+    round: int
+    steps: int
+    share: float  # of the budget
+    steps_per_second: float
+    seconds_left: float
+    snapshots: int
+    members: list[MemberStatus]
+    partner: int | None = None  # which one trained, if not the main agent
+
+
+class Observer:
+    """Ignores everything. A display overrides what it shows."""
+
+    def opened(self, opening: Opening) -> None:
+        pass
+
+    def progressed(self, progress: Progress) -> None:
+        pass
+
+    def logged(self, folder: Path, records: list[dict[str, Any]]) -> None:
+        """The lines that a round added to one run's metrics.jsonl."""
+
+    def noted(self, message: str) -> None:
+        """A warning, such as a damaged file or a diverged member."""

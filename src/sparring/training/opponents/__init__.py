@@ -1,0 +1,1 @@
+"""Who trains next, and against whom."""

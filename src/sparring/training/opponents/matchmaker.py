@@ -1,0 +1,157 @@
+"""A run's league: taking snapshots, drawing each round's opponents, and recording results."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.agents.keys import key_data
+from sparring.agents.saved import describe
+from sparring.agents.weights import Arrays, PolicySpec, nest, unnest
+from sparring.config.schema import RunConfig
+from sparring.core.errors import DamagedFileError
+from sparring.evaluation import merit
+from sparring.league.archive import Archive
+from sparring.league.roster import Roster
+from sparring.rollout.collector import EpisodeStats
+from sparring.training.opponents.regret import Regret
+
+EMPTY = -1
+
+
+class Matchmaker:
+    """Each member has slots on the device. A slot is refilled only when no game is using it."""
+
+    def __init__(self, config: RunConfig, policy_spec: PolicySpec, folder: Path) -> None:
+        self._config, self._seed, self._policy_spec = config.league, config.seed, policy_spec
+        members = config.population.size
+        self.roster = Roster(config.league, members)
+        self.archive = Archive(folder, config.league.cache)
+        self.occupants = np.full((members, config.league.slots), EMPTY)  # a snapshot's id
+        # The slots that new games draw from, the longest-serving first.
+        self.offered = np.tile(np.arange(config.league.offered), (members, 1))
+        self._in_play = np.zeros(self.occupants.shape, bool)
+        self._included: list[int] = []
+        self._stakes = np.zeros(2)  # summed over all games so far, and the number of those
+        self._trains_partners = config.trains_partners
+        by_regret = not policy_spec.spec.is_scored and config.league.uses_priorities
+        self.regret = Regret(members, config.league.results_window) if by_regret else None
+
+    @property
+    def pool(self) -> list[int] | None:
+        """Who may be drawn, where the members' own snapshots may not."""
+        if not self._trains_partners:
+            return self._included if self._config.frozen else None
+        trained = [each for each in self.roster.ids if "partner" in self.roster.meta(each)]
+        return [*self._included, *trained]
+
+    def include(self, weights: Arrays, source: str) -> None:
+        self._included.append(self.add(weights, pinned=True, source=source))
+
+    def add(self, weights: Arrays, *, pinned: bool = False, **details: Any) -> int:
+        details = {"member": None, "round": None, "steps": None, "rating": None, **details}
+        in_play = self.occupants[self._in_play].tolist()
+        # A newcomer counts as the hardest, on whatever scale priorities have.
+        priority = float(self.roster.stats().priority.max(initial=0)) if self.regret else 1.0
+        snapshot, _ = self.roster.add(details, priority=priority, pinned=pinned, protected=in_play)
+        self.archive.write(snapshot, weights, describe(self._policy_spec, **details))
+        return snapshot
+
+    def draw(self, round: int) -> None:
+        """Offer new opponents, drawn from the whole archive, in as many slots as are free."""
+        among = self.pool
+        for member, offered in enumerate(self.offered):
+            rng = np.random.default_rng(key_data("opponents", self._seed, round, member))
+            free = np.flatnonzero(~self._in_play[member])
+            self.occupants[member, free] = EMPTY
+            staying = [slot for slot in offered if self._in_play[member, slot]]
+            filled = free[: len(offered)]
+            # There is nobody only if every file was lost.
+            if len(filled) and len(self.roster if among is None else among):
+                self.occupants[member, filled] = self.roster.draw(member, len(filled), rng, among)
+            offered[:] = [*staying, *filled][len(staying) + len(filled) - len(offered) :]
+
+    def weights(self, snapshot: int) -> Arrays:
+        return self._policy_spec.zeros() if snapshot == EMPTY else self.archive.read(snapshot)
+
+    def source(self, snapshot: int) -> str | None:
+        """The name under which it was included, if it was."""
+        return self.roster.meta(snapshot).get("source") if snapshot in self._included else None
+
+    def record(self, member: int, episode_stats: EpisodeStats) -> dict[int, dict[str, float]]:
+        """Enter a member's round. Returns its games and mean score by snapshot."""
+        results, spec = {}, self._policy_spec.spec
+        self._stakes += (episode_stats.stakes, episode_stats.games)
+        # One stake for all opponents, so that win rates are in the order of the net returns.
+        stake = self._stakes[0] / max(self._stakes[1], 1)
+        games, scores = (
+            np.asarray(episode_stats.games_by_slot),
+            np.asarray(episode_stats.score_by_slot),
+        )
+        for snapshot in np.unique(self.occupants[member, games > 0]).tolist():
+            slots = self.occupants[member] == snapshot
+            count = int(games[slots].sum())
+            score = min(float(scores[slots].sum()) / count, 1.0)
+            results[snapshot] = {"games": count, "score": score}
+            gain, mean_return = (
+                float(np.asarray(sums)[slots].sum()) / count
+                for sums in (episode_stats.gain_by_slot, episode_stats.return_by_slot)
+            )
+            mean = merit.pick(spec, score, gain, mean_return)
+            if spec.ranks_by_return:
+                results[snapshot]["net_return" if spec.is_scored else "mean_return"] = mean
+            if spec.is_scored:
+                self.roster.record(member, snapshot, merit.to_win_rate(spec, mean, stake), count)
+            elif self.regret:
+                self.regret.record(member, snapshot, mean, count)
+        if not self.regret and self._config.sampler != "nash":  # which set their own priorities
+            stats = self.roster.stats(member)
+            self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
+        return results
+
+    def inherit(self, parents: np.ndarray) -> None:
+        self.roster.inherit(parents)
+        if self.regret:
+            self.regret.inherit(parents)
+
+    def vacate(self) -> None:
+        """Every game is given up. The next draw fills the slots that are on offer now."""
+        self.occupants[...], self._in_play[...] = EMPTY, False
+        self.offered[...] = np.arange(self._config.offered)
+
+    def hold(self, slots_in_play: np.ndarray) -> None:
+        self._in_play = np.array(slots_in_play)
+
+    def restart(self, members: np.ndarray) -> None:
+        """These members' games are dealt afresh, against the opponents on offer."""
+        for member in np.flatnonzero(members):
+            self._in_play[member] = np.isin(range(self._config.slots), self.offered[member])
+
+    def forget(self, snapshot: int) -> None:
+        """Drop a snapshot whose file is lost. Games against it finish against random play."""
+        self.roster.remove(snapshot)
+        self.occupants[self.occupants == snapshot] = EMPTY
+        self._included = [each for each in self._included if each != snapshot]
+        if self._config.frozen and not self._included:
+            raise DamagedFileError("Every included agent is lost, so there is nobody to play.")
+
+    def state(self) -> tuple[Arrays, Any]:
+        arrays, meta = self.roster.state()
+        slots = {"occupants": self.occupants, "offered": self.offered, "in_play": self._in_play}
+        returns, with_itself = self.regret.state() if self.regret else ({}, [])
+        return nest({"roster": arrays, "slots": slots, "returns": returns}), {
+            "with_itself": with_itself,
+            "stakes": self._stakes.tolist(),
+            "roster": meta,
+            "included": self._included,
+        }
+
+    def restore(self, arrays: Arrays, meta: Any) -> None:
+        self.roster = Roster.restore(self._config, unnest(arrays, "roster"), meta["roster"])
+        self._included = meta["included"]
+        self._stakes = np.array(meta.get("stakes", (0, 0)), float)
+        if self.regret:
+            self.regret.restore(unnest(arrays, "returns"), meta.get("with_itself", []))
+        self.occupants[...] = arrays["slots/occupants"]
+        self.offered[...] = arrays["slots/offered"]
+        self._in_play[...] = arrays["slots/in_play"]

@@ -1,0 +1,102 @@
+"""Whose turn it is to train: a fresh partner's, or the main agent's."""
+
+import math
+from typing import NamedTuple, Self
+
+from pydantic import BaseModel
+
+from sparring.config.partners import MOST_CYCLES, PartnersConfig
+
+_SLACK = 1e-6  # so that rounding errors do not settle a tie
+
+
+class Phase(NamedTuple):
+    """A part of the budget. At its end, a partner joins the pool as it then is."""
+
+    start: float
+    end: float
+    partner: int | None = None  # None: the main agent
+    stage: float | None = None
+
+
+class PartnerSchedule(BaseModel):
+    """Stretches are in shares of the budget, so that they serve steps and minutes alike."""
+
+    settings: PartnersConfig
+    cycle: float  # the length of one
+    stretches: list[Phase] = []
+    position: int = 0
+    seated: int | None = None  # whose state is on the devices
+    partner_steps: int = 0
+
+    @classmethod
+    def plan(cls, settings: PartnersConfig) -> Self:
+        rota = cls(settings=settings, cycle=1 / settings.cycles)
+        rota._add_cycles(0.0, settings.cycles)
+        return rota
+
+    @property
+    def current(self) -> Phase:
+        return self.stretches[self.position]
+
+    @property
+    def is_at_last(self) -> bool:
+        return self.position == len(self.stretches) - 1
+
+    @property
+    def shortest(self) -> float:
+        return min(each.end - each.start for each in self.stretches)
+
+    def updates_left(self, progress: float, per_update: float) -> float:
+        """In this stretch, to the nearest update. The last stretch ends with the budget."""
+        if self.is_at_last:
+            return math.inf
+        if not per_update:  # the pace of a time budget is not known yet
+            return 1
+        return max(math.floor((self.current.end - progress) / per_update + 0.5 - _SLACK), 1)
+
+    def advance(self, progress: float, per_update: float) -> bool:
+        """Move on to the stretch in which the next update lies. Returns whether one ended."""
+        before, reach = self.position, progress + (0.5 + 2 * _SLACK) * per_update
+        while not self.is_at_last and reach > self.current.end:
+            self.position += 1
+        return self.position > before
+
+    def own_progress(self, progress: float, per_update: float) -> tuple[float, float]:
+        """Both as shares of the trainee's own stretches, over which its learning rate falls."""
+        own = [each for each in self.stretches if each.partner == self.current.partner]
+        length = sum(each.end - each.start for each in own)
+        spent = sum(min(max(progress, each.start), each.end) - each.start for each in own)
+        return spent / length, per_update / length
+
+    def shrink(self, share: float, spent: bool) -> None:
+        """The budget grew, and the plan, which may be `spent`, now covers this share of it.
+
+        A run of several cycles adds as many as fit. Otherwise the main agent gets it all.
+        """
+        self.cycle *= share
+        self.stretches = [
+            each._replace(start=each.start * share, end=each.end * share) for each in self.stretches
+        ]
+        fitting = math.floor((1 - share) / self.cycle + _SLACK)
+        if self.settings.cycles > 1 and fitting:
+            self.position = len(self.stretches) if spent and self.is_at_last else self.position
+            self._add_cycles(share, min(fitting, MOST_CYCLES))
+        else:
+            self.stretches[-1] = self.stretches[-1]._replace(end=1.0)
+
+    def _add_cycles(self, start: float, cycles: int) -> None:
+        settings, cycle = self.settings, (1 - start) / cycles
+        turn = cycle * settings.share / settings.count
+        partner = len({each.partner for each in self.stretches} - {None})
+
+        def add(end: float, partner: int | None = None, stage: float | None = None) -> None:
+            begins = self.stretches[-1].end if self.stretches else 0.0
+            self.stretches.append(Phase(begins, end, partner, stage))
+
+        for opens in (start + index * cycle for index in range(cycles)):
+            for place in range(settings.count):
+                for stage in settings.stages:
+                    add(opens + (place + stage) * turn, partner, stage)
+                partner += 1
+            add(opens + cycle)

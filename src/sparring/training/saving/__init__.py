@@ -1,0 +1,1 @@
+"""Writing a run's checkpoints and results, and resuming from them."""

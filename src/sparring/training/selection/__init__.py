@@ -1,0 +1,1 @@
+"""Evaluating members, evolving them, and choosing the champion."""
