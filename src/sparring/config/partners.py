@@ -39,6 +39,12 @@ class PartnersConfig(Settings):
         """One partner's share of the budget."""
         return self.share / (self.cycles * self.count)
 
+    @property
+    def shortest_phase(self) -> float:
+        """The share of the budget of a partner's shortest stage, or of the main agent's turn."""
+        stage = min(end - start for start, end in pairwise((0, *self.stages)))
+        return min(stage * self.turn, (1 - self.share) / self.cycles)
+
     def joining(self, members: int) -> int:
         """How many snapshots a cycle adds to the pool."""
         return self.count * len(self.stages) * members

@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from sparring.config.league import LeagueConfig
 from sparring.config.partners import PartnersConfig
+from sparring.config.placement import PlacementConfig
 from sparring.config.reading import to_yaml
 from sparring.core.settings import Settings, first_fault
 from sparring.envs.config import EnvConfig
@@ -17,8 +18,6 @@ from sparring.learners.registry import DEFAULT, LEARNERS, AnyLearnerConfig
 from sparring.nets.config import NetworkConfig
 from sparring.rollout.config import RolloutConfig
 from sparring.store.formats import VERSIONS
-from sparring.training.device.placement import PlacementConfig
-from sparring.training.opponents.schedule import PartnerSchedule
 
 SIGNALS = "the set of learner.signals"
 
@@ -129,7 +128,7 @@ class RunConfig(Settings):
     def _check_partners(self) -> Self:
         if self.trains_partners:
             self.partners.check_league(self.league, self.population.size)
-            least = round(self.steps_per_update / PartnerSchedule.plan(self.partners).shortest)
+            least = round(self.steps_per_update / self.partners.shortest_phase)
             if self.steps is not None and self.steps < least:
                 raise ValueError(
                     f"{self.steps:,} steps leave some stage of a partner without one update. Give "

@@ -11,12 +11,16 @@ from sparring.core.errors import DamagedFileError
 from sparring.core.settings import Count
 from sparring.store.atomic import files_named, remove
 from sparring.store.damage import reading
-from sparring.store.tensors import read_tensors, write_tensors
-from sparring.training.budget import Clock
+from sparring.store.tensors import read_tensors, read_version, write_tensors
+from sparring.runs.migration import from_version_1
 from sparring.runs.replay_chunks import Chunks, chunks_in, with_empty_replay
 from sparring.runs.folder import CHECKPOINT_FILE
 
 KEPT = 2
+
+
+class _Clock(BaseModel):
+    round: Count
 
 
 class _Logs(BaseModel):
@@ -32,7 +36,7 @@ class _Ring(BaseModel):
 class _Description(BaseModel):
     """What every checkpoint says. The run's parts check their own entries as they are restored."""
 
-    clock: Clock
+    clock: _Clock
     snapshots: list[Count]
     champion: Count | None
     fixed: dict[str, Any]
@@ -49,7 +53,17 @@ class Checkpoint(NamedTuple):
 
     @property
     def round(self) -> int:
-        return Clock(**self.meta["clock"]).round
+        return self.meta["clock"]["round"]
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """In the current format, and without its replay."""
+    arrays, meta = read_tensors(path, "checkpoint")
+    with reading(path):
+        if read_version(path, "checkpoint") == 1:
+            arrays, meta = from_version_1(arrays, meta)
+        _Description.model_validate(meta)
+    return Checkpoint(path, arrays, meta)
 
 
 class Checkpoints:
@@ -64,10 +78,9 @@ class Checkpoints:
         found, without_replay, faults = [], [], []
         for path in reversed(self._paths()):
             try:
-                arrays, meta = read_tensors(path, "checkpoint")
+                _, arrays, meta = read_checkpoint(path)
+                without_replay.append(Checkpoint(path, arrays, meta))
                 with reading(path):
-                    _Description.model_validate(meta)
-                    without_replay.append(Checkpoint(path, arrays, meta))
                     replay = self._chunks.read(meta.get("replay", {}))
                 found.append(Checkpoint(path, arrays | replay, meta))
             except DamagedFileError as error:

@@ -35,7 +35,7 @@ def test_any_accepted_budget_trains_every_stage_and_ends_with_the_main_agent():
     for _ in range(200):
         count, cycles = rng.integers(1, 6, 2).tolist()
         settings = {"count": count, "cycles": cycles, "share": rng.uniform(0.2, 0.95)}
-        shortest = PartnerSchedule.plan(PartnersConfig(**settings)).shortest
+        shortest = PartnersConfig(**settings).shortest_phase
         rounds = spend(clock_of(int(np.ceil(1 / shortest) + rng.integers(20)), **settings))
         cycle = [each for partner in range(count) for each in [partner] * 3]
         expected = [

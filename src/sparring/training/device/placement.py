@@ -4,29 +4,19 @@ import contextlib
 import math
 import os
 from collections.abc import Sequence
-from typing import Annotated, Literal
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
-from pydantic import Field
 
+from sparring.config.placement import Devices
 from sparring.config.reading import Layer, read_value
 from sparring.core.cores import core_count
 from sparring.core.errors import UsageError
-from sparring.core.settings import Settings
 
 MEMBERS, ENVS = "members", "envs"
-Devices = Literal["auto"] | Annotated[int, Field(ge=1, le=256)]
 
 _MIN_ENVS_A_DEVICE = 16  # below this, one more device costs more in meetings than it computes
-
-
-class PlacementConfig(Settings):
-    devices: Devices = Field(
-        default="auto",
-        description="how many of each machine's; on a CPU, that many cores act as devices",
-    )
 
 
 def devices_wanted(layers: Sequence[Layer]) -> Devices:

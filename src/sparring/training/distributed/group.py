@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from sparring.config.placement import Devices
 from sparring.core.errors import SparringError, UsageError, command
 from sparring.store.tensors import Arrays, Meta, pack, unpack
-from sparring.training.device.placement import Devices
 from sparring.training.device.transfer import all_gather, broadcast
 from sparring.training.distributed.cluster import Cluster
 from sparring.training.distributed.last_message import LastMessage

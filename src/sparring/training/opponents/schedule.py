@@ -43,10 +43,6 @@ class PartnerSchedule(BaseModel):
     def is_at_last(self) -> bool:
         return self.position == len(self.stretches) - 1
 
-    @property
-    def shortest(self) -> float:
-        return min(each.end - each.start for each in self.stretches)
-
     def updates_left(self, progress: float, per_update: float) -> float:
         """In this stretch, to the nearest update. The last stretch ends with the budget."""
         if self.is_at_last:
