@@ -1,7 +1,8 @@
-"""Finding the files that a run names, after its project was copied or moved.
+"""The code and data files that a run's config names: storing their paths, and finding them again.
 
-The config holds whole paths, and run.json says where each lay as seen from the run. A file that
-lies there now is used; otherwise the whole path, as when the run alone was moved.
+The config stores absolute paths, so a run resumes from any working directory. run.json also stores
+each path relative to the run. The relative path is tried first, for a project that was copied or
+moved as a whole, and then the absolute one, for a run that was moved alone.
 """
 
 import contextlib
@@ -11,18 +12,49 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from sparring.config.reading import Layer, file_layer
 from sparring.config.reading.layers import Entry
+from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
+from sparring.envs.catalog import canonical_id, names_code
+from sparring.runs.agent_names import names_bot
 from sparring.runs.folder import RunFolder
 from sparring.store.atomic import StrPath
 
 _KEYS = ("env.id", "learner", "league.include", "eval.against")
 
 
+def with_absolute_paths(config: RunConfig) -> RunConfig:
+    def agents(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(_absolute_code(name) if names_bot(name) else name for name in names)
+
+    game, code = config.env.id, config.learner.references
+    changes: dict[str, dict[str, Any]] = {
+        "env": {"id": _absolute_code(game) if names_code(game) else canonical_id(game)},
+        "learner": {name: _absolute_code(each) for name, each in code.items()},
+        "league": {"include": agents(config.league.include)},
+        "eval": {"against": agents(config.eval.against)},
+    }
+    if files := dict(config.learner).get("replay_from"):
+        changes["learner"]["replay_from"] = jax.tree.map(_absolute, files)
+    return config.model_copy(
+        update={key: getattr(config, key).model_copy(update=changes[key]) for key in changes}
+    )
+
+
+def files_named_in(config: RunConfig) -> list[str]:
+    """The code and data files of a resolved config."""
+    names = (config.env.id, *config.league.include, *config.eval.against)
+    sources = (name.rpartition(":")[0] for name in (*names, *config.learner.references.values()))
+    data = jax.tree.leaves(dict(config.learner).get("replay_from"))
+    return [*(source for source in sources if source.endswith(".py")), *data]
+
+
 def remember_files(folder: RunFolder, files: Iterable[str]) -> None:
-    """Adds to those known: an older checkpoint may name a file by an earlier path."""
+    """Store their relative paths. Earlier ones are kept, as an older checkpoint may use them."""
     known, places = folder.file_places(), {}
     for file in files:
         with contextlib.suppress(ValueError):  # on another drive
@@ -32,7 +64,7 @@ def remember_files(folder: RunFolder, files: Iterable[str]) -> None:
 
 
 def config_layer(file: StrPath) -> Layer:
-    """A config file's settings. If it is a run's, its files are named where they are now."""
+    """A config file's settings. In a run's own config, paths are updated if the files moved."""
     layer, folder = file_layer(file), RunFolder(user_path(file).parent)
     if not folder.is_marked:
         return layer
@@ -43,7 +75,7 @@ def config_layer(file: StrPath) -> Layer:
 
 
 def relocated(folder: RunFolder, tree: Any) -> Any:
-    """Text, lists and dicts, with each of the run's files and `FILE.py:NAME` as it is now."""
+    """Nested text, lists and dicts, with the current path in each file name or `FILE.py:NAME`."""
     places, run = folder.file_places(), folder.path.resolve()
 
     def find(file: str) -> str:
@@ -67,7 +99,7 @@ def relocated(folder: RunFolder, tree: Any) -> Any:
 
 
 def require_code(folder: RunFolder, layer: Layer, other_fix: str = "") -> None:
-    """Refuse a `FILE.py:NAME` in the run's config whose file is nowhere to be found."""
+    """Refuse a `FILE.py:NAME` in the run's config whose file cannot be found."""
     values = (entry.value for entry in _naming_files(layer))
     for name in (str(each) for one in values for each in (one if isinstance(one, list) else [one])):
         file = name.rpartition(":")[0]
@@ -79,14 +111,23 @@ def require_code(folder: RunFolder, layer: Layer, other_fix: str = "") -> None:
             )
 
 
+def _absolute(file: str) -> str:
+    return str(user_path(file).resolve())
+
+
+def _absolute_code(reference: str) -> str:
+    file, _, name = reference.rpartition(":")
+    return f"{_absolute(file)}:{name}" if file.endswith(".py") else reference
+
+
 def _naming_files(layer: Layer) -> list[Entry]:
     return [entry for entry in layer.entries if any(map(entry.below, _KEYS))]
 
 
 def _guess(file: Path, run: Path) -> Path | None:
-    """For a run that recorded no places: the end of the file's path, in a folder above the run.
+    """For a run that stored no relative paths: look for the path's tail in folders above the run.
 
-    While the file itself exists, only a project that is plainly a copy of its own is trusted.
+    If the original file still exists, a match counts only in a copy of the original project.
     """
     is_lost = not file.is_file()
     for project in (run, *run.parents):

@@ -9,10 +9,9 @@ from sparring.config import defaults, sizes
 from sparring.config.league import LeagueConfig
 from sparring.config.named_agents import first_agent, from_named_agents, included, seeds_spelt_out
 from sparring.config.partners import PartnersConfig
-from sparring.config.portable import portable
 from sparring.config.reading import Layer, build, mapping_layer, read_value
 from sparring.config.recipes import recipe_layers
-from sparring.config.relocation import config_layer
+from sparring.config.relocation import config_layer, with_absolute_paths
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
@@ -95,7 +94,7 @@ def resolve(
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
     config.learner.check_network(config.network, env.spec)
-    return Resolved(portable(config.model_copy(update={"env": settled})), env)
+    return Resolved(with_absolute_paths(config.model_copy(update={"env": settled})), env)
 
 
 def _with_layout(

@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sparring.agents.weights import PolicySpec, check_fit, unnest
-from sparring.config.portable import files_named_in
-from sparring.config.relocation import remember_files
+from sparring.config.relocation import files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
 from sparring.core.errors import GameError, TrainingError, command
