@@ -11,7 +11,7 @@ import jax
 import pytest
 
 from sparring.cli import compile_cache
-from sparring.cli.compile_cache import keep_programs, machine
+from sparring.cli.compile_cache import enable_cache, machine
 from tests import runs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME is Linux's")
@@ -63,7 +63,7 @@ def test_another_kind_of_machine_has_a_folder_of_its_own(unset, monkeypatch):
     for kind in ("one", "other", "one"):
         monkeypatch.setattr(compile_cache, "machine", kind.upper)
         jax.config.update("jax_compilation_cache_dir", None)
-        keep_programs()
+        enable_cache()
     assert len(list(unset.iterdir())) == 2
 
 
@@ -78,14 +78,14 @@ def test_a_machine_is_known_by_its_instructions_and_not_its_clock(monkeypatch):
 
 def test_the_last_of_a_disk_is_left_to_the_run(unset, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: types.SimpleNamespace(free=10**6))
-    keep_programs()
+    enable_cache()
     assert jax.config.jax_compilation_cache_dir is None
 
 
 @pytest.mark.parametrize("asked, limit", [(-1, compile_cache.MOST_BYTES), (1000, 1000)])
 def test_the_folder_is_private_and_capped(unset, asked, limit):
     jax.config.update("jax_compilation_cache_max_size", asked)
-    keep_programs()
+    enable_cache()
     folder = Path(jax.config.jax_compilation_cache_dir)
     assert folder.parent == unset
     assert {each.stat().st_mode & 0o777 for each in (folder, unset)} == {0o700}
@@ -98,7 +98,7 @@ def test_the_folder_is_private_and_capped(unset, asked, limit):
 def test_the_users_own_settings_win(unset, name, value):
     jax.config.update(name, value)
     before = dict(jax.config.values)
-    keep_programs()
+    enable_cache()
     assert jax.config.values == before and not unset.exists()
 
 
@@ -111,5 +111,5 @@ def test_there_is_no_cache_where_there_is_no_private_folder(unset, monkeypatch, 
     else:
         unset.mkdir(parents=True)
         unset.chmod(0o777)
-    keep_programs()
+    enable_cache()
     assert jax.config.jax_compilation_cache_dir is None

@@ -1,6 +1,6 @@
 """The commands and their flags. Each imports its work only when run, so `--help` is quick.
 
-Numbers arrive as text, and the config's reader decides what they mean.
+Numbers are taken as text, and parsed by the same rules as in a config file.
 """
 
 from typing import Annotated, Any
@@ -20,12 +20,12 @@ class _Commands(TyperGroup):
 
 
 class _Compiling(TyperCommand):
-    """A command that compiles programs, and keeps them for the next."""
+    """A command that compiles JAX programs, and so uses the compilation cache."""
 
     def invoke(self, ctx: Any) -> Any:
-        from sparring.cli.compile_cache import keep_programs
+        from sparring.cli.compile_cache import enable_cache
 
-        keep_programs()
+        enable_cache()
         return super().invoke(ctx)
 
 
@@ -38,35 +38,74 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_TRAINED = (
+    "DIR is a run's best agent, DIR@ID one of its snapshots, and DIR@easy, DIR@medium or DIR@hard "
+    "a difficulty level."
+)
+_UNTRAINED = "`random` plays at random, and file.py:NAME is a scripted bot."
+
 Source = Annotated[
-    str, Argument(metavar="ENV|FILE.yaml", help="A game (see `sparring envs`), or a config.")
+    str,
+    Argument(
+        metavar="ENV|FILE.yaml",
+        help="A game from `sparring envs`, your own as file.py:NAME, or a config file.",
+    ),
 ]
 Settings = Annotated[
     list[str] | None,
-    Argument(metavar="key=value", help="Config keys, such as league.sampler=pfsp."),
+    Argument(
+        metavar="key=value",
+        help="Settings to change, such as learner.lr=1e-3. `sparring config ENV` shows them all.",
+    ),
 ]
-Folder = Annotated[str, Argument(metavar="DIR", help="A run's folder.")]
-Seed = Annotated[str | None, Option(metavar="N", help="Decides every random draw.")]
-FixedSeed = Annotated[str, Option(metavar="N", help="Decides every random draw.")]
-Steps = Annotated[str | None, Option(metavar="N", help="The budget in steps: 2000000, 2e6 or 2M.")]
-Minutes = Annotated[str | None, Option(metavar="M", help="Or in minutes, without compilation.")]
+GameSettings = Annotated[
+    list[str] | None,
+    Argument(metavar="env.KEY=value", help="Game settings, such as env.kwargs.size=7."),
+]
+Folder = Annotated[str, Argument(metavar="DIR", help="The folder that `sparring train` wrote.")]
+Seed = Annotated[str | None, Option(metavar="N", help="The random seed.")]
+FixedSeed = Annotated[str, Option(metavar="N", help="The random seed.")]
+Steps = Annotated[
+    str | None, Option(metavar="N", help="Train for this many game steps, such as 500k or 2M.")
+]
+Minutes = Annotated[
+    str | None,
+    Option(
+        metavar="M",
+        help="Train for this many minutes, not counting compilation. If no length is set, it is 3 "
+        "minutes.",
+    ),
+]
 Env = Annotated[
     str | None,
-    Option("--env", metavar="ENV", help="A game or a config; by default the agent's own game."),
+    Option(
+        "--env",
+        metavar="ENV",
+        help="A game or a config file. By default, the game that the agent was trained on.",
+    ),
 ]
-Role = Annotated[str | None, Option(metavar="NAME", help="Which role, where seats differ.")]
-Games = Annotated[str, Option(metavar="N", help="Games in each match.")]
+Games = Annotated[str, Option(metavar="N", help="Games to play for each pair of agents.")]
 Strength = Annotated[
     str | None,
-    Option(metavar="X", help="Its score against random, or its return where that decides."),
+    Option(
+        metavar="X",
+        help="How well this level should do against random play: a score from 0 (always loses) to "
+        "1 (always wins). In games with stakes or no opponent, the average reward per game.",
+    ),
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Coordinator = Annotated[
-    str | None, Option(metavar="HOST:PORT", help="On several machines: where process 0 listens.")
+    str | None,
+    Option(metavar="HOST:PORT", help="To train on several machines: the address of machine 0."),
 ]
-Processes = Annotated[str | None, Option(metavar="N", help="How many machines take part.")]
-ProcessId = Annotated[str | None, Option(metavar="I", help="Which this is, from 0; 0 writes.")]
-Slurm = Annotated[bool, Option("--slurm", help="Take those three from srun.")]
+Processes = Annotated[str | None, Option(metavar="N", help="The number of machines.")]
+ProcessId = Annotated[
+    str | None,
+    Option(metavar="I", help="This machine's number, from 0. Machine 0 writes the files."),
+]
+Slurm = Annotated[
+    bool, Option("--slurm", help="Read --coordinator, --processes and --process-id from Slurm.")
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -81,7 +120,10 @@ def _sparring(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Train game agents by league self-play. To begin: sparring train tic_tac_toe"""
+    """Train game-playing agents by having them play against themselves.
+
+    To get started, run: sparring train tic_tac_toe
+    """
 
 
 @app.command(cls=_Compiling)
@@ -89,24 +131,38 @@ def train(
     source: Source,
     settings: Settings = None,
     out: Annotated[
-        str | None, Option(metavar="DIR", help="The run's folder; by default a new one in runs/.")
+        str | None,
+        Option(metavar="DIR", help="Where to save the run. By default, a new folder in runs/."),
     ] = None,
     seed: Seed = None,
     seeds: Annotated[
-        str | None, Option(metavar="0-4", help="Independent runs, DIR/seed-N; also 0,2,5.")
+        str | None,
+        Option(
+            metavar="0-4",
+            help="Train once for each seed, into DIR/seed-N. Give a range or a list: 0-4 or 0,2,5.",
+        ),
     ] = None,
     steps: Steps = None,
     minutes: Minutes = None,
     init_from: Annotated[
-        str | None, Option(metavar="AGENT", help="Start from this agent's weights.")
+        str | None,
+        Option(
+            metavar="AGENT",
+            help="Start from a trained agent, such as runs/first, instead of from scratch.",
+        ),
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace the run in --out.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Replace the run that is already in --out.")
+    ] = False,
     coordinator: Coordinator = None,
     processes: Processes = None,
     process_id: ProcessId = None,
     slurm: Slurm = False,
 ) -> None:
-    """Train an agent. Ctrl-C stops with a checkpoint written."""
+    """Train an agent to play a game.
+
+    Ctrl-C saves a checkpoint and stops. `sparring resume` continues from there.
+    """
     from sparring.cli.commands.train import train
     from sparring.cli.flags import read_cluster
 
@@ -120,16 +176,23 @@ def resume(
     folder: Folder,
     settings: Annotated[
         list[str] | None,
-        Argument(metavar="placement.devices=N", help="Go on with another number of devices."),
+        Argument(
+            metavar="placement.devices=N",
+            help="The settings that can change: placement.devices, env.workers and env.timeout.",
+        ),
     ] = None,
-    steps: Annotated[str | None, Option(metavar="N", help="Steps to add to the budget.")] = None,
-    minutes: Annotated[str | None, Option(metavar="M", help="Or minutes to add.")] = None,
+    steps: Annotated[
+        str | None, Option(metavar="N", help="Add this many steps to the run.")
+    ] = None,
+    minutes: Annotated[
+        str | None, Option(metavar="M", help="Add this many minutes to the run.")
+    ] = None,
     coordinator: Coordinator = None,
     processes: Processes = None,
     process_id: ProcessId = None,
     slurm: Slurm = False,
 ) -> None:
-    """Finish a run's budget, or add to it."""
+    """Continue a stopped run, or train a finished one for longer."""
     from sparring.cli.commands.resume import resume
     from sparring.cli.flags import read_cluster
 
@@ -145,7 +208,10 @@ def config(
     steps: Steps = None,
     minutes: Minutes = None,
 ) -> None:
-    """Print the config that `train` would use, as YAML."""
+    """Print every setting that `train` would use, as YAML.
+
+    You can save the output, edit it, and pass the file to `sparring train`.
+    """
     from sparring.cli.commands.config import config
 
     config(source, settings or [], seed=seed, steps=steps, minutes=minutes)
@@ -157,31 +223,55 @@ def _eval(
         list[str],
         Argument(
             metavar="AGENT",
-            help="DIR, DIR@ID, DIR@LEVEL, DIR@all, random or a bot, file.py:NAME. "
-            "Any env.KEY=value changes the game.",
+            help=f"{_TRAINED} DIR@all is every snapshot. {_UNTRAINED} "
+            "Add env.KEY=value to change the game's settings.",
         ),
     ],
     env: Env = None,
     games: Games = "1000",
     seed: FixedSeed = "0",
     greedy: Annotated[
-        bool, Option("--greedy", help="Play the likeliest moves, not sampled ones.")
+        bool,
+        Option(
+            "--greedy",
+            help="Always play the agent's top-rated move. By default, moves are drawn by their "
+            "probability.",
+        ),
     ] = False,
-    opening: Annotated[str, Option(metavar="N", help="Random moves that open each game.")] = "0",
+    opening: Annotated[
+        str, Option(metavar="N", help="Start each game with this many random moves.")
+    ] = "0",
     record: Annotated[
-        str | None, Option(metavar="FILE", help="Save the games' transitions as a Batch file.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Save every observation, move and reward to this file, such as games.h5.",
+        ),
     ] = None,
-    role: Role = None,
+    role: Annotated[
+        str | None, Option(metavar="NAME", help="The role to record, if the game has several.")
+    ] = None,
     exploitability: Annotated[
-        bool, Option("--exploitability", help="Also measure what a best response gains.")
+        bool,
+        Option(
+            "--exploitability",
+            help="Also measure how much an opponent can gain by targeting each agent's weaknesses.",
+        ),
     ] = False,
     response_steps: Annotated[
         str | None,
-        Option("--response-steps", metavar="N", help="Train a best response for so many steps."),
+        Option(
+            "--response-steps",
+            metavar="N",
+            help="Estimate exploitability by training such an opponent for this many steps.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Play agents against each other. A lone agent meets `random`."""
+    """Play agents against each other, and print the results.
+
+    If you name only one agent, it plays against `random`.
+    """
     from sparring.cli.commands.eval import evaluate
 
     evaluate(
@@ -201,7 +291,10 @@ def _eval(
 
 @app.command("snapshots")
 def _snapshots(folder: Folder, as_json: Json = False) -> None:
-    """List a run's league. Each snapshot is an agent, DIR@ID."""
+    """List the versions of an agent saved during training.
+
+    Each is called a snapshot. Other commands accept it as DIR@ID.
+    """
     from sparring.cli.commands.snapshots import snapshots
 
     snapshots(folder, as_json)
@@ -209,22 +302,23 @@ def _snapshots(folder: Folder, as_json: Json = False) -> None:
 
 @app.command(cls=_Compiling)
 def play(
-    agent: Annotated[
-        str, Argument(metavar="AGENT", help="DIR, DIR@ID, DIR@LEVEL, random or a bot.")
-    ],
-    settings: Annotated[
-        list[str] | None,
-        Argument(metavar="env.KEY=value", help="The game's keys, such as env.kwargs.size=7."),
-    ] = None,
-    seat: Annotated[str, Option(metavar="N", help="Your seat; 0 moves first.")] = "0",
+    agent: Annotated[str, Argument(metavar="AGENT", help=f"{_TRAINED} {_UNTRAINED}")],
+    settings: GameSettings = None,
+    seat: Annotated[
+        str, Option(metavar="N", help="Which player you are. In most games, seat 0 moves first.")
+    ] = "0",
     env: Env = None,
     seed: Seed = None,
     greedy: Annotated[
         bool | None,
-        Option("--greedy/--sampled", help="How the agent moves; by default as its run rated it."),
+        Option(
+            "--greedy/--sampled",
+            help="Whether the agent always plays its top-rated move, or draws moves by their "
+            "probability. By default, the run's eval.greedy decides.",
+        ),
     ] = None,
     web: Annotated[bool, Option("--web", help="Play in a browser on this machine.")] = False,
-    port: Annotated[str, Option(metavar="N", help="For --web; 0 takes a free one.")] = "0",
+    port: Annotated[str, Option(metavar="N", help="The port for --web. 0 picks a free one.")] = "0",
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
     from sparring.cli.commands.play import play
@@ -242,7 +336,11 @@ def levels(
     hard: Strength = None,
     as_json: Json = False,
 ) -> None:
-    """Measure and name DIR@easy, DIR@medium and DIR@hard."""
+    """Create easy, medium and hard versions of an agent.
+
+    Other commands then accept them as DIR@easy, DIR@medium and DIR@hard. By default they are evenly
+    spaced between random play and the run's best agent.
+    """
     from sparring.cli.commands.levels import levels
 
     levels(folder, games=games, seed=seed, as_json=as_json, easy=easy, medium=medium, hard=hard)
@@ -250,13 +348,23 @@ def levels(
 
 @app.command(cls=_Compiling)
 def report(
-    folders: Annotated[list[str], Argument(metavar="DIR", help="One run, or several to compare.")],
+    folders: Annotated[
+        list[str], Argument(metavar="DIR", help="A run's folder, or several to compare.")
+    ],
     out: Annotated[
-        str | None, Option(metavar="FILE", help="By default report.html or comparison.html in DIR.")
+        str | None,
+        Option(
+            metavar="FILE",
+            help="The file to write. By default, report.html in DIR, or comparison.html for "
+            "several runs.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Rate a run's snapshots, and write the evidence as one HTML file."""
+    """Write an HTML report on how well a run learned.
+
+    It plays a tournament among the run's snapshots to measure their strength.
+    """
     from sparring.cli.commands.report import report
 
     report(folders, out=out, as_json=as_json)
@@ -264,19 +372,24 @@ def report(
 
 @app.command("export")
 def _export(
-    agent: Annotated[str, Argument(metavar="AGENT", help="DIR, DIR@ID or DIR@LEVEL.")],
-    onnx: Annotated[str, Option(metavar="FILE", help="The file to write.")],
-    role: Role = None,
+    agent: Annotated[str, Argument(metavar="AGENT", help=_TRAINED)],
+    onnx: Annotated[str, Option(metavar="FILE", help="The file to write, such as agent.onnx.")],
+    role: Annotated[
+        str | None, Option(metavar="NAME", help="The role to export, if the game has several.")
+    ] = None,
 ) -> None:
-    """Write an agent as a file that runs without Sparring."""
+    """Export an agent as an ONNX file that runs without Sparring."""
     from sparring.cli.commands.export import export
 
     export(agent, onnx, role)
 
 
 @app.command("check-env", cls=_Compiling)
-def _check_env(source: Source, settings: Settings = None) -> None:
-    """Say what a game looks like, and where it breaks its contract."""
+def _check_env(source: Source, settings: GameSettings = None) -> None:
+    """Check a game for mistakes before you train on it.
+
+    It plays random games, describes the observations and actions, and lists any problems.
+    """
     from sparring.cli.commands.check_env import check_env
 
     check_env(source, settings or [])
@@ -284,7 +397,7 @@ def _check_env(source: Source, settings: Settings = None) -> None:
 
 @app.command("envs")
 def _envs() -> None:
-    """List the games that can be named."""
+    """List the available games."""
     from sparring.cli.commands.envs import envs
 
     envs()

@@ -1,7 +1,7 @@
-"""Compiled programs, kept in the user's cache folder from one command to the next.
+"""JAX's persistent compilation cache, in the user's cache folder.
 
-JAX names each by a hash of the traced program, so an edited game never meets a stale one. Only the
-command turns this on: the setting is the whole process's, and a Python caller's process is theirs.
+Entries are keyed by a hash of the traced program, so an edited game never gets a stale one. Only
+the command turns the cache on: the setting is process-wide, so the library leaves it to its caller.
 """
 
 import hashlib
@@ -19,11 +19,11 @@ from sparring.core.cores import core_count
 
 MOST_BYTES = 2**28
 
-_SPARED_BYTES = 2**28  # the last of a disk is left to the runs
+_MIN_FREE_BYTES = 2**28  # with less free disk space than this, it is left for the runs
 
 
-def keep_programs() -> None:
-    """It must come before anything compiles. The user's own settings of JAX's cache win."""
+def enable_cache() -> None:
+    """Call this before anything compiles. The user's own JAX cache settings take priority."""
     settings = jax.config.values
     if settings["jax_compilation_cache_dir"] is not None:
         return
@@ -34,12 +34,12 @@ def keep_programs() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if settings["jax_compilation_cache_max_size"] < 0:
         jax.config.update("jax_compilation_cache_max_size", MOST_BYTES)
-    # A program that cannot be read or kept is compiled, which needs no word.
+    # On such an error JAX just compiles the program, so the user need not know.
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
 def machine() -> str:
-    """What XLA fits a program to. Machines of several kinds may share a home."""
+    """The CPU that XLA compiles for. Different machines may share one home folder."""
     described = [platform.machine(), f"{core_count()} cores"]
     try:
         first_core = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
@@ -61,13 +61,13 @@ def _usable_folder() -> Path | None:
             if not _is_private(each):
                 return None
         _drop_unfinished(folder)
-        return folder if shutil.disk_usage(folder).free > _SPARED_BYTES else None
+        return folder if shutil.disk_usage(folder).free > _MIN_FREE_BYTES else None
     except (OSError, RuntimeError):
         return None
 
 
 def _drop_unfinished(folder: Path) -> None:
-    """JAX writes an entry in place, and then its time of use. A kill can come between the two.
+    """JAX writes an entry and then its access time, and a process can be killed in between.
 
     JAX would never replace that entry, and would fail to add any other.
     """

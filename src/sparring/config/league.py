@@ -13,17 +13,21 @@ from sparring.runs.agent_names import names_bot
 
 class LeagueConfig(SamplerSettings):
     self_share: float = Field(
-        default=0.5, ge=0, le=1, description="share of games against the current weights"
+        default=0.5,
+        ge=0,
+        le=1,
+        description="fraction of games played against the current agent instead of a snapshot",
     )
     snapshot_every: int = Field(default=1, ge=1, description="rounds between snapshots")
     opponents: int = Field(
-        default=4, ge=1, le=256, description="snapshots that each member draws for a round"
+        default=4, ge=1, le=256, description="snapshots that each member plays against in a round"
     )
-    cache: int = Field(default=32, ge=0, description="snapshots held in memory")
+    cache: int = Field(default=32, ge=0, description="snapshots cached in memory")
     include: tuple[str, ...] = Field(
-        default=(), description="agents, bots or `DIR@all` to start with"
+        default=(),
+        description="trained agents, bots or `DIR@all` to add as opponents from the start",
     )
-    frozen: bool = Field(default=False, description="play only the included agents")
+    frozen: bool = Field(default=False, description="train only against the agents in `include`")
 
     @property
     def offered(self) -> int:

@@ -13,18 +13,21 @@ MOST_CYCLES = 256
 
 
 class PartnersConfig(Settings):
-    count: int = Field(default=0, ge=0, le=64, description="fresh partners trained in each cycle")
+    count: int = Field(default=0, ge=0, le=64, description="new partners to train in each cycle")
     cycles: int = Field(
-        default=1, ge=1, le=MOST_CYCLES, description="times that they and the main agent take turns"
+        default=1,
+        ge=1,
+        le=MOST_CYCLES,
+        description="how many times to train new partners and then the main agent",
     )
     share: float = Field(
-        default=0.5, gt=0, lt=1, description="share of the budget that goes to training partners"
+        default=0.5, gt=0, lt=1, description="fraction of the budget spent on training partners"
     )
     stages: tuple[float, ...] = Field(
         default=(0.1, 0.4, 1.0),
         min_length=1,
         max_length=8,
-        description="shares of a partner's training at which it joins the pool",
+        description="when a partner is saved to the pool, as fractions of its training",
     )
 
     @field_validator("stages")

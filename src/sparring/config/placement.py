@@ -12,5 +12,5 @@ Devices = Literal["auto"] | Annotated[int, Field(ge=1, le=256)]
 class PlacementConfig(Settings):
     devices: Devices = Field(
         default="auto",
-        description="how many of each machine's; on a CPU, that many cores act as devices",
+        description="devices to use on each machine; on a CPU, each core counts as one",
     )

@@ -27,13 +27,23 @@ Minutes = Annotated[float, Field(gt=0, le=1e7, allow_inf_nan=False)]
 
 
 class PopulationConfig(Settings):
-    size: int = Field(default=1, ge=1, le=65_536, description="members, who share one league")
+    size: int = Field(
+        default=1,
+        ge=1,
+        le=65_536,
+        description="agents trained side by side, called members; they share one league",
+    )
     evolve: Literal["none", "pbt", "cso"] = Field(
-        default="none", description="how settings are tuned"
+        default="none",
+        description="how learner settings are tuned during training: `pbt` copies and mutates the "
+        "best members, and `cso` moves each loser towards a winner",
     )
     interval: int = Field(default=2, ge=1, description="rounds between evolution steps")
     fraction: float = Field(
-        default=0.25, ge=0, le=0.5, description="share that `pbt` replaces at a step"
+        default=0.25,
+        ge=0,
+        le=0.5,
+        description="fraction of the members that `pbt` replaces at each evolution step",
     )
     search: dict[str, Range] = Field(
         default={}, description="learner settings to tune, each as `{low, high, scale}`"
@@ -48,16 +58,17 @@ class PopulationConfig(Settings):
 
 class RunConfig(Settings):
     env: EnvConfig
-    seed: Seed = Field(default=0, description="decides every random draw")
+    seed: Seed = Field(default=0, description="the random seed")
     steps: Steps | None = Field(
-        default=None, description="the budget, in steps summed over members"
+        default=None, description="how long to train, in game steps summed over all members"
     )
-    minutes: Minutes | None = Field(default=None, description="or in minutes of training")
-    init_from: str | None = Field(
-        default=None, description="an agent whose weights every member starts with"
+    minutes: Minutes | None = Field(
+        default=None, description="how long to train, in minutes; set this or `steps`"
     )
+    init_from: str | None = Field(default=None, description="a trained agent to start from")
     preset: str | None = Field(
-        default=None, description="a recipe whose settings go over the defaults"
+        default=None,
+        description="a named set of settings that replaces the defaults: `fcp` or `open-ended`",
     )
     tensorboard: bool = Field(default=False, description="also write metrics for TensorBoard")
     learner: AnyLearnerConfig = LEARNERS[DEFAULT].config(kind=DEFAULT)
@@ -69,7 +80,8 @@ class RunConfig(Settings):
     eval: EvalConfig = EvalConfig()
     placement: PlacementConfig = PlacementConfig()
     schedule: tuple[Point, ...] = Field(
-        default=(), description="learner settings by share of the budget, as in `schedule.yaml`"
+        default=(),
+        description="learner settings that change as training goes on, as in `schedule.yaml`",
     )
 
     @property
