@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from sparring.cli.app import app
 from sparring.config import recipes
 from sparring.config.schema import RunConfig
-from sparring.league.choosing import EVICTIONS
 from sparring.league.samplers.registry import SAMPLERS
+from sparring.league.settings import EVICTIONS
 from sparring.learners.registry import LEARNERS
 
 LIST = Path(__file__).parent / "stored" / "public-names.txt"

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from sparring.league.choosing import EVICTIONS, aged, eviction_slot, probabilities
+from sparring.league.choosing import aged, eviction_slot, probabilities
 from sparring.league.samplers.contract import Stats
 from sparring.league.samplers.registry import SAMPLERS
-from sparring.league.settings import SamplerSettings
+from sparring.league.settings import EVICTIONS, SamplerSettings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

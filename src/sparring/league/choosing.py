@@ -1,13 +1,14 @@
-"""Which slot is drawn, how slots age, and which is emptied: on disk and on the device alike."""
+"""Sampling probabilities, ageing and eviction, shared by the trainer, `League` and `Pool`."""
 
 import numpy as np
 
-from sparring.league.samplers.contract import Array, Namespace, Options, Rule, Stats, normalised
+from sparring.league.samplers.contract import Array, Namespace, Stats, normalised
 from sparring.league.samplers.recent import newest
+from sparring.league.settings import SamplerSettings
 
 
 def probabilities(
-    stats: Stats, settings: Options, xp: Namespace = np, *, newest_share: float = 0.0
+    stats: Stats, settings: SamplerSettings, xp: Namespace = np, *, newest_share: float = 0.0
 ) -> Array:
     """Each slot's chance of being drawn: 0 for an empty slot, and all 0 if every slot is empty.
 
@@ -25,20 +26,18 @@ def aged(stats: Stats, used_mask: Array, xp: Namespace = np) -> Stats:
 
 
 def eviction_slot(
-    stats: Stats, settings: Options, protected_mask: Array = None, xp: Namespace = np
+    stats: Stats, settings: SamplerSettings, protected_mask: Array = None, xp: Namespace = np
 ) -> Array:
-    """The slot for a newcomer: an empty one if there is one, and -1 if all are protected."""
+    """The slot for a new snapshot, or -1 if all are protected.
+
+    An empty slot comes first, then the one that the eviction rule ranks lowest, then the oldest.
+    """
     empty = stats.ids < 0
     allowed = ~empty if protected_mask is None else ~empty & ~protected_mask
-    worth = EVICTIONS[settings.eviction_rule](stats, settings, xp)
+    if settings.eviction_rule == "probability":
+        worth = probabilities(stats, settings, xp)
+    else:
+        worth = stats.priority if settings.eviction_rule == "priority" else stats.ids
     least = allowed & (worth <= xp.min(xp.where(allowed, worth, xp.max(worth))))
     oldest = xp.argmin(xp.where(least, stats.ids, xp.max(stats.ids) + 1))
     return xp.where(xp.any(empty), xp.argmax(empty), xp.where(xp.any(allowed), oldest, -1))
-
-
-# An eviction rule gives each slot's worth. The least goes, and the oldest among equals.
-EVICTIONS: dict[str, Rule] = {
-    "oldest": lambda stats, settings, xp: stats.ids,
-    "priority": lambda stats, settings, xp: stats.priority,
-    "probability": probabilities,
-}

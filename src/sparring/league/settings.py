@@ -7,38 +7,24 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, field_validator
 
 from sparring.core.errors import UsageError
-from sparring.core.settings import Settings, first_fault
-from sparring.league.choosing import EVICTIONS
-from sparring.league.samplers.contract import Sampler
+from sparring.core.settings import first_fault
+from sparring.league.samplers.contract import Options, Sampler
 from sparring.league.samplers.registry import SAMPLERS
 
+EVICTIONS = ("oldest", "priority", "probability")
 
-class SamplerSettings(Settings):
-    """How snapshots are drawn and evicted."""
 
-    sampler: str = Field(default="pfsp", description="How opponents are drawn from the snapshots")
-    exponent: float = Field(
-        default=2.0, ge=0, description="pfsp: how strongly hard opponents are preferred"
-    )
-    smoothing: float = Field(
-        default=0.01, ge=0, description="pfsp: the weight that a beaten opponent keeps"
-    )
-    results_window: int = Field(
-        default=128, ge=1, description="How many of the latest games a win rate is taken over"
-    )
-    temperature: float = Field(
-        default=1.0, gt=0, description="plr, softmax: lower favours high priorities more"
-    )
-    staleness: float = Field(
-        default=0.3, ge=0, le=1, description="plr: the share of draws that go by time unplayed"
-    )
+class SamplerSettings(Options):
+    """How snapshots are sampled and evicted."""
+
     self_share: float | None = Field(
-        default=None, ge=0, le=1, description="The share of games against the current weights"
+        default=None, ge=0, le=1, description="Fraction of games against the current policy"
     )
     eviction: str | None = Field(
-        default=None, description="Who leaves a full league; unset: as suits the sampler"
+        default=None,
+        description="Which snapshot a full league removes; by default, depends on the sampler",
     )
-    capacity: int = Field(default=100, ge=1, description="How many snapshots are kept")
+    capacity: int = Field(default=100, ge=1, description="Maximum number of snapshots kept")
 
     @field_validator("sampler")
     @classmethod
@@ -72,7 +58,7 @@ class SamplerSettings(Settings):
 
     @property
     def eviction_rule(self) -> str:
-        """The rule in force."""
+        """`eviction`, or the sampler's default."""
         return self.eviction or ("priority" if self.draws_in_proportion else "oldest")
 
     @property
@@ -82,7 +68,7 @@ class SamplerSettings(Settings):
 
     @property
     def draws_in_proportion(self) -> bool:
-        """Whether a priority is a share of the draws, and so cannot be negative."""
+        """Whether sampling is proportional to priority, which then cannot be negative."""
         return self.chosen.in_proportion
 
     @property

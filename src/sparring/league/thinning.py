@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from sparring.league.samplers.contract import Options, Stats
+from sparring.league.samplers.contract import Stats
+from sparring.league.settings import SamplerSettings
 
 
-def thinned_slot(stats: Stats, settings: Options, pinned: np.ndarray, spared: np.ndarray) -> int:
+def thinned_slot(
+    stats: Stats, settings: SamplerSettings, pinned: np.ndarray, spared: np.ndarray
+) -> int:
     """The slot to empty, of snapshots in the order of their ids; -1 if all are `spared`.
 
     Half of the league is the newest snapshots. Of the older ones, that goes which leaves the

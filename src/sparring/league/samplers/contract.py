@@ -1,39 +1,61 @@
-"""What a sampler is given, and what it says of itself.
+"""The sampler interface.
 
-Each is written once over an array namespace `xp`: NumPy for the league on disk, `jax.numpy` for
-the pool on the device. So none may branch on an array's value or change its shape.
+A sampler is written once over an array namespace `xp`: NumPy for the league on disk, `jax.numpy`
+for the pool on the device. So it must not branch on an array's value or change its shape.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from sparring.league.settings import SamplerSettings
+from pydantic import Field
+
+from sparring.core.settings import Settings
 
 Array = Any  # a NumPy or JAX array over slots; JAX's type cannot be named without importing it
 Namespace = Any
-Options: TypeAlias = "SamplerSettings"  # whose module imports the samplers, to check their names
+
+
+class Options(Settings):
+    """The settings that samplers read."""
+
+    sampler: str = Field(default="pfsp", description="How opponents are sampled from the snapshots")
+    exponent: float = Field(
+        default=2.0, ge=0, description="pfsp: higher values prefer hard opponents more strongly"
+    )
+    smoothing: float = Field(
+        default=0.01, ge=0, description="pfsp: sampling weight of an opponent that always loses"
+    )
+    results_window: int = Field(
+        default=128, ge=1, description="Number of recent games in each win rate"
+    )
+    temperature: float = Field(
+        default=1.0, gt=0, description="plr, softmax: lower values favour high priorities more"
+    )
+    staleness: float = Field(
+        default=0.3,
+        ge=0,
+        le=1,
+        description="plr: fraction of opponents sampled by time since last played",
+    )
 
 
 class Stats(NamedTuple):
-    """What one learner knows of each slot. Slots may come in any order."""
+    """One learner's statistics for each slot. Slots may come in any order."""
 
     ids: Array  # integers that grow with time; -1 marks an empty slot
-    win_rate: Array  # the learner's, with par at 0.5; 0 before any game
+    win_rate: Array  # the learner's, where an even match is 0.5; 0 before any game
     priority: Array
-    age: Array  # draws and adds since the slot was last used
-
-
-Rule = Callable[[Stats, Options, Namespace], Array]
+    age: Array  # calls that sampled or added since the slot was last used
 
 
 class Sampler(NamedTuple):
-    weights: Rule  # at least 0 for each slot; the caller masks the empty ones and normalises
-    needs_wins: bool = False  # so a cooperative game refuses it
+    # Non-negative, one for each slot. The caller masks empty slots and normalises.
+    weights: Callable[[Stats, Options, Namespace], Array]
+    needs_wins: bool = False  # reads win rates, so it cannot be used in a cooperative game
     reads_priorities: bool = False  # in a cooperative game, a run then measures regret for it
-    in_proportion: bool = False  # priorities are shares: none is negative, and the least is evicted
+    in_proportion: bool = False  # priorities must be non-negative, and the lowest is evicted
     needs_newest: int = 1  # how many of the newest snapshots a thinned league must keep for it
-    # Where no current weights play, the newest snapshot's share, unless `self_share` is set.
+    # In a `League` or `Pool`, the default `self_share`, which goes to the newest snapshot.
     newest_share: float | None = None
 
 
@@ -48,7 +70,7 @@ def normalised(weights: Array, stats: Stats, xp: Namespace, fallback: Array = No
 
 
 def scaled_priorities(stats: Stats, xp: Namespace) -> Array:
-    """From 0 to 1, so that a power of them can neither overflow nor vanish everywhere."""
+    """Priorities scaled to [0, 1], so that their powers cannot overflow or all underflow."""
     priority = xp.where(stats.ids >= 0, xp.maximum(stats.priority, 0.0), 0.0)
     top = xp.max(priority)
     return priority / xp.where(top > 0, top, 1)
