@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sparring.api import Cluster, Run, load, resume, train
 
     __version__: str
+    """The installed release, such as `"0.1.0"`."""
 
 __all__ = [
     "Agent",

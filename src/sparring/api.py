@@ -27,13 +27,15 @@ StrPath = str | os.PathLike[str]
 
 @dataclasses.dataclass(frozen=True)
 class Run(os.PathLike[str]):
-    """A finished run. It stands for its folder wherever a path or an agent is named."""
+    """A finished run. You can pass it wherever a run's folder or an agent's name is expected."""
 
     path: Path
+    """The run's folder."""
     summary: dict[str, Any] = dataclasses.field(repr=False, compare=False)
+    """The contents of its `summary.json`."""
 
     def agent(self, role: str | None = None) -> Agent:
-        """The run's champion."""
+        """Load the run's champion."""
         return load(self, role)
 
     def __fspath__(self) -> str:
@@ -65,10 +67,26 @@ def train(  # type: ignore[misc]
     progress: bool = True,
     cluster: Cluster | None = None,
 ) -> Run | list[Run] | None:
-    """Train on a game's name, a YAML config, or a function that makes the game.
+    """Train an agent, as the `sparring train` command does.
 
-    `overrides` holds config keys, such as `{"league.sampler": "pfsp"}`. With `seeds`, the result
-    is a list with one run a seed. In a `cluster`, every process but 0 returns None.
+    Ctrl-C raises `KeyboardInterrupt`, after a checkpoint has been written.
+
+    Args:
+        env: A game's name, a YAML config file, or a function that makes the game.
+        out: The run's folder. The default is an unused folder in `runs/`.
+        steps: The budget in steps, as a number or as text such as `"2M"`.
+        minutes: The budget in minutes of training.
+        seed: The seed of every random draw.
+        seeds: Train one independent run for each of these seeds.
+        overrides: Config keys and their values, such as `{"league.sampler": "pfsp"}`.
+        init_from: An agent whose weights training starts from.
+        force: Replace the run that is already in `out`.
+        progress: Print progress to stderr.
+        cluster: Train on several machines.
+
+    Returns:
+        The finished run, or a list of them if `seeds` is given. In a cluster, every process
+            except process 0 returns None.
     """
     _require_types(bool, "True or False", force=force, progress=progress)
     _require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
@@ -93,10 +111,20 @@ def resume(
     progress: bool = True,
     cluster: Cluster | None = None,
 ) -> Run | list[Run] | None:
-    """Finish a run's budget, or add `steps` or `minutes` to it.
+    """Continue a run from its last checkpoint, as the `sparring resume` command does.
 
-    A run that was made from a function needs it again, as `env`. A folder of seeds gives a list.
-    In a `cluster`, every process but 0 returns None.
+    Args:
+        path: The folder of a run, or of several seeds.
+        steps: Steps to add to the budget.
+        minutes: Minutes to add to the budget.
+        devices: A new value for `placement.devices`.
+        env: The function that makes the game, if the run was trained from one.
+        progress: Print progress to stderr.
+        cluster: Train on several machines.
+
+    Returns:
+        The finished run, or a list for a folder of seeds. In a cluster, every process except
+            process 0 returns None.
     """
     _require_types(bool, "True or False", progress=progress)
     _require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
@@ -113,7 +141,12 @@ def resume(
 
 
 def load(name: StrPath, role: str | None = None) -> Agent:
-    """A run's champion, or with `DIR@ID` one snapshot. It needs no game, and imports no code."""
+    """Load a trained agent. This needs no game library, and imports no code that the run names.
+
+    Args:
+        name: `DIR` for a run's champion, `DIR@ID` for a snapshot, or a level such as `DIR@easy`.
+        role: The role to play, in a game that has several.
+    """
     _require_types(str | os.PathLike, "a run's folder", name=name)
     _require_types(str | None, "a role's name", role=role)
     saved = read_agent(name)

@@ -31,7 +31,10 @@ def _act(
 
 
 class Agent:
-    """Takes observations as the game's own library gives them, with a leading batch axis."""
+    """A trained agent that takes and returns NumPy arrays. Get one from `sparring.load`.
+
+    It always computes in full float32, also on a GPU, so it agrees with its ONNX export.
+    """
 
     def __init__(self, blueprint: PolicySpec, weights: Arrays, role: str | None = None) -> None:
         self._spec = blueprint.spec
@@ -45,7 +48,11 @@ class Agent:
     def probs(
         self, obs: Any, legal: Any = None, memory: Any = None, *, seat: int | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The probability of each discrete action (branches side by side), and the new memory."""
+        """Return the probability of each discrete action, and the next memory.
+
+        The arguments are those of `act`. If an action has several branches, their probabilities
+        are concatenated.
+        """
         role = self._role(seat)
         if not role.action.branches:
             raise UsageError("This agent's actions are continuous. Use act() in place of probs().")
@@ -62,7 +69,22 @@ class Agent:
         seed: int | None = None,
         seat: int | None = None,
     ) -> tuple[Any, np.ndarray | None]:
-        """An action for each row, and the new memory. The same `seed` gives the same draw."""
+        """Choose an action for each observation in a batch.
+
+        Args:
+            obs: Observations as the game's library gives them, with a leading batch axis.
+            legal: A boolean mask of the legal actions in each row. None allows all of them.
+            memory: What the last call returned for these rows, or None at the start of an episode.
+            greedy: Take the likeliest action instead of sampling one.
+            temperature: Values above 1 make play more random, and 0 is the same as `greedy`.
+            seed: The same seed gives the same sample.
+            seat: The seat that is moving. It is needed if the game has several roles and none was
+                loaded, or if the policy takes its seat as an input.
+
+        Returns:
+            The actions, in the library's numbering and bounds, and the next memory (None for an
+                agent without memory).
+        """
         if not 0 <= temperature < np.inf:
             raise UsageError(f"temperature must be a finite number from 0 up, not {temperature}.")
         if seed is not None and seed < 0:

@@ -13,11 +13,17 @@ Observation = dict[str, Shaped[Array, "..."]]
 
 
 class Movers(NamedTuple):
-    """The seats of one role that must move now. A row whose seat is NOBODY is padding."""
+    """The seats of one role that move now, and what they see.
+
+    A role has one row, or in a simultaneous game a row for each of its seats.
+    """
 
     seat: Int[Array, "*batch movers"]
+    """Each row's seat, or `NOBODY`: int32, shaped (rows,)."""
     obs: Observation
+    """A dict from each observation field's name to an array shaped (rows, ...)."""
     legal: Bool[Array, "*batch movers choices"]
+    """The mask of legal actions: bool, shaped (rows, choices)."""
 
 
 class Decisions(NamedTuple):

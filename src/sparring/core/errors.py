@@ -9,15 +9,17 @@ _WINDOWS = sys.platform == "win32"
 
 
 class SparringError(Exception):
-    """The command prints these without a traceback, and exits with `exit_code`."""
+    """The base class of Sparring's errors. The command prints these without a traceback."""
 
     exit_code = 1
+    """The command's exit code for this error."""
 
 
 class UsageError(SparringError, ValueError):
-    """The caller asked for something that cannot work."""
+    """An argument, a config or a file is invalid. This is also a `ValueError`."""
 
     exit_code = 2
+    """The command's exit code for this error."""
 
 
 class DamagedFileError(UsageError):
@@ -25,7 +27,7 @@ class DamagedFileError(UsageError):
 
 
 class TrainingError(SparringError, RuntimeError):
-    """A run could not go on. Its last checkpoint is intact."""
+    """A run could not continue. Its last checkpoint is intact."""
 
 
 class GameError(TrainingError):

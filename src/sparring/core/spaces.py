@@ -10,24 +10,32 @@ Kind = Literal["competitive", "cooperative", "mixed"]
 
 # The name of a field that Sparring adds where a game's observation does not show whose it is.
 SEAT = "seat"
-NOBODY = -1  # the seat of a row that is only padding
+NOBODY = -1
+"""The seat of a row that does not move, and is only padding."""
 UNBOUNDED = 1e30  # libraries often write the largest float for "no bound"
 
 
 class ObservationField(Settings):
-    """One array of an observation, named as `name_fields` names it."""
+    """One array of an observation. Create it with keyword arguments."""
 
     name: str = "obs"
+    """`obs` for a single array, or `obs.KEY` for an entry of a dict or a tuple."""
     shape: tuple[int, ...]
+    """The shape of one observation."""
     dtype: str = "float32"
-    categories: int | None = None  # set where the values are labels 0..n-1, not amounts
-    start: int = 0  # the lowest label, where the library does not count from 0
-    channels_first: bool = False  # the grid is (channels, rows, columns)
-    path: tuple[int | str, ...] | None = None  # the keys that lead to it, if `name` is ambiguous
+    """The name of its NumPy dtype."""
+    categories: int | None = None
+    """The number of labels, if the values are labels to be one-hot encoded."""
+    start: int = 0
+    """The lowest label."""
+    channels_first: bool = False
+    """Whether a grid is (channels, rows, columns) instead of (rows, columns, channels)."""
+    path: tuple[int | str, ...] | None = None
+    """The keys that lead to the array, if `name` is ambiguous."""
 
     @property
     def width(self) -> int:
-        """How many inputs the field gives a network."""
+        """The number of inputs that the field gives a network."""
         return math.prod(self.shape) * (self.categories or 1)
 
     @property
@@ -54,87 +62,105 @@ class ActionForm(Settings):
 
 
 class ActionSpace(Settings):
-    """Discrete branches, a continuous vector, or both."""
+    """Discrete choices, a continuous vector, or both. Create it with keyword arguments."""
 
     branches: tuple[int, ...] = ()
-    bounds: tuple[tuple[float, float] | None, ...] = ()  # one a continuous entry; None: unbounded
-    box_shape: tuple[int, ...] | None = None  # the library's shape for the vector, if not flat
-    form: ActionForm | None = None  # None: a number, an array, or {"discrete", "continuous"}
+    """The number of options in each discrete choice."""
+    bounds: tuple[tuple[float, float] | None, ...] = ()
+    """`(low, high)` for each continuous entry, or None for an unbounded one."""
+    box_shape: tuple[int, ...] | None = None
+    """Set by adapters: the library's shape for the continuous vector, if it is not flat."""
+    form: ActionForm | None = None
+    """Set by adapters: the library's layout. None is a number, an array or a dict of both."""
 
     @property
     def choices(self) -> int:
-        """The length of a legal mask, which holds the branches side by side."""
+        """The length of an action mask, in which the branches are concatenated."""
         return sum(self.branches)
 
 
 class Role(Settings):
-    """Seats that share spaces and a goal, and so a policy."""
+    """Seats that have the same spaces and goal, and share a policy. Takes keyword arguments."""
 
     name: str = "player"
+    """The name that `load` and `--role` take."""
     seats: tuple[int, ...]
+    """The numbers of its seats."""
     observation: tuple[ObservationField, ...]
+    """The arrays that make up an observation."""
     action: ActionSpace
+    """Its action space."""
 
     @property
     def given(self) -> tuple[ObservationField, ...]:
-        """The fields that come from the game's library."""
+        """The fields that come from the game, without the seat that Sparring may add."""
         return tuple(field for field in self.observation if field.name != SEAT)
 
     @property
     def sees_seat(self) -> bool:
-        """Whether the policy is also told the mover's place in `seats`."""
+        """Whether Sparring adds the mover's position in `seats` to the observation."""
         return len(self.given) < len(self.observation)
 
 
 class EnvSpec(Settings):
-    """What a game declares: the shapes of a run, and the facts that its defaults follow."""
+    """A game's seats and spaces, and the properties that defaults follow. Takes keywords."""
 
     roles: tuple[Role, ...]
-    kind: Kind = "competitive"  # a one-seat game is cooperative
-    teams: tuple[tuple[int, ...], ...] | None = None  # None: every seat for itself
+    """The groups of seats that share a policy."""
+    kind: Kind = "competitive"
+    """`competitive`, `cooperative` or `mixed`. A game with one seat is cooperative."""
+    teams: tuple[tuple[int, ...], ...] | None = None
+    """The seats of each team. None means that every seat plays for itself."""
     simultaneous: bool = False
-    truncates: bool = True  # False promises no time limit, which spares keeping final observations
-    signals: tuple[str, ...] = ("extrinsic",)  # games are scored by the first
-    perfect_information: bool = False  # nothing is hidden from any seat. Unknown means hidden
-    stakes_vary: bool = False  # some wins pay more than others, as in poker
+    """Whether several seats can move in one step."""
+    truncates: bool = True
+    """False promises no time limit, so that final observations need not be stored."""
+    signals: tuple[str, ...] = ("extrinsic",)
+    """The names of the reward signals. The first one decides the result of a game."""
+    perfect_information: bool = False
+    """Whether every seat sees the whole state. If not, the game may have secrets."""
+    stakes_vary: bool = False
+    """Whether some wins pay more than others, as in poker."""
 
     @property
     def seats(self) -> int:
+        """The number of seats."""
         return sum(len(role.seats) for role in self.roles)
 
     @property
     def sides(self) -> tuple[tuple[int, ...], ...]:
-        """The groups of seats that one player fills together. Partners each have their own."""
+        """The groups of seats that one agent fills in a match: teams, or single seats."""
         alone = tuple((seat,) for seat in range(self.seats))
         return self.teams if self.teams and self.is_scored else alone
 
     @property
     def is_scored(self) -> bool:
-        """Whether games are won and lost. Otherwise only the return means anything."""
+        """Whether the game has winners and losers, as competitive and mixed games do."""
         return self.kind != "cooperative"
 
     @property
     def ranks_by_return(self) -> bool:
-        """Whether mean return says who is better. Otherwise the score does."""
+        """Whether agents are compared by their return instead of their score."""
         return self.stakes_vary or not self.is_scored
 
     @property
     def par(self) -> float:
-        """The score of a player among equals."""
+        """The expected score of a player among equals: 1 divided by the number of sides."""
         return 1 / len(self.sides)
 
     def rescaled(self, score: float) -> float:
-        """A score on the two-player scale: 0 and 1 stay, and par becomes 0.5."""
+        """Map a score to the two-player scale: 0 and 1 are unchanged, and par becomes 0.5."""
         if score <= self.par:
             return 0.5 * score / self.par
         return 0.5 + 0.5 * (score - self.par) / (1 - self.par)
 
     @property
     def grids(self) -> list[ObservationField]:
+        """The observation fields, of all roles, that are boards or images."""
         return [field for role in self.roles for field in role.observation if field.is_grid]
 
     def has_spaces_of(self, other: "EnvSpec") -> bool:
-        """Whether one's agents can play the other. Each reads grids and amounts its own way."""
+        """Return whether this game's agents can play `other`. Grid layouts may differ."""
 
         def plain(role: Role) -> Role:
             fields = (
@@ -146,7 +172,7 @@ class EnvSpec(Settings):
         return list(map(plain, self.roles)) == list(map(plain, other.roles))
 
     def with_layout(self, channels_first: bool) -> "EnvSpec":
-        """The same game, with every grid read in this order."""
+        """Return a copy in which every grid is read with its channels first, or last."""
         layout, roles = {"channels_first": channels_first}, []
         for role in self.roles:
             fields = (f.model_copy(update=layout) if f.is_grid else f for f in role.observation)
@@ -154,10 +180,11 @@ class EnvSpec(Settings):
         return self.model_copy(update={"roles": tuple(roles)})
 
     def role_of(self, seat: int) -> Role:
+        """Return the role that a seat belongs to."""
         return next(role for role in self.roles if seat in role.seats)
 
     def movers(self, role: Role) -> int:
-        """The most seats of `role` that move in one step."""
+        """Return the most seats of `role` that move in one step."""
         return len(role.seats) if self.simultaneous else 1
 
 

@@ -10,10 +10,14 @@ from sparring.data.policies import PolicyBatches
 
 
 class Accumulator:
-    """Holds copies until it has enough `rows`, or enough whole `episodes`, and then gives them.
+    """Collects copies of small batches until there is enough to learn from.
 
-    With `policy`, only that policy's rows count, and `drop_others` discards the rest. With `once`
-    it is a warm-up: after the first release, each batch passes straight through.
+    Args:
+        rows: Release the data once there are this many rows.
+        episodes: Or once there are this many finished episodes. Unfinished ones are kept back.
+        policy: With `PolicyBatches`, count only this policy's rows.
+        drop_others: Discard the rows of the other policies.
+        once: Act as a warm-up: after the first release, each batch passes straight through.
     """
 
     def __init__(
@@ -44,7 +48,7 @@ class Accumulator:
         return self._rows
 
     def add(self, batch: Fields | PolicyBatches) -> Any:
-        """What has been gathered, of the type that was added, if it is enough; otherwise None."""
+        """Add a batch. Return all that was collected if it is now enough, and otherwise None."""
         copy = self._copied(batch)
         if self._passing:
             return copy

@@ -47,9 +47,11 @@ def positions(selection: Selection, count: int) -> np.ndarray:
 
 
 class Batch:
-    """Named arrays with rows on axis 0. It holds the arrays that it is given, not copies.
+    """Named arrays that share their rows, on axis 0. It holds the given arrays, not copies.
 
-    `len` counts rows, and iteration gives names. A nested mapping's entries are `outer.inner`.
+    It works like a dict of fields, except that `len` counts rows. The entries of a nested mapping
+    are named `outer.inner`. `batch[rows]` selects rows: a slice gives views, while a row number, a
+    list of them or a mask gives copies.
     """
 
     __slots__ = ("_fields", "_rows")
@@ -79,12 +81,15 @@ class Batch:
         return iter(self._fields)
 
     def keys(self) -> KeysView[str]:
+        """Return the names of the fields."""
         return self._fields.keys()
 
     def values(self) -> ValuesView[np.ndarray]:
+        """Return the arrays."""
         return self._fields.values()
 
     def items(self) -> ItemsView[str, np.ndarray]:
+        """Return the `(name, array)` pairs."""
         return self._fields.items()
 
     @overload
@@ -111,16 +116,17 @@ class Batch:
         return f"Batch({', '.join([f'{self._rows} rows', *fields])})"
 
     def copy(self) -> "Batch":
+        """Return a batch with a copy of every array."""
         return Batch(self).map(np.ndarray.copy)
 
     def map(self, function: Callable[[Any], Any]) -> "Batch":
-        """`function` of each field. The results are kept as they are, so they may be tensors."""
+        """Apply a function, such as `torch.as_tensor`, to each field, and return the new batch."""
         fields = {name: function(array) for name, array in self.items()}
         return Batch._of(fields, _count_rows(fields))
 
     @staticmethod
     def concatenate(batches: Iterable["Batch | Mapping[str, Any]"]) -> "Batch":
-        """The rows of all, copied. Types are widened as NumPy does."""
+        """Copy the rows of several batches into one. Dtypes are promoted as in NumPy."""
         parts = [batch for batch in map(Batch, batches) if batch.keys()]
         parts = [batch for batch in parts if len(batch)] or parts[:1]
         if not parts:
@@ -135,11 +141,11 @@ class Batch:
             same_layout(name, array, other[name])
 
     def grouped(self) -> "Batch":
-        """A copy in the order of `episode`, then `agent`, then `step`."""
+        """Return a copy sorted by `episode`, then `agent`, then `step`."""
         return self[episodes.time_order(self._fields, self._rows)]
 
     def episodes(self) -> list["Batch"]:
-        """Each agent's rows in each episode, in time order. Unfinished ones are included."""
+        """Return a batch for each agent in each episode, finished or not, in time order."""
         order = episodes.time_order(self._fields, self._rows)
         ordered = self[order]
         starts, stops = episodes.spans(self._fields, order)
@@ -148,16 +154,18 @@ class Batch:
     def minibatches(
         self, size: int, *, shuffle: bool = True, seed: Seed = None
     ) -> Iterator["Batch"]:
-        """Every row once. The last minibatch is shorter if the rows do not divide."""
+        """Yield every row once, in batches of `size`. The last batch may be shorter."""
         size = whole("size", size)
         order = generator(seed).permutation(self._rows) if shuffle else np.arange(self._rows)
         return (self[order[start : start + size]] for start in range(0, self._rows, size))
 
     def save(self, path: StrPath) -> None:
+        """Write the batch to an HDF5 file."""
         files.write(path, "batch", {name: [array] for name, array in Batch(self).items()})
 
     @staticmethod
     def load(path: StrPath) -> "Batch":
+        """Read a file that `save` wrote."""
         with hdf5.opened(path) as file:
             return Batch(files.Stored(path, file, ["batch"]).fields())
 

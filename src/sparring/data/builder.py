@@ -12,9 +12,10 @@ from sparring.data.teams import by_id, pad_teams
 
 
 class Builder:
-    """Collects copies of steps. A step's fields may arrive in several appends.
+    """Builds a `Batch` one step at a time. A step's fields may arrive in several appends.
 
-    A field named in `teams` takes a step's teammates, and is built with its mask, `NAME.mask`.
+    A field named in `teams` holds a value for each teammate. It is padded by `pad_teams`, and the
+    batch gains its mask as `NAME.mask`.
     """
 
     def __init__(self, teams: Iterable[str] = ()) -> None:
@@ -27,10 +28,11 @@ class Builder:
         return min(self.lengths().values(), default=0)
 
     def lengths(self) -> dict[str, int]:
+        """Return how many values each field has."""
         return {name: len(values) for name, values in self._steps.items()}
 
     def append(self, step: Mapping[str, Any]) -> None:
-        """One value for each field given, without an axis of rows."""
+        """Copy one value for each given field. The values have no row axis."""
         require_mapping(step)
         examples = dict(self._examples)
 
@@ -50,13 +52,13 @@ class Builder:
             self._steps.setdefault(name, []).append(value)
 
     def check(self) -> None:
-        """Refuse fields of unequal lengths."""
+        """Raise `UsageError` if the fields have unequal lengths."""
         lengths = self.lengths()
         if len(set(lengths.values())) > 1:
             raise UsageError(f"The fields have unequal lengths, {lengths}. Append what is missing.")
 
     def build(self) -> Batch:
-        """The steps so far. The builder keeps them until `clear`."""
+        """Check the lengths, and return the steps so far. The builder keeps them until `clear`."""
         self.check()
         fields = {}
         for name, values in self._steps.items():
@@ -69,4 +71,5 @@ class Builder:
         return Batch(fields)
 
     def clear(self) -> None:
+        """Empty the builder."""
         self._steps, self._examples = {}, {}

@@ -41,7 +41,10 @@ def fake_batch(
     episode_length: int = 20,
     seed: Seed = None,
 ) -> Batch:
-    """Random valid steps of one agent, from Gymnasium spaces. `memory` is that field's width."""
+    """Make random, valid transitions of one agent from Gymnasium spaces.
+
+    If `memory` is above 0, the batch also has a `memory` field of that width.
+    """
     from gymnasium.spaces import Discrete, MultiDiscrete
 
     rows, memory, rng = whole("rows", rows), whole("memory", memory, least=0), generator(seed)
@@ -70,7 +73,7 @@ def fake_batch(
 
 
 class FixedReplay:
-    """Takes a buffer's calls, and always gives the one batch, without copying it."""
+    """A stand-in for a replay buffer that always returns one batch, to time a learner alone."""
 
     def __init__(self, batch: Fields) -> None:
         self._batch = Batch(batch)
@@ -79,10 +82,11 @@ class FixedReplay:
         return len(self._batch)
 
     def add(self, rows: Fields) -> None:
-        """Does nothing."""
+        """Do nothing."""
 
     def sample(self, count: int = 0, beta: float = 0.4, *, length: int | None = None) -> Batch:
+        """Return the batch, without copying it. The arguments are ignored."""
         return self._batch
 
     def update_priorities(self, index: ArrayLike, errors: ArrayLike) -> None:
-        """Does nothing."""
+        """Do nothing."""

@@ -40,7 +40,7 @@ def _batch_from(path: StrPath, file: Any) -> Batch:
 
 
 def read_mlagents(path: StrPath) -> Batch:
-    """A Batch under the file's own keys."""
+    """Read an ML-Agents buffer file. The fields keep ML-Agents' names."""
     with hdf5.opened(path) as file:
         if kind := files.kind_of(file):
             raise UsageError(f"{path} is a Sparring {kind}, not ML-Agents'. Use read_batch.")
@@ -48,7 +48,10 @@ def read_mlagents(path: StrPath) -> Batch:
 
 
 def write_mlagents(path: StrPath, batch: Fields) -> None:
-    """Every key must be one of ML-Agents', and every whole number must fit a float32."""
+    """Write an ML-Agents buffer file.
+
+    Every field must have one of ML-Agents' names, and every integer must fit in a float32.
+    """
     batch = Batch(batch)
     if not batch.keys():
         raise UsageError("The batch has no fields, so there is nothing to write.")
@@ -65,7 +68,7 @@ def write_mlagents(path: StrPath, batch: Fields) -> None:
 
 
 def read_batch(path: StrPath) -> Batch:
-    """The rows of a Batch file, a saved buffer (oldest first) or an ML-Agents buffer."""
+    """Read the rows of a Batch file, a saved buffer (oldest first) or an ML-Agents buffer."""
     with hdf5.opened(path) as file:
         if files.kind_of(file):
             return Batch(files.Stored(path, file, files.KINDS).fields())

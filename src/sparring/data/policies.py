@@ -18,7 +18,7 @@ def times(batch: Batch) -> np.ndarray:
 
 
 class PolicyBatches(Mapping[str, Batch]):
-    """One Batch a policy, from `env_steps` steps of the environment."""
+    """A mapping from each policy's name to its `Batch`, for `env_steps` environment steps."""
 
     def __init__(self, batches: Mapping[str, Fields], env_steps: int) -> None:
         self._batches = {policy: Batch(batch) for policy, batch in batches.items()}
@@ -28,7 +28,11 @@ class PolicyBatches(Mapping[str, Batch]):
     def split(
         batch: Fields, policy_of: Mapping[Any, str] | Callable[[Any], str]
     ) -> "PolicyBatches":
-        """Share out rows by their `agent`. Rows with one `episode` and `step` are one step."""
+        """Split a batch by policy, given a mapping or a function from `agent` to policy.
+
+        The batch needs the fields `agent` and `step`. Rows with the same `episode` and `step`
+        count as one environment step.
+        """
         batch = Batch(batch)
         agents = labels(batch, "agent")
         members: dict[str, list[Hashable]] = {}
@@ -42,6 +46,7 @@ class PolicyBatches(Mapping[str, Batch]):
 
     @staticmethod
     def concatenate(parts: Iterable["PolicyBatches"]) -> "PolicyBatches":
+        """Join each policy's batches into a copy, and add up the environment steps."""
         parts = list(parts)
         batches = {
             policy: Batch.concatenate(part[policy] for part in parts if policy in part)
@@ -51,9 +56,11 @@ class PolicyBatches(Mapping[str, Batch]):
 
     @property
     def agent_steps(self) -> int:
+        """The number of rows, summed over the policies."""
         return sum(map(len, self.values()))
 
     def copy(self) -> "PolicyBatches":
+        """Return a copy of every policy's batch."""
         return PolicyBatches({name: batch.copy() for name, batch in self.items()}, self.env_steps)
 
     def __getitem__(self, policy: str) -> Batch:

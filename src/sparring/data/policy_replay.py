@@ -49,10 +49,15 @@ def _require_same_times(batches: dict[str, Batch], steps: int) -> None:
 
 
 class PolicyReplay:
-    """`independent`: each policy has `capacity` rows and its own warm-up, and is sampled alone.
-    `lockstep`: `capacity` and `warm_up` count time steps, and all policies get the same ones.
+    """Replay for several policies. It counts `env_steps` and `agent_steps`, and cannot be saved.
 
-    Replay is prioritised if `alpha` is given.
+    Args:
+        capacity: Rows for each policy, or in lockstep mode environment steps.
+        mode: `independent` samples each policy from a buffer of its own. `lockstep` gives all
+            policies their rows from the same environment steps.
+        warm_up: How much a policy must have stored, in the units of `capacity`, to be sampled.
+        alpha: Makes the replay prioritised. Fields named `index` or `weight` are then refused.
+        seed: An integer or a NumPy generator.
     """
 
     def __init__(
@@ -81,10 +86,11 @@ class PolicyReplay:
         return PrioritizedReplayBuffer(self._capacity, self._alpha, seed=self._rng)
 
     def sizes(self) -> dict[str, int]:
-        """What each policy holds: rows, or in lockstep time steps."""
+        """Return how many rows each policy holds, or in lockstep mode how many steps."""
         return {policy: len(buffer) for policy, buffer in self._buffers.items()}
 
     def add(self, batches: PolicyBatches) -> None:
+        """Copy each policy's rows into the replay."""
         if not isinstance(batches, PolicyBatches):
             raise UsageError("Wrap the policies' batches as PolicyBatches(batches, env_steps).")
         if self._joint is None:
@@ -129,9 +135,9 @@ class PolicyReplay:
         self._names, self._buffers = names, dict.fromkeys(names, joint)
 
     def sample(self, count: int, policy: str | None = None, **options: Any) -> PolicyBatches | None:
-        """Batches for the policies past their warm-up, or the one named; otherwise None.
+        """Sample for each policy that is past its warm-up, or only for `policy`.
 
-        `options` are those of a buffer's `sample`.
+        The result is None if no such policy is ready. `options` go to the buffer's `sample`.
         """
         count = whole("The number to sample", count)
         ready = [
@@ -163,7 +169,7 @@ class PolicyReplay:
         return Batch(fields)
 
     def update_priorities(self, policy: str, index: ArrayLike, errors: ArrayLike) -> None:
-        """In lockstep a time step has one priority, the last that any policy gave it."""
+        """Set priorities, as for a buffer. In lockstep mode, policies share a step's priority."""
         buffer = self._buffers[policy]
         if not isinstance(buffer, PrioritizedReplayBuffer):
             raise UsageError("This replay is uniform. Make it with alpha= to use priorities.")

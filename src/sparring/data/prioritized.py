@@ -24,7 +24,11 @@ def require_own_names(fields: Container[str]) -> None:
 
 
 class PrioritizedReplayBuffer(Replay):
-    """A ring whose rows are drawn in proportion to their mass, priority ** alpha."""
+    """A replay buffer that samples each row in proportion to `priority ** alpha`.
+
+    A new row gets the highest priority so far, which starts at 1. In other respects it works like
+    `ReplayBuffer`.
+    """
 
     _SAMPLING = "prioritised"
 
@@ -42,6 +46,7 @@ class PrioritizedReplayBuffer(Replay):
 
     @property
     def alpha(self) -> float:
+        """The exponent of the priorities. 0 is uniform sampling."""
         return self._alpha
 
     def _checked(self, rows: Fields) -> tuple[Columns, int]:
@@ -61,14 +66,15 @@ class PrioritizedReplayBuffer(Replay):
         return [self._tree.masses[slots] for slots in self._ring.since(0)]
 
     def masses(self) -> np.ndarray:
-        """priority ** alpha of each row, oldest first."""
+        """Return each row's `priority ** alpha`, oldest first."""
         return np.concatenate(self._masses_oldest_first())
 
     def sample(self, count: int, beta: float = 0.4, *, length: int | None = None) -> Batch:
-        """Rows or sequences, with their write serial as `index`, and an importance `weight`.
+        """Sample rows or sequences, with the extra fields `index` and `weight`.
 
-        The weight is probability ** -beta, over the largest in the batch. A sequence has the
-        priority and the index of its first row.
+        `index` is the row's number among all rows ever added. `weight` is the importance weight,
+        `probability ** -beta`, divided by the largest in the batch. A sequence has the priority
+        and the index of its first row.
         """
         beta = fraction("beta", beta)
         self._enter_new_rows()
@@ -79,7 +85,10 @@ class PrioritizedReplayBuffer(Replay):
         return Batch._of(fields, len(starts))
 
     def update_priorities(self, index: ArrayLike, errors: ArrayLike) -> None:
-        """Set each row's priority to |error|. Rows overwritten since the sample are passed over."""
+        """Set each row's priority to its absolute error, clipped to between 1e-6 and 1e20.
+
+        Rows that were overwritten since the sample are skipped. A repeated row gets its last error.
+        """
         serials, values = as_array("index", index).ravel(), as_array("errors", errors).ravel()
         if len(serials) != len(values):
             raise UsageError(f"Give one error for each index: {len(serials)}, not {len(values)}.")

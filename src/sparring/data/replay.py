@@ -31,16 +31,17 @@ class Replay(ABC):
 
     @property
     def capacity(self) -> int:
+        """The most rows that the buffer holds."""
         return self._ring.capacity
 
     @property
     def added(self) -> int:
-        """Rows ever added, with those since overwritten."""
+        """The number of rows ever added, including those that have been overwritten."""
         return self._ring.added
 
     @property
     def sampled(self) -> int:
-        """Rows ever sampled. Each step of a sequence counts."""
+        """The number of rows ever sampled. Each step of a sequence counts."""
         return self._sampled
 
     def __len__(self) -> int:
@@ -50,7 +51,7 @@ class Replay(ABC):
         return f"{type(self).__name__}({len(self):,} of {self.capacity:,} rows)"
 
     def add(self, rows: Fields) -> None:
-        """Copy rows in, over the oldest. The first rows fix the fields, their shapes and types."""
+        """Copy rows into the buffer. The first call fixes the fields, their shapes and dtypes."""
         self._ring.write(*self._checked(rows))
 
     def _checked(self, rows: Fields) -> tuple[Columns, int]:
@@ -60,7 +61,7 @@ class Replay(ABC):
         return arrays, count
 
     def all(self) -> Batch:
-        """A copy of the rows as they were added, oldest first."""
+        """Return a copy of the rows as they were added, oldest first."""
         parts = self._oldest_first()
         return Batch(
             {name: np.concatenate(parts[name], dtype=parts[name][0].dtype) for name in parts}
@@ -76,7 +77,10 @@ class Replay(ABC):
         return {name: (each[older], each[newer]) for name, each in self._ring.columns.items()}
 
     def statistics(self, field: str = "obs") -> tuple[np.ndarray, np.ndarray]:
-        """The mean and standard deviation of each entry of a field, over the stored rows."""
+        """Return the mean and standard deviation of each entry of a field, over the stored rows.
+
+        The deviation of a constant entry is given as 1.
+        """
         if self._ring.columns[field].dtype.kind not in "biuf":
             raise UsageError(f"{field!r} does not hold real numbers, so it has no statistics.")
         if field not in self._moments:
@@ -150,7 +154,7 @@ class Replay(ABC):
         """The reverse of `_saved_sampling`, once the rows are in place."""
 
     def save(self, path: StrPath) -> None:
-        """The rows, the counts, and all that decides the next draws."""
+        """Write the rows, counts, any priorities and the random generator to an HDF5 file."""
         state, extras = self._saved_sampling()
         state |= {
             "sampling": self._SAMPLING,
@@ -164,6 +168,7 @@ class Replay(ABC):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read a file that `save` wrote. Sampling continues exactly where it left off."""
         with hdf5.opened(path) as file:
             stored = files.Stored(path, file, ["buffer"])
             header = stored.header
@@ -201,12 +206,21 @@ def _checked_counts(stored: files.Stored) -> list[int]:
 
 
 class ReplayBuffer(Replay):
-    """A ring whose rows are equally likely to be drawn."""
+    """A replay buffer that samples uniformly, and overwrites its oldest rows when it is full.
+
+    `len` counts the stored rows, and `buffer[rows]` copies some of them, where 0 is the oldest.
+
+    Args:
+        capacity: The most rows that it holds.
+        standardise: Standardise sampled observations with `statistics`. `next_obs` uses the
+            statistics of `obs`.
+        seed: An integer or a NumPy generator.
+    """
 
     _SAMPLING = "uniform"
 
     def sample(self, count: int, *, length: int | None = None) -> Batch:
-        """`count` rows, with replacement; or as many sequences, shaped (count, length, ...)."""
+        """Sample `count` rows with replacement, or sequences shaped (count, length, ...)."""
         fields, starts = self._sample(count, length)
         return Batch._of(fields, len(starts))
 

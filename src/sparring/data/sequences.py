@@ -22,12 +22,17 @@ def _counting(lengths: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sequences:
-    """Made by `cut`. `len`, indexing and every method count whole sequences."""
+    """Episodes cut into sequences, for recurrent networks. Create them with `Sequences.cut`.
+
+    `len` and indexing count sequences, not steps.
+    """
 
     _rows: Batch
     _starts: np.ndarray
-    lengths: np.ndarray  # the real steps in each
-    length: int  # what `padded` pads to
+    lengths: np.ndarray
+    """The number of real steps in each sequence."""
+    length: int
+    """The length that `padded` pads to."""
 
     @staticmethod
     def cut(
@@ -37,10 +42,10 @@ class Sequences:
         stride: int | None = None,
         last: int | None = None,
     ) -> "Sequences":
-        """Cut each agent's episode into sequences of `length`, or keep each whole.
+        """Cut each agent's episode into sequences of `length`, or without it keep each one whole.
 
-        They lie end to end, or overlap if `stride` is less than `length`. An episode's final one
-        may be short. `last` keeps only that many, from the end.
+        Sequences overlap if `stride` is less than `length`. The final sequence of an episode may
+        be short. `last` keeps only that many sequences, counted from the end.
         """
         rows = Batch(batch).grouped()
         first, stops = episodes.spans(rows, np.arange(len(rows)))
@@ -56,7 +61,7 @@ class Sequences:
 
     @staticmethod
     def concatenate(parts: Iterable["Sequences"]) -> "Sequences":
-        """The sequences of all, padded to the greatest `length` among them."""
+        """Join several sets of sequences. The result has the greatest `length` among them."""
         parts = list(parts)
         lengths = np.concatenate([np.empty(0, np.intp), *(part.lengths for part in parts)])
         rows = Batch.concatenate(part.rows() for part in parts)
@@ -74,13 +79,14 @@ class Sequences:
         return f"Sequences({len(self)} of up to {self.length} steps)"
 
     def rows(self) -> Batch:
-        """A copy of the real steps, end to end. Steps where sequences overlap are repeated."""
+        """Return a copy of the real steps, end to end. Overlapping steps are repeated."""
         return self._rows[np.repeat(self._starts, self.lengths) + _counting(self.lengths)]
 
     def padded(self, pad: Mapping[str, Any] | None = None) -> Batch:
-        """Fields shaped (sequences, length, ...), padded on the right, and a `mask` of real steps.
+        """Return a batch shaped (sequences, length, ...), with a `mask` of the real steps.
 
-        Action masks pad with ones and all else with zeros, unless `pad` gives a field's value.
+        Padding is on the right. Action masks are padded with ones and other fields with zeros,
+        unless `pad` maps a field's name to another value.
         """
         rows, pad = self.rows(), pad or {}
         if "mask" in rows:
@@ -97,16 +103,16 @@ class Sequences:
         return Batch({**fields, "mask": mask})
 
     def shuffled(self, seed: Seed = None) -> "Sequences":
-        """In a random order. Short ones come last, so `rows` keeps the full ones aligned."""
+        """Shuffle the sequences. Short ones come last, so the full ones stay aligned in `rows`."""
         order = generator(seed).permutation(len(self))
         return self[order[np.argsort(self.lengths[order] < self.length, kind="stable")]]
 
     def sample(self, count: int, seed: Seed = None) -> "Sequences":
-        """`count` sequences, with replacement."""
+        """Sample `count` sequences, with replacement."""
         if not len(self):
             raise UsageError("There are no sequences to sample. Cut a batch that has rows.")
         return self[generator(seed).integers(len(self), size=whole("count", count))]
 
     def truncated(self, rows: int) -> "Sequences":
-        """The last sequences that together have at most `rows` real steps."""
+        """Return the last sequences that together have at most `rows` real steps."""
         return self[self.lengths[::-1].cumsum()[::-1] <= whole("rows", rows, least=0)]

@@ -16,7 +16,7 @@ class Source(Protocol):
 
 
 class Mixture:
-    """Draws `share` of its rows from `first`, and the rest from `second`."""
+    """Samples a `share` of its rows from the `first` uniform buffer, and the rest from `second`."""
 
     def __init__(self, first: Source, second: Source, share: float) -> None:
         if any(isinstance(each, PrioritizedReplayBuffer) for each in (first, second)):
@@ -30,7 +30,7 @@ class Mixture:
         self._owed = Fraction(0)
 
     def sample(self, count: int, *, length: int | None = None) -> Batch:
-        """The rows of `first` come first. A part of a row that it is owed carries over."""
+        """Sample rows, starting with those of `first`. A fraction of a row carries over."""
         count = whole("The number to sample", count)
         from_first, owed = divmod(self._owed + self._share * count, 1)
         batch = Batch.concatenate(
@@ -45,7 +45,10 @@ class Mixture:
 def fan_out(
     batch: Fields | PolicyBatches, transforms: Mapping[str, Callable[[Any], Any] | None]
 ) -> dict[str, Any]:
-    """A copy of `batch` for each learner. Its transform returns a new batch, or edits the copy."""
+    """Return a copy of `batch` for each name in `transforms`.
+
+    Each function may edit its copy or return a new batch. None leaves the copy unchanged.
+    """
     original = batch if isinstance(batch, PolicyBatches) else Batch(batch)
     copies = {}
     for learner, transform in transforms.items():

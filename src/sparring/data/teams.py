@@ -27,7 +27,17 @@ def by_id(name: str, teammates: Teammates) -> dict[Hashable, np.ndarray]:
 
 
 def pad_teams(rows: Iterable[Teammates], ids: Iterable[Hashable] | None = None) -> Team:
-    """An array and a mask. Each id keeps one column: in the order of `ids`, or as first seen."""
+    """Pad rows that have varying numbers of teammates into one array.
+
+    Args:
+        rows: Each row's teammates, as a list or as a mapping by id.
+        ids: The order of the columns. The default is the order in which ids first appear. An id
+            keeps its column when other teammates leave.
+
+    Returns:
+        A named tuple: `values` shaped (rows, teammates, ...), a `mask` of the teammates that are
+            present, and the `ids` of the columns.
+    """
     teams = [by_id("teammates", row) for row in rows]
     seen = dict.fromkeys(key for team in teams for key in team)
     column = {key: place for place, key in enumerate(seen if ids is None else dict.fromkeys(ids))}

@@ -11,9 +11,13 @@ from sparring.evolve.search import Range, Search, ranges_of
 
 
 class CSO(Evolver):
-    """Members meet in random pairs. The less fit copies the other, and moves towards its settings.
+    """The competitive swarm optimiser. Members are compared in random pairs.
 
-    The state holds `velocity.NAME` for each setting, in unit coordinates.
+    The less fit member of a pair copies the other's training state, and moves towards its settings.
+    The evolver's state holds `velocity.NAME` for each setting, in unit coordinates.
+
+    Args:
+        search: The range of each setting, by name.
     """
 
     ranges: tuple[tuple[str, Range], ...] = eqx.field(static=True)

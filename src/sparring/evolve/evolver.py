@@ -24,7 +24,10 @@ class Evolver(eqx.Module):
     ranges: eqx.AbstractVar[tuple[tuple[str, Range], ...]]
 
     def init(self, key: PRNGKeyArray, size: int) -> tuple[State, Hyper]:
-        """Draw the settings of `size` members, each uniformly on its own scale."""
+        """Sample the settings of `size` members, and return `(state, hyper)`.
+
+        Each setting is uniform on its own scale. `PBT` and `CSO` give the same settings for a key.
+        """
         if size < 1:
             raise UsageError(f"A population needs at least 1 member, not {size}.")
         units = jax.random.uniform(key, (len(self.ranges), size), jnp.float32)
@@ -37,10 +40,11 @@ class Evolver(eqx.Module):
         fitness: Float[ArrayLike, " members"],
         key: PRNGKeyArray,
     ) -> tuple[State, Hyper, Parents]:
-        """Member i goes on from the training state of `parents[i]`, with the new `hyper`.
+        """Evolve the population once, and return `(state, hyper, parents)`.
 
-        Higher fitness is better, and one that is not finite is missing. A member that is its own
-        parent keeps its settings bit for bit. Settings outside the search come from the parent.
+        Member i should continue from the training state of `parents[i]`, with the new `hyper`.
+        Higher fitness is better, and one that is not finite ranks last. A member that is its own
+        parent keeps its settings exactly. Settings outside the search are copied from the parent.
         """
         fitness = jnp.asarray(fitness, float)
         before = {name: jnp.asarray(values) for name, values in hyper.items()}

@@ -13,10 +13,14 @@ from sparring.evolve.search import Range, Search, ranges_of
 
 
 class PBT(Evolver):
-    """Each of the worst `fraction` copies one of the best `fraction`, and mutates the settings.
+    """Population based training: the worst members copy the best, and mutate their settings.
 
-    A setting takes a Gaussian step of `step_size` times its range, or with chance `resample` is
-    drawn afresh.
+    Args:
+        search: The range of each setting, by name.
+        fraction: The share of members that is replaced at each step, from 0 (which is random
+            search) to 0.5.
+        step_size: The standard deviation of a mutation, as a share of the range, from 0 to 1.
+        resample: The probability that a setting is sampled afresh instead of mutated.
     """
 
     ranges: tuple[tuple[str, Range], ...] = eqx.field(static=True)

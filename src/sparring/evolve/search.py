@@ -13,11 +13,14 @@ from sparring.core.settings import Settings, first_fault
 
 
 class Range(Settings):
-    """`log` spaces values evenly in log(x), and `log1m` in log(1 - x), as suits a discount."""
+    """The values that a setting may take. A dict with the same keys works too."""
 
     low: float
+    """The lower bound, which must be below `high`."""
     high: float
+    """The upper bound."""
     scale: Literal["linear", "log", "log1m"] = "linear"
+    """`log` spaces values evenly in log(x), and `log1m` in log(1 - x), which suits a discount."""
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -39,12 +42,12 @@ class Range(Settings):
         return self
 
     def to_unit(self, value: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
-        """0 at `low` and 1 at `high`. A value outside the range counts as the nearer bound."""
+        """Map `low` to 0 and `high` to 1. Values outside the range are clipped to it."""
         start, stop = self._warp(self.low), self._warp(self.high)
         return (self._warp(jnp.clip(value, self.low, self.high)) - start) / (stop - start)
 
     def from_unit(self, unit: Float[ArrayLike, "*shape"]) -> Float[Array, "*shape"]:
-        """The inverse of `to_unit`. Rounding never takes the result outside the range."""
+        """Invert `to_unit`. The result is clipped to the range."""
         start, stop = self._warp(self.low), self._warp(self.high)
         value = start + jnp.asarray(unit, jnp.float32) * (stop - start)
         if self.scale == "log":

@@ -24,14 +24,15 @@ _FRAMEWORKS: dict[str, Callable[[np.ndarray], Any]] = {"numpy": np.copy, "torch"
 
 
 class League:
-    """Snapshots of your weights in a folder, your results against them, and whom to play next.
+    """Keeps snapshots of your weights in a folder, tracks results, and picks the next opponent.
 
     Any number of threads and processes may share one folder. A call that fails changes nothing.
+    A league is a context manager, and supports `len` and `in`.
 
     Args:
-        folder: Made if need be; reopened if it holds a league. A run's `league/` opens read-only.
+        folder: Created if needed, or reopened. A run's `league/` folder opens read-only.
         cache: How many snapshots this process keeps in memory.
-        seed: Makes the draws repeatable. Workers may share one, and still draw differently.
+        seed: Makes sampling repeatable. Workers that share a seed still get different samples.
         **settings: `sampler`, `capacity`, `eviction`, `exponent`, `smoothing`, `results_window`,
             `temperature`, `staleness` and `self_share`. They are stored with the league: one that
             you leave out keeps its stored value, and one that you give replaces it.
@@ -59,7 +60,10 @@ class League:
     def add(
         self, weights: Any, *, meta: Mapping[str, Any] | None = None, priority: float = 1.0
     ) -> int:
-        """Store a copy of a tree of arrays or a state_dict, evicting if full. Returns its id."""
+        """Store a copy of a tree of arrays or a PyTorch `state_dict`, and return its id.
+
+        Ids start at 0 and are never reused. A full league first evicts a snapshot.
+        """
         if not isinstance(meta, Mapping | None):
             raise UsageError(f"meta must be a dict, not a {type(meta).__name__}.")
         if (priorities := _numbers(priority, "priority")).ndim:
@@ -71,7 +75,10 @@ class League:
             return self._shared.add(arrays, description)
 
     def get(self, id: int, framework: Literal["numpy", "torch"] = "numpy") -> Any:
-        """A copy of a snapshot's weights, with the structure and dtypes that were added."""
+        """Return a copy of a snapshot's weights, with the structure and dtypes that were added.
+
+        With `framework="torch"`, the arrays are CPU tensors.
+        """
         if framework not in _FRAMEWORKS:
             raise UsageError(f"framework must be {' or '.join(_FRAMEWORKS)}, not {framework!r}.")
         snapshot, convert = _whole_number(id, "The id"), _FRAMEWORKS[framework]
@@ -84,12 +91,12 @@ class League:
             return trees.unflatten(description["tree_layout"], arrays, convert)
 
     def meta(self, id: int) -> dict[str, Any]:
-        """What `add` was given as `meta`, as it reads back from JSON."""
+        """Return the `meta` that was given to `add`, after a round trip through JSON."""
         with self._shared.locked() as roster:
             return roster.meta(_whole_number(id, "The id"))
 
     def sample(self, count: int = 1) -> np.ndarray:
-        """Draw an array of `count` ids, with replacement."""
+        """Sample an array of `count` snapshot ids, with replacement."""
         count = _whole_number(count, "count")
         shared = self._shared
         with shared.locked() as roster:
@@ -101,22 +108,32 @@ class League:
             return ids
 
     def record(self, id: ArrayLike, score: ArrayLike) -> None:
-        """Count games with your score in each, from 0 to 1. Evicted ids are ignored."""
+        """Record your score in a game against a snapshot: 1 is a win and 0 is a loss.
+
+        Pass arrays to record several games. Evicted ids are ignored.
+        """
         with self._shared.locked() as roster:
             self._shared.change("record", *_paired(roster, id, score, "score"))
 
     def set_priority(self, ids: ArrayLike, values: ArrayLike) -> None:
-        """For `plr`, `softmax` and `nash`. Repeated ids take the mean; evicted are ignored."""
+        """Set the priorities that the `softmax`, `plr` and `nash` samplers use.
+
+        Under `plr` and `nash` they must be at least 0. A repeated id gets the mean of its values,
+        and evicted ids are ignored.
+        """
         with self._shared.locked() as roster:
             self._shared.change("priority", *_paired(roster, ids, values, "priority"))
 
     def probabilities(self) -> dict[int, float]:
-        """Each id's chance in the next draw."""
+        """Return the probability of sampling each snapshot, by id."""
         with self._shared.locked() as roster:
             return dict(zip(roster.ids, _chances(roster).tolist(), strict=True))
 
     def stats(self, member: int = 0) -> dict[int, dict[str, float]]:
-        """`win_rate`, `games`, `priority` and `age` by id. Only a run has several members."""
+        """Return each snapshot's `win_rate`, `games`, `priority` and `age`, by id.
+
+        Only the league of a run with a population has more than one `member`.
+        """
         with self._shared.locked() as roster:
             if _whole_number(member, "member") >= roster.members:
                 raise UsageError(f"There is no member {member}; the last is {roster.members - 1}.")
@@ -128,18 +145,18 @@ class League:
 
     @property
     def ids(self) -> list[int]:
-        """The snapshots that are kept, oldest first."""
+        """The ids of the snapshots in the league, oldest first."""
         with self._shared.locked() as roster:
             return roster.ids
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The stored settings, as keywords of `League`."""
+        """The stored settings, as keyword arguments of `League`."""
         with self._shared.locked() as roster:
             return roster.settings.model_dump()
 
     def close(self) -> None:
-        """Sync the latest results to disk, and free the cache. Other handles stay usable."""
+        """Sync the latest results to disk and free the cache. Other handles stay usable."""
         if not self._closed:
             if index_path(self.folder).exists():
                 with self._shared.locked():

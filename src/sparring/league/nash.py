@@ -10,10 +10,10 @@ _NEGLIGIBLE = 1e-9  # the solver's rounding
 
 
 def nash_mixture(payoffs: ArrayLike) -> np.ndarray:
-    """The probabilities over rows whose worst expected payoff against any column is highest.
+    """Return the mixture of rows whose worst expected payoff against any column is highest.
 
-    `payoffs[i][j]` is what player i gets against player j, on any scale where more is better.
-    Players with equal rows get equal shares.
+    `payoffs[i][j]` is what player i gets against player j, on any scale where more is better. The
+    table must be square and finite. Players with equal rows get equal probabilities.
     """
     from scipy.optimize import linprog  # slow to import, and most runs never need it
 

@@ -19,10 +19,12 @@ LOG_STD_RANGE = (-10.0, 2.0)  # of a squashed Gaussian
 
 
 class Action(NamedTuple):
-    """Either part may have width 0."""
+    """The actions of a role's movers. Either part may have width 0."""
 
     discrete: Int[Array, "*batch branches"]
+    """The option chosen in each branch, shaped (rows, branches)."""
     continuous: Float[Array, "*batch size"]
+    """The continuous entries, within their bounds, shaped (rows, entries)."""
 
 
 class Noise(NamedTuple):

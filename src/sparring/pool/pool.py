@@ -17,49 +17,57 @@ from sparring.pool.stack import Stack, owned
 
 
 class Pool(eqx.Module):
-    """Snapshots on the device. Immutable, and usable under `jit`, `vmap` and `scan`.
+    """Snapshots kept on the device, for use under `jit`, `vmap` and `scan`.
 
-    Ids start at 0 and are never reused; a negative id stands for nobody. A bad value raises
-    `UsageError`. Under `jit`, which cannot raise, it is skipped and `valid` turns false for good.
+    Create one with `Pool.empty`. Methods that change the pool return a new one. Ids start at 0
+    and are never reused, and a negative id means no snapshot.
     """
 
     _stack: Stack
     _ledger: Ledger
     valid: Bool[Array, ""]
+    """False for good once a call under `jit` has had a bad value, which it then skips.
+
+    Outside `jit`, a bad value raises `UsageError`.
+    """
 
     @classmethod
     def empty(
         cls, example_weights: PyTree, capacity: int = 32, sampler: str = "plr", **options: Any
     ) -> "Pool":
-        """A pool for weights like the example. `options` are the sampler's, as for a League."""
+        """Create a pool for weights like the example. `options` are a `League`'s settings."""
         settings = SamplerSettings.from_keywords(capacity=capacity, sampler=sampler, **options)
         stack = Stack.like(example_weights, settings.capacity)
         return cls(stack, Ledger.empty(settings), jnp.array(True))
 
     @property
     def ids(self) -> Int[Array, " capacity"]:
-        """The id in each slot, or -1. The newest snapshot is `ids.max()`."""
+        """The id in each slot, or -1, in no particular order. The newest is `ids.max()`."""
         return self.stats.ids
 
     @property
     def size(self) -> Int[Array, ""]:
+        """The number of snapshots in the pool."""
         return jnp.sum(self.ids >= 0, -1)
 
     @property
     def stats(self) -> Stats:
-        """The id, win rate, priority and age of each slot."""
+        """The arrays `ids`, `win_rate`, `priority` and `age`, with one entry for each slot."""
         return self._ledger.stats
 
     def holds(self, ids: Int[ArrayLike, "*shape"]) -> Bool[Array, "*shape"]:
-        """Whether each id is in the pool."""
+        """Return whether each id is in the pool."""
         return self._ledger.slots(_as_ids(ids)) >= 0
 
     def probabilities(self) -> Float[Array, " capacity"]:
-        """The chance of drawing each of `ids`."""
+        """Return the probability of sampling each of `ids`."""
         return self._ledger.probabilities()
 
     def get(self, id: Int[ArrayLike, "*shape"]) -> PyTree:
-        """A snapshot's weights. Under `jit`, an id that is not held gives NaN; see `act`."""
+        """Return a snapshot's weights, or stacked weights for an array of ids.
+
+        Under `jit`, an id that is not in the pool gives NaN, and `valid` becomes false.
+        """
         id = _as_ids(id)
         slots = self._ledger.slots(id)
         self._flag(_check(slots >= 0, _NOT_HELD, id))
@@ -72,7 +80,7 @@ class Pool(eqx.Module):
         *,
         keep: ArrayLike | None = None,
     ) -> "Pool":
-        """Add a snapshot. A full pool evicts one, but none whose id is in `keep`."""
+        """Add a copy of the weights. A full pool first evicts a snapshot that is not in `keep`."""
         arrays = self._stack.checked(weights, ())
         return self._add(jax.tree.map(lambda array: array[None], arrays), priority, keep)
 
@@ -83,20 +91,26 @@ class Pool(eqx.Module):
         *,
         keep: ArrayLike | None = None,
     ) -> "Pool":
-        """Add the snapshots along axis 0, as if one by one."""
+        """Add the snapshots along axis 0, as if one by one. Give one priority, or one for each."""
         shapes = (leaf.shape for leaf in jax.tree.leaves(stacked) if eqx.is_array(leaf))
         count = next(shapes, ())[:1] or (1,)
         return self._add(self._stack.checked(stacked, count), priority, keep)
 
     def update(self, ids: Int[ArrayLike, "*n"], priorities: Float[ArrayLike, "*n"]) -> "Pool":
-        """Set priorities. An id that is given several takes their mean. Evicted ids are ignored."""
+        """Set priorities. A repeated id gets the mean of its values.
+
+        Evicted and negative ids are ignored. Either argument may be a scalar.
+        """
         ids, priorities = _paired(ids, priorities, "priorities")
         ok = self._check_issued(ids) & self._check_priorities(priorities, ids < 0)
         slots = self._ledger.slots(jnp.where(ok, ids, -1))
         return self._with(self._ledger.prioritise(slots, priorities), ok)
 
     def record(self, ids: Int[ArrayLike, "*n"], scores: Float[ArrayLike, "*n"]) -> "Pool":
-        """Count the learner's result of one game against each id. Evicted ids are ignored."""
+        """Record the learner's score, from 0 to 1, in one game against each id, in order.
+
+        Evicted and negative ids are ignored. Either argument may be a scalar.
+        """
         ids, scores = _paired(ids, scores, "scores")
         ok = self._check_issued(ids) & _check(
             (ids < 0) | ((scores >= 0) & (scores <= 1)),
@@ -109,7 +123,11 @@ class Pool(eqx.Module):
     def sample(
         self, key: PRNGKeyArray, n: int, used: Bool[ArrayLike, " n"] | None = None
     ) -> tuple[Int[Array, " n"], "Pool"]:
-        """Draw `n` ids with replacement. Only the draws marked in `used` count as played."""
+        """Sample `n` ids with replacement, and return them with the updated pool.
+
+        `n` is static. If `used` is given, only the samples that it marks reset a snapshot's age,
+        which the `plr` sampler uses.
+        """
         if n < 0:
             raise UsageError(f"Cannot draw {n} snapshots.")
         used = jnp.ones(n, bool) if used is None else owned(used).astype(bool)
@@ -129,11 +147,12 @@ class Pool(eqx.Module):
         key: PRNGKeyArray,
         greedy: bool = False,
     ) -> tuple[PyTree, PyTree]:
-        """The action and the next memory of snapshot `ids[i]` on row i.
+        """Play row i with snapshot `ids[i]`, and return the actions and the next memory.
 
-        `policy(weights, memory, obs, legal) -> (memory, logits)` works on one unbatched row. A row
-        with a negative id keeps its memory, and its action is -1, or NaN if continuous. Under
-        `jit`, so does a row whose snapshot was evicted, and this pool's `valid` turns false.
+        `policy(weights, memory, obs, legal) -> (memory, logits)` works on one unbatched row.
+        `greedy` is static. A row with a negative id keeps its memory, and its action is -1, or NaN
+        if continuous. Under `jit`, the same happens to a row whose snapshot was evicted, and this
+        pool's `valid` becomes false.
         """
         ids = _as_ids(ids)
         if ids.ndim != 1 or not ids.size:

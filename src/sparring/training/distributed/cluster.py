@@ -13,16 +13,16 @@ _SLURM_PORTS = range(2**16 - 2**12, 2**16)
 
 @dataclasses.dataclass(frozen=True)
 class Cluster:
-    """This process's place among several, one a machine.
-
-    `coordinator` is HOST:PORT on the machine of process 0. Each process waits `wait_seconds` for
-    the others to start.
-    """
+    """This process's place in a run on several machines, with one process on each."""
 
     coordinator: str
+    """`HOST:PORT` on the machine of process 0."""
     processes: int
+    """The number of processes."""
     process_id: int
+    """This process's number, from 0."""
     wait_seconds: float = 300
+    """How long to wait for the other processes to start."""
 
     def __post_init__(self) -> None:
         if not 0 < self.address[1] < 2**16:
@@ -40,6 +40,7 @@ class Cluster:
 
     @property
     def address(self) -> tuple[str, int]:
+        """The coordinator's host and port."""
         match = _ADDRESS.fullmatch(self.coordinator) if isinstance(self.coordinator, str) else None
         if not match:
             raise UsageError(
@@ -50,7 +51,7 @@ class Cluster:
 
     @classmethod
     def from_slurm(cls) -> Self:
-        """The tasks of this `srun` step."""
+        """Read the cluster from the environment variables that Slurm's `srun` sets."""
         # JAX's own detection would also hide all but one GPU from each task.
         try:
             job, processes, process_id = (
