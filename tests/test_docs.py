@@ -12,6 +12,7 @@ from tests.manual import config_tables
 from tests.manual.pages import FENCED, PAGES, README, ROOT, rows, sections
 
 PUBLIC = (ROOT / "tests/stored/public-names.txt").read_text().splitlines()
+OTHER_FLAGS = ("--help", "--cpus-per-task")  # the second is srun's
 CLI = typer.main.get_command(app)
 each_page = pytest.mark.parametrize(
     "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name
@@ -77,7 +78,7 @@ def test_every_public_name_has_a_docstring_in_the_built_reference(python_referen
 def test_the_built_reference_has_only_public_names(python_reference):
     """The list has a dataclass's field only as an argument of its constructor."""
     listed = {re.sub(r"\((?:\d+: )?(\w+)=?\)", r".\1", line) for line in PUBLIC}
-    assert set(python_reference) <= listed
+    assert set(python_reference) - listed == {"sparring.envs.Env.spec"}  # only annotated
 
 
 def test_the_site_loads_nothing_from_the_network(site):
@@ -89,7 +90,7 @@ def test_the_site_loads_nothing_from_the_network(site):
 def test_the_commands_and_keys_that_the_text_mentions_exist(page):
     keys = {line.split()[-1] for line in PUBLIC if line.startswith("config ")}
     parts = "|".join({key.partition(".")[0] for key in keys if "." in key})
-    every_flag = set(flags_of(CLI)).union(["--help"], *map(flags_of, CLI.commands.values()))
+    every_flag = set(flags_of(CLI)).union(OTHER_FLAGS, *map(flags_of, CLI.commands.values()))
     for code in re.findall("`([^`]*)`", FENCED.sub("", page.read_text())):
         flags = set(re.findall(r"--[a-z-]+", code))
         if match := re.match(r"sparring ([a-z][\w-]*)", code):
