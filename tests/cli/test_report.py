@@ -102,9 +102,9 @@ def test_the_page_needs_no_network_fits_a_phone_and_keeps_names_as_text(compared
     assert any(HOSTILE[-9:] in each for each in page.locator(".payoffs th").all_inner_texts())
     assert not tab.scrolls_sideways
 
-    assert page.inner_text(".scene.shown p") == "The start."
+    assert page.inner_text(".frame.shown p") == "The start."
     page.click("#next")
-    assert "is over after 1 step" in page.inner_text(".scene.shown p") and page.is_disabled("#next")
+    assert "is over after 1 step" in page.inner_text(".frame.shown p") and page.is_disabled("#next")
     page.set_viewport_size(DESKTOP)
     assert not tab.scrolls_sideways and not tab.errors
     assert [each for each in tab.requests if not each.startswith("data:")] == [address]

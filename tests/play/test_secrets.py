@@ -11,7 +11,8 @@ from sparring.envs.catalog import make_env, open_game
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import RANDOM, Player
 from sparring.play.live_game import LiveGame
-from sparring.play.rendering import stage
+from sparring.play.opponents import Opponents
+from sparring.play.rendering import renderable
 from sparring.play.terminal import play_in_terminal
 from sparring.play.web.session import PlaySession
 from sparring.rollout.runtime import EnvRuntime
@@ -29,12 +30,13 @@ def coin_game(perfect_information=None, **kwargs):
         workers=0,
         perfect_information=perfect_information,
     )
-    with stage(EnvRuntime(make_env(config), config, BOTS), images=True) as runtime:
+    with renderable(EnvRuntime(make_env(config), config, BOTS), images=True) as runtime:
         yield runtime
 
 
 def sit(runtime, agent, seat=1):
-    return PlaySession("game", runtime, lambda: {"agent": agent}, seat, itertools.count(), 100)
+    opponents = Opponents("random", agent, read_player=None)
+    return PlaySession("game", runtime, opponents, seat, itertools.count(), 100)
 
 
 def press(session, action):

@@ -8,6 +8,7 @@ from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import RANDOM
+from sparring.play.boards import layout_of
 from sparring.play.live_game import LiveGame
 from sparring.play.terminal import _ask, play_in_terminal
 from sparring.rollout.runtime import EnvRuntime
@@ -37,6 +38,17 @@ def test_the_result_is_the_persons_own(rewards, verdict):
     shown = play(Scripted([(0, (0, 0)), (1, rewards)]), "1\n", seat=1)
     assert "obs: [1.]" in shown  # a game without a picture shows its observation
     assert verdict in shown
+
+
+def test_a_king_in_check_is_announced_before_the_person_moves():
+    with EnvRuntime(make_env(EnvConfig(id="pettingzoo:classic/chess-v6", workers=0))) as runtime:
+        game, screen = LiveGame(runtime, RANDOM, 0, 0, 100), io.StringIO()
+        checks = ["r...k...", *["........"] * 3, ".b......", "........", "........", "....K..."]
+        quiet = [row.replace("b", ".") for row in checks]
+        game.picture = lambda _: "\n".join(quiet if game.steps else checks)
+        play_in_terminal(game, io.StringIO("e2e4\nq\n"), screen, layout_of("chess"))
+    first, second = screen.getvalue().split("The agent plays")
+    assert "Check!\nLegal moves" in first and "Check!" not in second
 
 
 def test_the_end_of_input_quits():

@@ -165,7 +165,7 @@ def test_the_slider_and_the_board_agree_after_the_browsers_back(shown):
     shown.goto("about:blank")
     shown.go_back()
     shown.evaluate("new Promise(done => setTimeout(done, 50))")
-    assert shown.inner_text(".scene.shown pre") == f"board {shown.input_value('#step')}"
+    assert shown.inner_text(".frame.shown pre") == f"board {shown.input_value('#step')}"
 
 
 @pytest.fixture

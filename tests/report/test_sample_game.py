@@ -32,6 +32,6 @@ class Secretive(Probe):
 def test_another_seats_view_and_secret_moves_are_not_shown(is_open):
     with EnvRuntime(Secretive(is_open)) as runtime:
         sample = play_sample_game(runtime, Participant("random", "random", "anchor", RANDOM), 10)
-    text = str(sample.scenes)
+    text = str(sample.frames)
     assert "333" in text and "seat 0 plays" in text and "777" not in text
     assert ("seat 1 plays" in text) == is_open

@@ -1,4 +1,4 @@
-"""An ONNX graph that is written as arithmetic."""
+"""Builds an ONNX graph from ordinary arithmetic on `Value`s."""
 
 import dataclasses
 import itertools
@@ -91,7 +91,7 @@ class Graph:
         )
 
     def _constant(self, values: Any) -> str:
-        """Never an input too: some runtimes refuse to feed those, and others ignore the feed."""
+        """Not listed as an input too: some runtimes refuse to feed those, and others ignore it."""
         array = np.asarray(values)
         array = array.astype(np.float32) if array.dtype.kind == "f" else array
         name = next(self._names)

@@ -20,10 +20,12 @@ from sparring.store.formats import VERSIONS
 _ILLEGAL = -1e30
 
 
-def onnx_bytes(policy: Policy, role: Role, about: Mapping[str, Any], noisy: bool = False) -> bytes:
-    """`about` joins the metadata. A `noisy` model samples its continuous actions."""
+def onnx_bytes(
+    policy: Policy, role: Role, metadata: Mapping[str, Any], noisy: bool = False
+) -> bytes:
+    """`metadata` is added to the model's own. A `noisy` model samples its continuous actions."""
     graph, actor, space = Graph(), policy.actor, role.action
-    rows = layers.features(actor.trunk, _observe(graph, policy, role))
+    rows = layers.features(actor.trunk, _add_observation_inputs(graph, policy, role))
     legal = None
     if space.branches:
         meaning = "true for each choice that is allowed, as in probs; one or more in each branch"
@@ -35,9 +37,11 @@ def onnx_bytes(policy: Policy, role: Role, about: Mapping[str, Any], noisy: bool
         rows += recalled
     outputs = layers.dense(actor.head, rows)
     if legal:
-        _choose(graph, space, legal.op("Where", outputs.columns(0, space.choices), _ILLEGAL))
+        _add_discrete_output(
+            graph, space, legal.op("Where", outputs.columns(0, space.choices), _ILLEGAL)
+        )
     if space.bounds:
-        _steer(graph, space, outputs, actor.log_std, noisy)
+        _add_continuous_output(graph, space, outputs, actor.log_std, noisy)
     if actor.cell:
         graph.output("memory_out", memory, [policy.memory_size], "the seat's next memory")
 
@@ -45,7 +49,7 @@ def onnx_bytes(policy: Policy, role: Role, about: Mapping[str, Any], noisy: bool
     model = graph.model(producer_name="sparring", producer_version=version)
     description = {
         "format_version": VERSIONS["onnx"],
-        **about,
+        **metadata,
         "role": role.name,
         "seats": role.seats,
         **graph.ports,
@@ -55,7 +59,7 @@ def onnx_bytes(policy: Policy, role: Role, about: Mapping[str, Any], noisy: bool
     return model.SerializeToString()
 
 
-def _observe(graph: Graph, policy: Policy, role: Role) -> dict[str, Value]:
+def _add_observation_inputs(graph: Graph, policy: Policy, role: Role) -> dict[str, Value]:
     inputs = {}
     for field in role.given:
         meaning, details = "the observation as the game gives it, not normalised", {}
@@ -70,7 +74,7 @@ def _observe(graph: Graph, policy: Policy, role: Role) -> dict[str, Value]:
     return inputs
 
 
-def _choose(graph: Graph, space: ActionSpace, logits: Value) -> None:
+def _add_discrete_output(graph: Graph, space: ActionSpace, logits: Value) -> None:
     probs = joined([branch.op("Softmax", axis=1) for branch in logits.split(*space.branches)])
     starts = [
         start
@@ -89,7 +93,9 @@ def _choose(graph: Graph, space: ActionSpace, logits: Value) -> None:
     graph.output("probs", probs, [space.choices], meaning, branches=branches)
 
 
-def _steer(graph: Graph, space: ActionSpace, outputs: Value, log_std: Any, noisy: bool) -> None:
+def _add_continuous_output(
+    graph: Graph, space: ActionSpace, outputs: Value, log_std: Any, noisy: bool
+) -> None:
     size, squashed = len(space.bounds), log_std is None
     action = outputs.columns(space.choices, space.choices + size)
     if noisy:

@@ -1,4 +1,4 @@
-"""Readying a game for a person: the mode in which a Python game draws itself."""
+"""Turns on a Python game's `render_mode`, so that a person can see it."""
 
 import contextlib
 import os
@@ -10,8 +10,8 @@ from sparring.envs.host.images import image_of
 from sparring.rollout.runtime import EnvRuntime
 
 
-def stage(runtime: EnvRuntime, *, images: bool) -> EnvRuntime:
-    """A new venue, if its game must be told to draw. `LiveGame` decides who may see that."""
+def renderable(runtime: EnvRuntime, *, images: bool) -> EnvRuntime:
+    """A new runtime, if its game needs a `render_mode`. `LiveGame` decides who may see it."""
     if not isinstance(runtime.game, Hosted):
         return runtime
     with contextlib.closing(open_game(runtime.game.config, runtime.game.factory)) as sample:
@@ -27,7 +27,7 @@ def stage(runtime: EnvRuntime, *, images: bool) -> EnvRuntime:
     for mode in modes:
         config = runtime.game.config
         config = config.model_copy(update={"kwargs": {**config.kwargs, "render_mode": mode}})
-        if _draws(game := runtime.game._replace(config=config)):
+        if _can_render(game := runtime.game._replace(config=config)):
             return EnvRuntime(game, bots=runtime.bots, devices=runtime.devices)
     return runtime
 
@@ -37,8 +37,8 @@ def _render_modes(sample: HostEnv, wanted: Sequence[str]) -> list[str]:
     return [mode for mode in wanted if mode in metadata.get("render_modes", ())]
 
 
-def _draws(game: Hosted) -> bool:
-    """A factory may take no `render_mode`, and painting may need a package that is missing."""
+def _can_render(game: Hosted) -> bool:
+    """A factory may take no `render_mode`, and drawing may need a package that is missing."""
     with (
         contextlib.suppress(Exception),
         contextlib.closing(open_game(game.config, game.factory)) as sample,

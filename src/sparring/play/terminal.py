@@ -4,29 +4,35 @@ import time
 from typing import TextIO
 
 from sparring.core.text import wrapped, write_lines
+from sparring.play.boards import Layout, read_board
 from sparring.play.live_game import CHANCE, LiveGame, Move
-from sparring.play.narration import HIDDEN_MOVES, HIDDEN_PICTURE, observation_text, result
+from sparring.play.messages import HIDDEN_MOVES, HIDDEN_PICTURE, observation_text, result_text
+from sparring.play.rules import checked_king
 
 _QUIT = ("q", "quit", "exit")
 _PAUSE = 0.1  # seconds between the steps of a game that is only watched
 
 
-def play_in_terminal(game: LiveGame, keyboard: TextIO | None, screen: TextIO) -> None:
+def play_in_terminal(
+    game: LiveGame, keyboard: TextIO | None, screen: TextIO, layout: Layout | None = None
+) -> None:
     seat = game.person or 0
     if game.person is None:
         write_lines(["This game has one seat, so you watch the agent play."], screen)
     else:
         write_lines([f"You have seat {seat} of {game.spec.seats}; seat 0 is the first."], screen)
-    waits = game.hides_moves
-    for note in [HIDDEN_MOVES] * waits + [HIDDEN_PICTURE] * game.hides_picture:
+    moves_are_hidden = game.hides_moves
+    for note in [HIDDEN_MOVES] * moves_are_hidden + [HIDDEN_PICTURE] * game.hides_picture:
         write_lines(wrapped(note, 78), screen)
-    write_lines([_told(game, move) for move in game.history()], screen)
+    write_lines([_move_text(game, move) for move in game.history()], screen)
     while not game.is_over:
         action: int | None = 0
         moves = game.legal_moves()
         if moves or game.person is None:
             write_lines(_board(game, seat), screen)
         if moves:
+            if layout and _is_check(game, seat, layout):
+                write_lines(["Check!"], screen)
             action = _ask(moves, keyboard, screen)
         elif game.person is None and screen.isatty():
             time.sleep(_PAUSE)
@@ -34,16 +40,18 @@ def play_in_terminal(game: LiveGame, keyboard: TextIO | None, screen: TextIO) ->
             write_lines(["You left the game."], screen)
             return
         seen = game.step(action)
-        if not waits:
-            write_lines([_told(game, move) for move in seen], screen)
-    if waits:
-        write_lines(["", "The moves:", *(_told(game, move) for move in game.history())], screen)
+        if not moves_are_hidden:
+            write_lines([_move_text(game, move) for move in seen], screen)
+    if moves_are_hidden:
+        write_lines(
+            ["", "The moves:", *(_move_text(game, move) for move in game.history())], screen
+        )
     write_lines(
-        [*_board(game, seat), *filter(None, [game.end_reason()]), result(game, seat)], screen
+        [*_board(game, seat), *filter(None, [game.end_reason()]), result_text(game, seat)], screen
     )
 
 
-def _told(game: LiveGame, move: Move) -> str:
+def _move_text(game: LiveGame, move: Move) -> str:
     if move.seat == CHANCE:
         return f"Chance: {move.name}."
     if move.seat == game.person:
@@ -58,6 +66,12 @@ def _board(game: LiveGame, seat: int) -> list[str]:
     return ["", *picture.splitlines()]
 
 
+def _is_check(game: LiveGame, seat: int, layout: Layout) -> bool:
+    choices = game.spec.role_of(seat).action.choices
+    board = read_board(layout, game.picture(seat) or "", seat, choices)
+    return board is not None and checked_king(board, seat) is not None
+
+
 def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int | None:
     """None if the person quits."""
     listed = "Legal moves: " + " ".join(moves.values())
@@ -69,7 +83,7 @@ def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int 
             write_lines([line.strip()], screen)  # in place of the terminal's echo
         if (action := _move_named(line, moves)) is not None:
             return action
-        typed = _folded(line)
+        typed = _normalised(line)
         if not line or typed in _QUIT:
             return None
         if typed:
@@ -78,14 +92,16 @@ def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int 
 
 def _move_named(typed: str, moves: dict[int, str]) -> int | None:
     """Case and spaces count only where they tell two moves apart, as in bxc3 and Bxc3."""
-    alike = [action for action, name in moves.items() if _folded(name) == _folded(typed)]
+    alike = [action for action, name in moves.items() if _normalised(name) == _normalised(typed)]
     if not alike:  # a remark may be left out, as in "Pass (fold)"
         short = {action: name.partition(" (")[0] for action, name in moves.items()}
-        alike = [action for action, name in short.items() if _folded(name) == _folded(typed)]
+        alike = [
+            action for action, name in short.items() if _normalised(name) == _normalised(typed)
+        ]
     if len(alike) > 1:
         alike = [action for action in alike if moves[action].split() == typed.split()]
     return alike[0] if alike else None
 
 
-def _folded(text: str) -> str:
+def _normalised(text: str) -> str:
     return "".join(text.split()).casefold()

@@ -1,4 +1,4 @@
-"""Where a report goes. It replaces nothing but an earlier report, and no other run's own."""
+"""Where a report is written. It replaces only an earlier report, and never another run's."""
 
 import os
 import re

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sparring.core.text import counted, duration
-from sparring.report.canvas import colour
 from sparring.report.labels import shortened
 from sparring.report.markup import Html, tag
+from sparring.report.plotting import colour
 from sparring.report.records import RunRecord
 from sparring.report.standings import Standings
 from sparring.report.verdict import Verdict
@@ -14,7 +14,7 @@ from sparring.report.verdict import Verdict
 def page_header(runs: Sequence[RunRecord], standings: Standings | None, verdict: Verdict) -> Html:
     return tag(
         "header",
-        tag("p", f"Sparring report · {runs[0].game}", class_="kicker"),
+        tag("p", f"Sparring report · {runs[0].game}", class_="subtitle"),
         tag("h1", verdict.headline),
         tag("p", " ".join(verdict.findings), class_="findings"),
         (tag("p", warning, class_="warning") for warning in verdict.warnings),

@@ -27,9 +27,9 @@ def shortened(names: Sequence[str]) -> list[str]:
     return [f"{each} ({at})" if counts[each] > 1 else each for at, each in enumerate(labels, 1)]
 
 
-def player_labels(runs: Sequence[RunRecord], field: Sequence[Participant]) -> list[str]:
+def player_labels(runs: Sequence[RunRecord], participants: Sequence[Participant]) -> list[str]:
     of_run = shortened([run.label for run in runs])
-    anchors = iter(shortened([each.label for each in field if each.run is None]))
+    anchors = iter(shortened([each.label for each in participants if each.run is None]))
 
     def label(player: Participant) -> str:
         if player.run is None:
@@ -37,7 +37,7 @@ def player_labels(runs: Sequence[RunRecord], field: Sequence[Participant]) -> li
         whole = runs[player.run].label
         return player.label.replace(whole, of_run[player.run], 1) if runs[1:] else player.label
 
-    return list(map(label, field))
+    return list(map(label, participants))
 
 
 def _shared(lists: list[list[str]]) -> int:

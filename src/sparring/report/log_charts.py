@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from sparring.report import canvas
-from sparring.report.canvas import BLUES, MEDIUM, SMALL
+from sparring.report import plotting
 from sparring.report.markup import Html
+from sparring.report.plotting import BLUES, MEDIUM, SMALL
 from sparring.report.records import Curve, RunRecord, dotted
 
 _CELLS = 80  # along each side of the opponents' chart
@@ -35,25 +35,25 @@ def curves(runs: Sequence[RunRecord]) -> dict[str, dict[int, Curve]]:
 
 
 def curve_chart(name: str, by_run: dict[int, Curve]) -> Html:
-    axes = canvas.over_steps(SMALL)
+    axes = plotting.step_axes(SMALL)
     for index, curve in by_run.items():
-        canvas.plot(axes, *canvas.thinned(curve), index, linewidth=1.3)
-    return canvas.image(axes, f"{name} over time")
+        plotting.plot(axes, *plotting.downsampled(curve), index, linewidth=1.3)
+    return plotting.image(axes, f"{name} over time")
 
 
 def speed_chart(runs: Sequence[RunRecord]) -> Html:
-    axes = canvas.over_steps(MEDIUM, "steps a second")
+    axes = plotting.step_axes(MEDIUM, "steps a second")
     for index, run in enumerate(runs):
-        steps, seconds = canvas.thinned(run.curve("seconds"))
+        steps, seconds = plotting.downsampled(run.curve("seconds"))
         spent = np.diff(seconds, prepend=0)
         speed = np.diff(steps, prepend=0) / np.where(spent > 0, spent, np.nan)
-        canvas.plot(axes, steps, speed, index)
+        plotting.plot(axes, steps, speed, index)
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(EngFormatter(sep=""))
-    return canvas.image(axes, "Speed over time")
+    return plotting.image(axes, "Speed over time")
 
 
-def meetings(run: RunRecord) -> np.ndarray:
+def opponent_results(run: RunRecord) -> np.ndarray:
     """A row of (steps, snapshot, games, score or return) for each opponent of each line."""
     rows = [
         (line["steps"], int(snapshot), result["games"], result.get("mean_return", result["score"]))
@@ -63,8 +63,8 @@ def meetings(run: RunRecord) -> np.ndarray:
     return np.array(rows, float).reshape(-1, 4)
 
 
-def opponents_chart(met: np.ndarray) -> Html:
-    steps, snapshots, games, _ = met.T
+def opponents_chart(results: np.ndarray) -> Html:
+    steps, snapshots, games, _ = results.T
     ends = np.unique(steps)
     ends = ends[np.linspace(0, len(ends) - 1, min(len(ends), _CELLS)).round().astype(int)]
     height = -(-(int(snapshots.max()) + 1) // _CELLS)
@@ -72,22 +72,22 @@ def opponents_chart(met: np.ndarray) -> Html:
     edges = (np.append(0, ends) + 0.5, np.arange(0, snapshots.max() + height + 1, height) - 0.5)
     counts = np.histogram2d(steps, snapshots, edges, weights=games)[0].T
     shares = np.ma.masked_equal(counts / np.maximum(counts.sum(0), 1), 0)
-    axes = canvas.over_steps(MEDIUM, "snapshot")
+    axes = plotting.step_axes(MEDIUM, "snapshot")
     axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     mesh = axes.pcolormesh(*edges, shares, cmap=BLUES, norm=PowerNorm(0.6, 0), rasterized=True)
     bar = axes.figure.colorbar(mesh, aspect=24, pad=0.02, format=PercentFormatter(1, decimals=0))
     bar.ax.spines[:].set_visible(False)
-    return canvas.image(axes, "Each snapshot's share of the games against the league, over time")
+    return plotting.image(axes, "Each snapshot's share of the games against the league, over time")
 
 
-def results_chart(met: np.ndarray, run: int, measure: str) -> Html:
-    rounds = itertools.groupby(met.tolist(), key=lambda row: row[0])
+def results_chart(results: np.ndarray, run: int, measure: str) -> Html:
+    rounds = itertools.groupby(results.tolist(), key=lambda row: row[0])
     curve = []
     for steps, rows in rounds:
         _, _, games, scores = np.array(list(rows)).T
         curve.append((steps, np.average(scores, weights=games)))
-    axes = canvas.over_steps(MEDIUM, measure)
-    canvas.plot(axes, *canvas.thinned(curve), run)
+    axes = plotting.step_axes(MEDIUM, measure)
+    plotting.plot(axes, *plotting.downsampled(curve), run)
     if measure == "score":
         axes.set_ylim(0, 1)
-    return canvas.image(axes, f"The learner's {measure} in the league, over time")
+    return plotting.image(axes, f"The learner's {measure} in the league, over time")

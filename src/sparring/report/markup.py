@@ -1,4 +1,4 @@
-"""HTML in which every string is text, unless it was built here."""
+"""Builds HTML. Every string is escaped, unless it is already `Html`."""
 
 import html
 from collections.abc import Iterable

@@ -1,13 +1,13 @@
-// Shows one scene of the replay at a time. Without a script, all of them are listed.
+// Shows one frame of the replay at a time. Without a script, all of them are listed.
 const replay = document.getElementById("replay");
 if (replay) {
-  const scenes = [...replay.querySelectorAll(".scene")];
+  const frames = [...replay.querySelectorAll(".frame")];
   const [back, slider, next] = replay.querySelector("nav").children;
   const show = (step) => {
     slider.value = step;
-    scenes.forEach((scene, at) => scene.classList.toggle("shown", at === slider.valueAsNumber));
+    frames.forEach((frame, at) => frame.classList.toggle("shown", at === slider.valueAsNumber));
     back.disabled = slider.valueAsNumber === 0;
-    next.disabled = slider.valueAsNumber === scenes.length - 1;
+    next.disabled = slider.valueAsNumber === frames.length - 1;
   };
   slider.addEventListener("input", () => show(slider.valueAsNumber));
   back.addEventListener("click", () => show(slider.valueAsNumber - 1));

@@ -6,8 +6,7 @@ import importlib.resources
 from collections.abc import Iterable, Iterator, Sequence
 
 from sparring.core.text import counted
-from sparring.report import canvas, log_charts
-from sparring.report import lineage_charts as family_charts
+from sparring.report import lineage_charts, log_charts, plotting
 from sparring.report.header import legend, page_header
 from sparring.report.labels import player_labels, shortened
 from sparring.report.markup import Html, tag
@@ -22,7 +21,7 @@ from sparring.report.verdict import Verdict
 
 _MOST_CURVES = 48
 _MOST_IN_HALF = 9  # players, for the payoff table to fit beside the chart
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_CONTENT_SECURITY_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verdict) -> str:
@@ -30,7 +29,7 @@ def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verd
     files = importlib.resources.files(__package__)
     style, script = (Html((files / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"{_POLICY}; script-src 'sha256-{digest}'"
+    policy = f"{_CONTENT_SECURITY_POLICY}; script-src 'sha256-{digest}'"
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -39,11 +38,11 @@ def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verd
         tag("title", f"{', '.join(run.label for run in runs)}: Sparring report"),
         tag("style", style),
     )
-    with canvas.styled():
+    with plotting.styled():
         sections = [
             _section("Strength", _strength(runs, standings)),
-            _section("Whom the learner played", _opponents(runs, standings)),
-            _section("Family tree and settings", _families(runs)),
+            _section("Opponents in training", _opponents(runs, standings)),
+            _section("Family tree and settings", _lineages(runs)),
             _section("Losses and other metrics", _losses(runs), legend(runs)),
             _section("Speed and play", [_speed(runs), *([_sample_game(sample)] if sample else [])]),
             _section("Config", [_card(*config_tables(runs), size="whole")]),
@@ -53,10 +52,10 @@ def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verd
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
-def _section(title: str, cards: Iterable[Html], key: str = "") -> Html:
+def _section(title: str, cards: Iterable[Html], run_legend: str = "") -> Html:
     cards = list(cards)
     grid = tag("div", cards, class_="cards")
-    return tag("section", tag("h2", title), key, grid) if cards else Html()
+    return tag("section", tag("h2", title), run_legend, grid) if cards else Html()
 
 
 def _card(title: str, content: Html, caption: str = "", size: str = "half") -> Html:
@@ -79,7 +78,7 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
     if standings.spec.is_scored:
         logged = ""
     elif standings.spec.seats > 1:
-        logged = "It is with the player's own copies. Dotted: in training, with its partners."
+        logged = "Each plays with copies of itself. Dotted: with its partners in training."
     yield _card(
         f"{standings.measure.capitalize()} over time",
         chart,
@@ -102,7 +101,7 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
         result = "score" if standings.by_rating else "net return"
         among = "against" if len(spec.sides) == 2 else "among copies of"
         title = "Who beats whom"
-        caption = f"The row's {result} {among} the column, over {games}. Blue is above par."
+        caption = f"The row's {result} {among} the column, over {games}. Blue is better than even."
     else:
         title = "Cross-play"
         caption = f"The row's mean return with the column in the other seats, over {games}."
@@ -114,33 +113,33 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
 def _opponents(runs: Sequence[RunRecord], standings: Standings | None) -> Iterator[Html]:
     alone = []
     for index, run in enumerate(runs):
-        if not len(met := log_charts.meetings(run)):
+        if not len(results := log_charts.opponent_results(run)):
             alone.append(run.label)
             continue
         names = [f"Snapshot {each} is {name}." for each, name in run.included.items()]
         caption = " ".join(["Each snapshot's share of the games against the league.", *names[:8]])
-        yield _card(_titled("Snapshots", run, runs), log_charts.opponents_chart(met), caption)
-        results = (each for line in run.metrics for each in line["opponents"].values())
-        measure = "return" if "mean_return" in next(results) else "score"
+        yield _card(_titled("Snapshots", run, runs), log_charts.opponents_chart(results), caption)
+        first = next(each for line in run.metrics for each in line["opponents"].values())
+        measure = "return" if "mean_return" in first else "score"
         if measure == "return" or run.curve("rating"):  # a cooperative game's scores mean nothing
-            chart = log_charts.results_chart(met, index, measure)
+            chart = log_charts.results_chart(results, index, measure)
             yield _card(_titled("Results", run, runs), chart, f"Its mean {measure} in those games.")
     if alone and (not standings or standings.spec.seats > 1):
         text = f"{', '.join(alone)} finished no game against a snapshot, only against itself."
         yield _card("Self-play", tag("p", text), size="whole")
 
 
-def _families(runs: Sequence[RunRecord]) -> Iterator[Html]:
+def _lineages(runs: Sequence[RunRecord]) -> Iterator[Html]:
     for run in runs:
-        if not (family := family_charts.stints(run)):
+        if not (lineage := lineage_charts.segments(run)):
             continue
         caption = "A branch is a member that copied another. Orange leads to the run's best."
-        tree = family_charts.family_chart(family)
+        tree = lineage_charts.lineage_chart(lineage)
         yield _card(_titled("Members", run, runs), tree, caption, "half first")
-        best = family_charts.best_settings(family)
-        for name in family[0].record.settings:
+        best = lineage_charts.best_settings(lineage)
+        for name in lineage[0].record.settings:
             scale = str(run.settings.get(f"population.search.{name}.scale"))
-            chart = family_charts.setting_chart(family, name, scale)
+            chart = lineage_charts.setting_chart(lineage, name, scale)
             caption = f"{run.best_title.capitalize()}: {setting_text(best[name])}" if best else ""
             yield _card(_titled(name, run, runs), chart, caption, "quarter")
 
@@ -159,15 +158,15 @@ def _speed(runs: Sequence[RunRecord]) -> Html:
 
 
 def _sample_game(sample: SampleGame) -> Html:
-    scenes = [
-        tag("div", tag("pre", scene.picture), tag("p", scene.caption), class_="scene")
-        for scene in sample.scenes
+    frames = [
+        tag("div", tag("pre", frame.picture), tag("p", frame.caption), class_="frame")
+        for frame in sample.frames
     ]
-    slider = {"max": len(scenes) - 1, "value": 0, "autocomplete": "off", "aria_label": "step"}
+    slider = {"max": len(frames) - 1, "value": 0, "autocomplete": "off", "aria_label": "step"}
     controls = [
         tag("button", "Back", id="back"),
         tag("input", type="range", id="step", **slider),
         tag("button", "Next", id="next"),
     ]
-    content = tag("div", tag("div", scenes, class_="stage"), tag("nav", controls), id="replay")
+    content = tag("div", tag("div", frames, class_="frames"), tag("nav", controls), id="replay")
     return _card("One game", content, f"Played by {sample.agent.name}, as seen from seat 0.")

@@ -1,4 +1,4 @@
-"""What a run has left on disk. Nothing here takes a lock or writes, as the run may be training."""
+"""A run's files, as the report reads them. The run may be training, so nothing locks or writes."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -101,7 +101,7 @@ class RunRecord:
         return "the best member" if self.champion is None else "the champion"
 
     def latest(self, key: str) -> float:
-        """Its `steps` or `seconds` so far."""
+        """The run's `steps` or `seconds` so far."""
         return self.metrics[-1][key] if self.metrics else 0
 
     def curve(self, key: str) -> Curve:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from sparring.report.labels import shortened
-from sparring.report.lineage_charts import best_settings, stints
+from sparring.report.lineage_charts import best_settings, segments
 from sparring.report.markup import Html, table, tag
 from sparring.report.records import RunRecord
 
@@ -22,9 +22,9 @@ def config_tables(runs: Sequence[RunRecord]) -> tuple[str, Html]:
 
 
 def used_settings(run: RunRecord) -> dict[str, str]:
-    """config.yaml, less the learner's values that a search or a schedule replaced."""
+    """config.yaml, with a note in place of each value that a search or a schedule replaced."""
     texts = {key: _text(value) for key, value in run.settings.items()}
-    best = best_settings(stints(run))
+    best = best_settings(segments(run))
     for key in run.settings:
         name = key.removeprefix("learner.")
         if f"population.search.{name}.low" in run.settings:
@@ -36,7 +36,7 @@ def used_settings(run: RunRecord) -> dict[str, str]:
 
 
 def setting_text(value: float) -> str:
-    """Three digits that matter, which near 1 are those of the gap to it."""
+    """Three significant digits. Near 1 they are those of 1 - value, as in 0.99873."""
     return f"{1 - float(f'{1 - value:.3g}'):.10g}" if 0.9 < value < 1 else f"{value:.3g}"
 
 

@@ -4,21 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.report import canvas
-from sparring.report.canvas import LARGE, MUTED, colour
+from sparring.report import plotting
 from sparring.report.labels import player_labels
 from sparring.report.markup import Html
+from sparring.report.plotting import LARGE, MUTED, colour
 from sparring.report.records import Curve, Line, RunRecord
 from sparring.report.standings import Standings
 
 
 def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Html:
     label, logs = _logged(runs)
-    axes = canvas.over_steps(LARGE, standings.axis if standings else label)
+    axes = plotting.step_axes(LARGE, standings.axis if standings else label)
     for index, logged in enumerate(logs):
-        # Ratings made in training had other rivals, and perhaps another mode of play.
+        # Ratings made in training used other opponents, and perhaps greedy play.
         if not standings or not standings.spec.is_scored:
-            axes.plot(*canvas.thinned(logged), ":", color=colour(index), linewidth=1.1, alpha=0.7)
+            axes.plot(
+                *plotting.downsampled(logged), ":", color=colour(index), linewidth=1.1, alpha=0.7
+            )
         if not standings:
             continue
         places = standings.of_run(index)
@@ -47,7 +49,7 @@ def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Ht
                 horizontalalignment="right",
                 color=MUTED,
             )
-    return canvas.image(axes, "Strength over time")
+    return plotting.image(axes, "Strength over time")
 
 
 def _logged(runs: Sequence[RunRecord]) -> tuple[str, list[Curve]]:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.ticker import EngFormatter
 
 from sparring.core.text import amount, number
-from sparring.report.canvas import colour
 from sparring.report.markup import Html, table, tag
 from sparring.report.participants import Participant
+from sparring.report.plotting import colour
 from sparring.report.standings import Standings
 
 _STEPS = EngFormatter(sep="")
@@ -39,18 +39,18 @@ def ranking_table(standings: Standings, labels: Sequence[str]) -> Html:
 def payoff_table(standings: Standings, labels: Sequence[str]) -> Html:
     """Every cell has its number, and a tooltip with both players' whole names."""
     field, means = standings.field, standings.table.means
-    depths = _depths(standings)
+    shades = _shades(standings)
     link = "against" if standings.spec.is_scored else "with"
 
     def cell(row: int, column: int) -> Html:
-        mean, depth = means[row, column], depths[row, column]
+        mean, shade = means[row, column], shades[row, column]
         text = number(mean, "z.2f") if standings.by_rating else amount(mean)
-        ink = "above" if depth > 0 else "below"
+        colour_name = "above" if shade > 0 else "below"
         return tag(
             "td",
             text,
             title=f"{field[row].name} {link} {field[column].name}: {text}",
-            style=f"background: rgb(var(--{ink}) / {0.6 * abs(depth):.2f})",
+            style=f"background: rgb(var(--{colour_name}) / {0.6 * abs(shade):.2f})",
         )
 
     names = [_player(each, labels[at], " ★" * each.leads_run) for at, each in enumerate(field)]
@@ -63,7 +63,7 @@ def payoff_table(standings: Standings, labels: Sequence[str]) -> Html:
     return tag("div", grid, class_="scrolls", tabindex=0)
 
 
-def _depths(standings: Standings) -> np.ndarray:
+def _shades(standings: Standings) -> np.ndarray:
     """Each cell's shade, from -1 to 1."""
     means, par = standings.table.means, standings.par
     if not standings.spec.is_scored:

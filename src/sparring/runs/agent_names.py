@@ -124,18 +124,22 @@ def read_agent(name: str | os.PathLike[str], spec: EnvSpec | None = None) -> Sav
     return agent
 
 
-def warn_of_outdated_levels(folder: RunFolder) -> None:
+def outdated_levels_warning(folder: RunFolder) -> str | None:
     """If the run has levels, and its best agent is no longer the one that they were made from."""
     try:
         if not folder.levels.exists() or are_made_from(folder, _best_agent(folder)):
-            return
+            return None
     except UsageError:  # levels can be shipped without the league, and then nothing is newer
-        return
-    message = (
+        return None
+    return (
         f"The levels of {folder.path} are out of date: it has trained on since they were measured, "
         f"and they still play as they did then. To renew them, run: {renewal_command(folder)}"
     )
-    warnings.warn(message, SparringWarning, stacklevel=2)
+
+
+def warn_of_outdated_levels(folder: RunFolder) -> None:
+    if message := outdated_levels_warning(folder):
+        warnings.warn(message, SparringWarning, stacklevel=2)
 
 
 def game_title(config: EnvConfig) -> str:

@@ -36,18 +36,18 @@ class Client:
     def state(self):
         return self.ask("GET", "/state")[1]
 
-    def order(self, path, **fields):
+    def post(self, path, **fields):
         return self.ask("POST", path, json.dumps({"turn": self.state["turn"], **fields}))
 
     def new(self, seat, level=None):
-        status, state = self.order("/new", seat=seat, level=level or self.state["levels"][0])
+        status, state = self.post("/new", seat=seat, level=level or self.state["levels"][0])
         assert status == 200, state
         return state
 
     def step(self):
         """The person's first legal move, or else the agent's."""
         legal = self.state["legal"]
-        status, state = self.order("/move", action=legal[0]["action"] if legal else None)
+        status, state = self.post("/move", action=legal[0]["action"] if legal else None)
         assert status == 200, state
         return state
 

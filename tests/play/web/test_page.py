@@ -112,9 +112,9 @@ def set_up(client, moves, seat=0):
     game._keep(game._tables._replace(players=players * 0 + 1))  # every seat takes what is typed
     for name in moves.split():
         (mover,) = game._now.movers[0].seat.tolist()
-        named = {session._spot(game.steps, a, n).name: a for a, n in game._legal(mover).items()}
+        named = {session._locate(game.steps, a, n).name: a for a, n in game._legal(mover).items()}
         game.step(named[name])
-        session._look()
+        session._refresh()
     game._keep(game._tables._replace(players=players))
 
 
@@ -141,11 +141,14 @@ def test_the_game_goes_on_after_a_dropped_connection(tab, client, whose, arrives
     page, dropped = tab.page, []
 
     def drop_once(route):
-        if dropped or (route.request.post_data_json["action"] is None) != (whose == "agent"):
+        is_agents_turn = not client.state["legal"]
+        if dropped or is_agents_turn != (whose == "agent"):
             route.continue_()
-        else:
-            dropped.append(route.fetch() if arrives else None)
-            route.abort("connectionreset")
+            return
+        dropped.append(route.request.url)
+        if arrives:  # the server gets the same move, and the page never hears of it
+            assert client.post("/move", action=None if is_agents_turn else 4)[0] == 200
+        route.abort("connectionreset")
 
     page.route("**/move", drop_once)
     page.goto(client.url)
@@ -172,8 +175,26 @@ def test_a_level_that_is_made_meanwhile_appears_and_takes_over_when_chosen(tab, 
         expect(page.locator("#game")).to_contain_text("easy level")
         page.locator(OPEN).first.click()
         settle(page, 4)
+        expect(page.locator("#warning")).to_be_empty()
         shown = [each["probability"] for each in client.state["moves"][3]["options"]]
     assert shown == pytest.approx([1 / 6] * 6, abs=0.01)
+
+
+def test_a_level_that_is_out_of_date_says_so_while_it_plays(tab, tmp_path):
+    run, page = stored_run(tmp_path / "run"), tab.page
+    former = read_agent(run)
+    weights = dict.fromkeys(LEVELS, former.policy_spec.zeros())
+    details = [{"level": level, "temperature": 1.0} for level in LEVELS]
+    write_levels(RunFolder(run), former.policy_spec, weights, {"levels": details})
+    with pytest.warns(UserWarning, match="out of date"), serving(f"{run}@easy") as client:
+        page.goto(client.url)
+        expect(page.locator("#warning")).to_contain_text(f"sparring levels {run}")
+    with pytest.warns(UserWarning, match="out of date"), serving(run) as client:
+        page.goto(client.url)
+        settle(page, 0)
+        expect(page.locator("#warning")).to_be_empty()
+        page.locator("#level").select_option("hard level")
+        expect(page.locator("#warning")).to_contain_text("out of date")
 
 
 def test_a_second_enter_never_folds_and_never_starts_a_new_game(tab):

@@ -92,18 +92,18 @@ def test_of_many_copies_of_one_move_exactly_one_is_played(client):
 
 
 def test_no_move_is_taken_out_of_turn_on_a_taken_square_or_after_the_end(client):
-    client.order("/move", action=4)
-    assert client.order("/move", action=0)[1] == {"error": "It is not your turn."}
+    client.post("/move", action=4)
+    assert client.post("/move", action=0)[1] == {"error": "It is not your turn."}
     client.step()
-    assert client.order("/move", action=4)[1] == {"error": "That move is not legal here."}
+    assert client.post("/move", action=4)[1] == {"error": "That move is not legal here."}
     while not (state := client.step())["result"]:
         pass
     assert state["legal"] == []
-    assert "game is over" in client.order("/move", action=None)[1]["error"]
+    assert "game is over" in client.post("/move", action=None)[1]["error"]
 
 
 def test_the_probabilities_are_the_agents_own(client, run):
-    client.order("/move", action=1)
+    client.post("/move", action=1)
     reply = client.step()["moves"][-1]
     obs = np.zeros((1, 3, 3, 2), bool)
     obs[0, 0, 1, 1] = True
@@ -159,7 +159,7 @@ def test_a_game_that_only_paints_is_shown_as_its_picture():
 def test_a_bot_that_fails_stops_the_server_with_its_error(tmp_path):
     (tmp_path / "bots.py").write_text("def bad(obs, legal):\n    return 1 / 0\n")
     with serving(f"{tmp_path}/bots.py:bad", "openspiel:tic_tac_toe", seat=1) as client:
-        status, answer = client.order("/move", action=None)
+        status, answer = client.post("/move", action=None)
         assert status == 500 and "ZeroDivisionError" in answer["error"]
         assert isinstance(client.command.exception(60), GameError)
 

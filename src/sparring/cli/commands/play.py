@@ -1,11 +1,10 @@
 """`play`."""
 
 import contextlib
-import functools
 import itertools
 import secrets
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -14,17 +13,17 @@ from sparring.cli.agents import find_game, read_entrants, was_rated_greedy
 from sparring.cli.flags import read_flag
 from sparring.cli.output import print_lines
 from sparring.config.schema import Seed
-from sparring.core.errors import SparringError, UsageError
+from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.core.text import counted, printable
+from sparring.core.text import counted
 from sparring.evaluation.arena import Player
+from sparring.play.boards import layout_of
 from sparring.play.live_game import LiveGame
-from sparring.play.rendering import stage
+from sparring.play.opponents import Opponents
+from sparring.play.rendering import renderable
 from sparring.play.terminal import play_in_terminal
 from sparring.play.web.server import PlayServer
 from sparring.play.web.session import PlaySession
-from sparring.runs.agent_names import names_run, split_name
-from sparring.runs.levels import LEVELS
 
 Seat = Annotated[int, Field(ge=0)]
 Port = Annotated[int, Field(ge=0, le=65535)]
@@ -54,20 +53,20 @@ def play(
         agent = _agent(name, spec, greedy)
         if sys.stderr.isatty():
             print("Compiling the game.", file=sys.stderr)
-        with stage(game.runtime, images=web) as runtime:
+        with renderable(game.runtime, images=web) as runtime:
             if server is None:
                 live = LiveGame(runtime, agent, person, chosen_seed, game.max_steps)
-                play_in_terminal(live, sys.stdin, sys.stdout)
+                play_in_terminal(live, sys.stdin, sys.stdout, layout_of(game.id))
                 return
             seeds = (each % _SEEDS for each in itertools.count(chosen_seed))
-            agents = _opponents(name, agent, spec)
-            session = PlaySession(game.id, runtime, agents, person, seeds, game.max_steps)
+            opponents = Opponents(name, agent, lambda level: _agent(level, spec, None))
+            session = PlaySession(game.id, runtime, opponents, person, seeds, game.max_steps)
             print_lines([f"Open {server.url} to play. Ctrl-C stops the server."])
             server.serve(session)
 
 
 def _person(seat: int, seats: int, game: str) -> int | None:
-    """None in a game of one seat, which is watched."""
+    """The person's seat. None in a one-player game, which they only watch."""
     if seat >= seats:
         choice = "Leave it out" if seats == 1 else f"Choose from 0 to {seats - 1}"
         raise UsageError(
@@ -81,27 +80,3 @@ def _agent(name: str, spec: EnvSpec, greedy: bool | None) -> Player:
     if len(agents) != 1:
         raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
     return agents[0].player
-
-
-def _opponents(name: str, agent: Player, spec: EnvSpec) -> Callable[[], dict[str, Player]]:
-    """The agent and its run's levels, which are read again whenever they have been measured."""
-    named = {printable(name): agent}
-    if not names_run(name):
-        return lambda: named
-    folder = split_name(name)[0]
-
-    @functools.lru_cache(maxsize=1)
-    def levels(written: int) -> dict[str, Player]:
-        found = {}
-        for level in LEVELS:
-            with contextlib.suppress(SparringError):
-                found[f"{level} level"] = _agent(f"{folder.path}@{level}", spec, None)
-        return found
-
-    def opponents() -> dict[str, Player]:
-        try:
-            return named | levels(folder.levels.stat().st_mtime_ns)
-        except OSError:
-            return named
-
-    return opponents

@@ -1,1 +1,1 @@
-"""Playing in a browser: a sitting of games, the server in front of it, and the page."""
+"""Playing in a browser: the session, its HTTP server, and the page."""

@@ -1,4 +1,4 @@
-"""The page and its private routes, on loopback, for whoever has the printed address."""
+"""Serves the page and its JSON routes on loopback, to whoever has the printed address."""
 
 import contextlib
 import json
@@ -16,13 +16,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sparring.core.errors import SparringError, UsageError
-from sparring.play.web.session import PlaySession, Refusal
+from sparring.play.web.session import PlaySession, RequestError
 
 HOST = "127.0.0.1"
 MOST_BYTES = 8192  # of a request's body, whose longest part is the name of a folder
 
 _MOST_READS = 1024
-_OPEN = "Open the whole address that sparring play printed."
+_USE_FULL_URL = "Open the whole address that sparring play printed."
 _FILES = {
     "/": ("index.html", "text/html"),
     "/play.css": ("play.css", "text/css"),
@@ -42,16 +42,16 @@ _HEADERS = {
 }
 
 
-class _Order(BaseModel):
+class _Request(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
     turn: str
 
 
-class _Move(_Order):
+class _Move(_Request):
     action: int | None
 
 
-class _Switch(_Order):
+class _Switch(_Request):
     level: str
 
 
@@ -59,19 +59,19 @@ class _New(_Switch):
     seat: int | None
 
 
-_ORDERS: dict[str, tuple[type[_Order], Callable[..., None]]] = {
+_POST_ROUTES: dict[str, tuple[type[_Request], Callable[..., None]]] = {
     "/move": (_Move, PlaySession.move),
     "/new": (_New, PlaySession.new),
     "/switch": (_Switch, PlaySession.switch),
 }
-_READINGS: dict[str, Callable[[PlaySession], Any]] = {
+_GET_ROUTES: dict[str, Callable[[PlaySession], Any]] = {
     "/state": PlaySession.state,
     "/levels": PlaySession.levels,
 }
 
 
 class PlayServer(socketserver.ThreadingTCPServer):
-    """It takes its port at once, so that one in use is refused before a game is compiled."""
+    """Binds its port at once, so that a port in use is reported before the game compiles."""
 
     daemon_threads = True  # a browser keeps idle connections open
     allow_reuse_address = sys.platform != "win32"  # where that would share a port in use
@@ -92,17 +92,17 @@ class PlayServer(socketserver.ThreadingTCPServer):
         self.url = f"http://{HOST}:{port}/{self.token}/"
         self.hosts = [name if port == 80 else f"{name}:{port}" for name in (HOST, "localhost")]
         self.lock = threading.Lock()
-        self.fault: Exception | None = None
+        self.error: Exception | None = None
 
     def serve(self, session: PlaySession) -> None:
         """Until `shutdown`, or until the game or its bot fails, whose error is then raised."""
         self.session = session
         self.serve_forever(0.1)
-        if self.fault:
-            raise self.fault
+        if self.error:
+            raise self.error
 
     def shutdown_request(self, request: Any) -> None:
-        """Closing on a body that was refused unread would reset the line, and lose the answer."""
+        """Drain any unread body first: closing would reset the connection and lose the response."""
         with contextlib.suppress(OSError):
             request.shutdown(socket.SHUT_WR)
             request.settimeout(1)
@@ -123,25 +123,25 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         try:
             path = self._route()
-            if path in _READINGS:
+            if path in _GET_ROUTES:
                 with self.server.lock:
-                    state = _READINGS[path](self.server.session)
+                    state = _GET_ROUTES[path](self.server.session)
                 self._send_json(HTTPStatus.OK, state)
             elif path in _FILES:
                 name, kind = _FILES[path]
                 file = resources.files(__package__) / "page" / name
                 self._send(HTTPStatus.OK, kind, file.read_bytes())
             else:
-                raise Refusal(HTTPStatus.NOT_FOUND, f"Nothing is here. {_OPEN}")
-        except Refusal as refusal:
-            self.send_error(refusal.status, str(refusal))
+                raise RequestError(HTTPStatus.NOT_FOUND, f"Nothing is here. {_USE_FULL_URL}")
+        except RequestError as error:
+            self.send_error(error.status, str(error))
 
     def do_POST(self) -> None:
         try:
-            state = self._obey(self._route(), self._body())
-        except Refusal as refusal:
-            self.send_error(refusal.status, str(refusal))
-            if refusal.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+            state = self._post(self._route(), self._body())
+        except RequestError as error:
+            self.send_error(error.status, str(error))
+            if error.status == HTTPStatus.INTERNAL_SERVER_ERROR:
                 self.server.shutdown()
         else:
             self._send_json(HTTPStatus.OK, state)
@@ -153,51 +153,55 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def _route(self) -> str:
-        """The path after the token. No refusal may quote the token."""
+        """The path after the token. No error message may quote the token."""
         # Another site's page has another Origin, or by DNS rebinding another Host.
         host = self.headers.get("Host", "").lower()
         if host not in self.server.hosts:
-            raise Refusal(HTTPStatus.FORBIDDEN, f"That is not this server. {_OPEN}")
+            raise RequestError(HTTPStatus.FORBIDDEN, f"That is not this server. {_USE_FULL_URL}")
         if self.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            raise Refusal(HTTPStatus.FORBIDDEN, "Requests from other sites are refused.")
+            raise RequestError(HTTPStatus.FORBIDDEN, "Requests from other sites are refused.")
         token, slash, rest = self.path.partition("?")[0].removeprefix("/").partition("/")
         if not (slash and secrets.compare_digest(token.encode(), self.server.token.encode())):
-            raise Refusal(HTTPStatus.FORBIDDEN, f"The address lacks this server's token. {_OPEN}")
+            raise RequestError(
+                HTTPStatus.FORBIDDEN, f"The address lacks this server's token. {_USE_FULL_URL}"
+            )
         return slash + rest
 
     def _body(self) -> bytes:
         length = self.headers.get("Content-Length", "")
         if not (length.isascii() and length.isdecimal()):
-            raise Refusal(HTTPStatus.LENGTH_REQUIRED, "The request needs a Content-Length.")
+            raise RequestError(HTTPStatus.LENGTH_REQUIRED, "The request needs a Content-Length.")
         if len(length) > 9 or int(length) > MOST_BYTES:
-            raise Refusal(
+            raise RequestError(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request has at most {MOST_BYTES} bytes."
             )
         return self.rfile.read(int(length))
 
-    def _obey(self, path: str, body: bytes) -> dict[str, Any]:
-        if path not in _ORDERS:
-            raise Refusal(HTTPStatus.NOT_FOUND, "Nothing can be posted here.")
+    def _post(self, path: str, body: bytes) -> dict[str, Any]:
+        if path not in _POST_ROUTES:
+            raise RequestError(HTTPStatus.NOT_FOUND, "Nothing can be posted here.")
         # No other site's form can send this type, and its scripts would have to ask first.
         if self.headers.get_content_type() != "application/json":
-            raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
-        form, obey = _ORDERS[path]
+            raise RequestError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send application/json.")
+        schema, handler = _POST_ROUTES[path]
         try:
-            order = form.model_validate_json(body)
+            request = schema.model_validate_json(body)
         except ValidationError as error:
             first = error.errors()[0]
             cause = ": ".join([*map(str, first["loc"]), first["msg"]])
-            raise Refusal(HTTPStatus.BAD_REQUEST, f"The request is malformed. {cause}.") from None
+            raise RequestError(
+                HTTPStatus.BAD_REQUEST, f"The request is malformed. {cause}."
+            ) from None
         with self.server.lock:
             try:
-                obey(self.server.session, **order.model_dump())
+                handler(self.server.session, **request.model_dump())
                 return self.server.session.state()
-            except Refusal:
+            except RequestError:
                 raise
             except Exception as error:
-                self.server.fault = self.server.fault or error
+                self.server.error = self.server.error or error
                 cause = str(error) if isinstance(error, SparringError) else "See the terminal."
-                raise Refusal(
+                raise RequestError(
                     HTTPStatus.INTERNAL_SERVER_ERROR, f"The game has stopped. {cause}"
                 ) from None
 

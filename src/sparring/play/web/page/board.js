@@ -1,4 +1,4 @@
-// The board: a button for each cell. They last from move to move, so the keyboard keeps its place.
+// The board: a button for each cell. The buttons are reused, so keyboard focus survives a move.
 
 import { button, element, percent } from "./dom.js";
 import { chessPiece, ownerOf } from "./pieces.js";
@@ -10,15 +10,15 @@ const LEAST_SHOWN = 0.03;
 export class Board {
   // `onPress` gets the moves that a click stands for (several where a pawn promotes), or why none.
   constructor(root, onPress) {
-    Object.assign(this, { root, onPress, shape: null, cells: [], lifted: null });
-    root.addEventListener("keydown", (event) => this.steer(event));
-    root.addEventListener("focusin", (event) => this.aim(event.target));
-    root.addEventListener("pointerover", (event) => this.aim(event.target.closest("button")));
-    root.addEventListener("pointerleave", () => this.aim(null));
+    Object.assign(this, { root, onPress, shape: null, cells: [], selected: null });
+    root.addEventListener("keydown", (event) => this.onArrowKey(event));
+    root.addEventListener("focusin", (event) => this.preview(event.target));
+    root.addEventListener("pointerover", (event) => this.preview(event.target.closest("button")));
+    root.addEventListener("pointerleave", () => this.preview(null));
   }
 
   show(state, shares) {
-    if (state.turn !== this.state?.turn) this.lifted = null;
+    if (state.turn !== this.state?.turn) this.selected = null;
     Object.assign(this, { state, shares, board: state.board });
     this.root.hidden = !this.board;
     if (!this.board) return;
@@ -26,8 +26,8 @@ export class Board {
     if (shape !== this.shape) this.build();
     this.shape = shape;
     this.root.dataset.mover = state.seat;
-    this.cells.forEach((cell, index) => this.paint(cell, index, shares[index] ?? 0));
-    this.aim(this.aimedFrom);
+    this.cells.forEach((cell, index) => this.drawCell(cell, index, shares[index] ?? 0));
+    this.preview(this.previewedFrom);
   }
 
   build() {
@@ -51,7 +51,7 @@ export class Board {
     this.makeTabStop(Math.floor(rows.length / 2) * columns.length + Math.floor(columns.length / 2));
   }
 
-  paint(cell, index, share) {
+  drawCell(cell, index, share) {
     const { layout, columns, rows, cells, colours, check } = this.board;
     const { glyph, kind } = chessPiece(cells[index]);
     const seat = ownerOf(this.board, index) ?? "";
@@ -66,7 +66,7 @@ export class Board {
     cell.classList.toggle("target", this.movesTo(index).length > 0);
     cell.classList.toggle("checked", index === check);
     cell.classList.toggle("winning", this.state.result?.cells.includes(index) ?? false);
-    cell.classList.toggle("lifted", index === this.lifted);
+    cell.classList.toggle("selected", index === this.selected);
     cell.classList.toggle("last", this.state.moves.at(-1)?.cells.includes(index) ?? false);
   }
 
@@ -74,7 +74,7 @@ export class Board {
     const width = this.board.columns.length;
     return this.state.legal.filter(({ cells }) => {
       if (this.board.layout === "drop") return cells[0] % width === index % width;
-      return cells.at(-1) === index && (cells.length === 1 || cells[0] === this.lifted);
+      return cells.at(-1) === index && (cells.length === 1 || cells[0] === this.selected);
     });
   }
 
@@ -88,22 +88,22 @@ export class Board {
     let reason = "";
     if (!moves.length) {
       const canMove = this.movesFrom(index).length > 0;
-      if (!canMove) reason = whyNot(this.state, index, this.lifted);
-      this.lifted = canMove && index !== this.lifted ? index : null;
+      if (!canMove) reason = whyNot(this.state, index, this.selected);
+      this.selected = canMove && index !== this.selected ? index : null;
       this.show(this.state, this.shares);
     }
     this.onPress(moves, reason);
   }
 
   // Marks where a piece would land if this cell were pressed.
-  aim(from) {
-    this.aimedFrom = from;
+  preview(from) {
+    this.previewedFrom = from;
     const index = this.cells.indexOf(from);
     const landing = index < 0 ? null : this.movesTo(index)[0]?.cells.at(-1);
-    this.cells.forEach((cell, at) => cell.classList.toggle("aimed", at === landing));
+    this.cells.forEach((cell, at) => cell.classList.toggle("preview", at === landing));
   }
 
-  steer(event) {
+  onArrowKey(event) {
     const isTransposed = getComputedStyle(this.root.firstChild).transform !== "none";
     const arrow = ARROWS[event.key] ?? [];
     const [down, across] = isTransposed ? [arrow[1], arrow[0]] : arrow;

@@ -3,22 +3,22 @@
 export const byId = (id) => document.getElementById(id);
 
 export function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
+  const created = document.createElement(tag);
+  created.className = className;
+  created.append(...children);
+  return created;
 }
 
 export function button(className, onPress, ...children) {
-  const made = element("button", className, ...children);
-  made.type = "button";
+  const created = element("button", className, ...children);
+  created.type = "button";
   // The second click of a double click would be a second move.
-  made.addEventListener("click", (event) => event.detail === 2 || onPress());
-  return made;
+  created.addEventListener("click", (event) => event.detail === 2 || onPress());
+  return created;
 }
 
-// Makes a list of buttons anew. The keyboard stays on the one with the same `value`, never on
-// another that took its place. Returns false if it had to be dropped.
+// Replaces a list of buttons. Focus stays on the one with the same `value`, never on another that
+// took its place. Returns false if the focus was lost.
 export function refill(list, children) {
   const focused = list.contains(document.activeElement) ? document.activeElement : null;
   list.replaceChildren(...children);

@@ -1,4 +1,4 @@
-// A board's cell is a full stop, a seat's number, or a chess letter.
+// A board's cell is "." if empty, a seat's number, or a chess letter.
 
 const CHESS = { k: "♚ king", q: "♛ queen", r: "♜ rook", b: "♝ bishop", n: "♞ knight", p: "♟ pawn" };
 

@@ -5,67 +5,67 @@ import { button, byId, element, percent, refill } from "./dom.js";
 import { chessPiece } from "./pieces.js";
 
 const PAUSE_MS = { reply: 300, watchedBoard: 600, watched: 40, retry: 1000, levels: 2000 };
-const PATIENCE_MS = 15000;
-const [LOST, STALE, ILLEGAL] = [0, 409, 422];
-const GONE = "The server does not answer. Trying again. If it was stopped, run sparring play again.";
-const MISSED = "The connection is back, but that did not arrive. Try it again.";
-const PROMOTIONS = "qrbn";
-const LONGEST_NAME = 26; // that the narrowest list of agents can show
+const TIMEOUT_MS = 15000;
+const [NO_RESPONSE, STALE, ILLEGAL] = [0, 409, 422];
+const NO_SERVER = "The server does not answer. Trying again. If it was stopped, run sparring play again.";
+const NOT_RECEIVED = "The connection is back, but that did not arrive. Try it again.";
+const PROMOTION_ORDER = "qrbn";
+const LONGEST_NAME = 26; // characters that fit in the list of agents on a phone
 
 let state = null;
-let studied = null; // the number of the move whose probabilities are shown; null for the latest
-let offered = []; // promotions, which one click on the board could not tell apart
+let selectedMove = null; // the number of the move whose probabilities show; null for the latest
+let promotions = []; // the moves to choose among after a click that promotes a pawn
 let isPaused = false;
 let timer = null;
 let pending = null; // the request under way
 
 const board = new Board(byId("board"), (moves, reason) => {
-  const rank = (move) => PROMOTIONS.indexOf(move.name.at(-1));
-  offered = moves.length > 1 ? moves.toSorted((a, b) => rank(a) - rank(b)) : [];
+  const rank = (move) => PROMOTION_ORDER.indexOf(move.name.at(-1));
+  promotions = moves.length > 1 ? moves.toSorted((a, b) => rank(a) - rank(b)) : [];
   showHeadline(reason);
   if (moves.length === 1) play(moves[0].action);
   else showLegal();
-  if (offered.length) byId("legal").firstChild.focus();
+  if (promotions.length) byId("legal").firstChild.focus();
 });
 
-async function ask(path, order) {
-  const post = order && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(order) };
+async function request(path, body) {
+  const post = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   try {
-    const response = await fetch(path, { ...post, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(path, { ...post, signal: AbortSignal.timeout(TIMEOUT_MS) });
     return [response.status, await response.json()];
   } catch {
-    return [LOST, { error: GONE }];
+    return [NO_RESPONSE, { error: NO_SERVER }];
   }
 }
 
-// An order is sent only once. After a failure, the state tells whether it arrived.
-async function exchange(path, order) {
-  let [status, answer] = await ask(path, order && { turn: state.turn, ...order });
+// A POST is sent only once. After a failure, the state tells whether it arrived.
+async function requestAndSync(path, body) {
+  let [status, answer] = await request(path, body && { turn: state.turn, ...body });
   showProblem(answer.error);
-  if (status === STALE || status === ILLEGAL) [status, answer] = await ask("state");
-  while (status === LOST) {
+  if (status === STALE || status === ILLEGAL) [status, answer] = await request("state");
+  while (status === NO_RESPONSE) {
     await new Promise((wake) => setTimeout(wake, PAUSE_MS.retry));
-    [status, answer] = await ask("state");
-    const wasMissed = order && order.action !== null && answer.turn === state.turn;
-    showProblem(answer.error ?? (wasMissed && answer.level === state.level ? MISSED : ""));
+    [status, answer] = await request("state");
+    const wasMissed = body && body.action !== null && answer.turn === state.turn;
+    showProblem(answer.error ?? (wasMissed && answer.level === state.level ? NOT_RECEIVED : ""));
   }
   if (!answer.error) receive(answer);
 }
 
-function send(path, order) {
+function send(path, body) {
   clearTimeout(timer);
-  pending = exchange(path, order).finally(() => (pending = null));
+  pending = requestAndSync(path, body).finally(() => (pending = null));
   return pending;
 }
 
-async function sendInTurn(path, order) {
+async function sendWhenIdle(path, body) {
   while (pending) await pending;
-  if (state) await send(path, order);
+  if (state) await send(path, body);
 }
 
 // Levels can be made while the server runs.
 async function watchLevels() {
-  const [, levels] = state && !document.hidden ? await ask("levels") : [];
+  const [, levels] = state && !document.hidden ? await request("levels") : [];
   if (Array.isArray(levels)) showLevels(levels);
   setTimeout(watchLevels, PAUSE_MS.levels);
 }
@@ -76,17 +76,17 @@ function play(action) {
 
 function receive(next) {
   const isNewSeat = state?.seat !== next.seat;
-  [state, studied, offered] = [next, null, []];
+  [state, selectedMove, promotions] = [next, null, []];
   if (isNewSeat) showSeats();
   showLevels(state.levels);
   if (!byId("level").dataset.choosing) byId("level").value = state.level;
   byId("game").textContent = `${state.game} · ${state.level}`;
   document.title = `${state.game} · Sparring`;
   show();
-  goOn();
+  scheduleAgentMove();
 }
 
-function goOn() {
+function scheduleAgentMove() {
   clearTimeout(timer);
   if (state.result || state.legal.length || isPaused) return;
   const pace = state.seat !== null ? "reply" : state.board ? "watchedBoard" : "watched";
@@ -99,7 +99,7 @@ function show() {
   showText();
   byId("image").hidden = !state.image;
   if (state.image) byId("image").src = `data:image/png;base64,${state.image}`;
-  const move = state.moves.findLast((each) => (studied ? each.number === studied : each.options.length));
+  const move = state.moves.findLast((each) => (selectedMove ? each.number === selectedMove : each.options.length));
   // On any later position, the probabilities would seem to belong to other moves.
   const isOverlaid = byId("overlay").checked && move && move === state.moves.at(-1);
   board.show(state, isOverlaid ? state.board?.shares : {});
@@ -140,25 +140,26 @@ function showLevels(levels) {
   list.value = state.level;
 }
 
-// `objection` takes the place of the detail, so that the board does not move under the pointer.
-function showHeadline(objection = "") {
+// `rejection` takes the place of the detail, so that the board does not move under the pointer.
+function showHeadline(rejection = "") {
   const isWatching = state.seat === null;
   const waiting = !isWatching ? "The agent's move" : isPaused ? "Paused" : "Watching";
   const check = (state.board?.check ?? null) === null ? "" : ". Check!";
   byId("status").textContent = state.result?.verdict ?? (state.legal.length ? "Your move" : waiting) + check;
-  byId("detail").textContent = objection || (state.result?.detail ?? (isWatching ? "" : situation()));
-  byId("detail").classList.toggle("objection", Boolean(objection));
+  byId("detail").textContent = rejection || (state.result?.detail ?? (isWatching ? "" : statusDetail()));
+  byId("detail").classList.toggle("rejection", Boolean(rejection));
+  byId("warning").textContent = state.warning ?? "";
   byId("notes").textContent = state.notes.join(" ");
   byId("piece").hidden = isWatching || !state.board;
   byId("piece").dataset.seat = state.seat;
   byId("pause").hidden = !isWatching || !!state.result;
-  byId("pause").textContent = isPaused ? "Go on" : "Pause";
+  byId("pause").textContent = isPaused ? "Resume" : "Pause";
 }
 
-function situation() {
+function statusDetail() {
   const { seat, legal } = state;
   const { layout, cells, colours } = state.board ?? {};
-  if (offered.length) return "Choose the piece that your pawn becomes.";
+  if (promotions.length) return "Choose the piece that your pawn becomes.";
   if (legal.length && legal.every((move) => /^pass(\(\d\))?$/.test(move.name))) return "You have no move, so you must pass.";
   const count = (mark) => cells.split(mark).length - 1;
   return [
@@ -172,17 +173,17 @@ function situation() {
 // What the agent and chance have done since the person's last move.
 function latestEvents() {
   const since = state.moves.slice(state.moves.findLastIndex((move) => move.seat === state.seat) + 1);
-  const told = ({ seat, name }) => {
+  const describe = ({ seat, name }) => {
     if (seat === null) return `Chance: ${name}.`;
     if (state.board?.layout === "discs" && name === "pass") return "The agent had no move, and passed.";
     return state.seats.length > 2 ? `Seat ${seat} played ${name}.` : `The agent played ${name}.`;
   };
-  return since.slice(-3).map(told);
+  return since.slice(-3).map(describe);
 }
 
 function showLegal() {
   const list = byId("legal");
-  const moves = [...offered, ...state.legal.filter((move) => !move.cells.length)];
+  const moves = [...promotions, ...state.legal.filter((move) => !move.cells.length)];
   // Without a board, the buttons stay through the agent's turn, and so does the keyboard.
   if (!moves.length && !state.board && !state.result && state.seat !== null) {
     for (const each of list.children) each.ariaDisabled = "true";
@@ -191,8 +192,8 @@ function showLegal() {
   const entry = (move) => {
     const { glyph, kind } = chessPiece(move.name.at(-1) ?? "");
     const press = () => state.legal.includes(move) && play(move.action);
-    const made = button("", press, offered.includes(move) ? `${glyph} ${kind}` : move.name);
-    return Object.assign(made, { value: move.name });
+    const item = button("", press, promotions.includes(move) ? `${glyph} ${kind}` : move.name);
+    return Object.assign(item, { value: move.name });
   };
   if (!refill(list, moves.map(entry))) focusGame();
 }
@@ -212,14 +213,14 @@ function showOptions(move) {
   };
   byId("options").replaceChildren(...(move?.options ?? []).map(bar));
   byId("about").textContent = aboutOptions(move);
-  byId("overlay-label").hidden = !state.board || state.manner === "bot";
+  byId("overlay-label").hidden = !state.board || state.playStyle === "bot";
 }
 
 function aboutOptions(move) {
-  if (state.manner === "bot") return "A scripted bot has none.";
-  if (state.hasSecrets) return "They could give away what it knows, so they appear when the game ends.";
+  if (state.playStyle === "bot") return "A scripted bot has none.";
+  if (state.hidesProbabilities) return "They could give away what it knows, so they appear when the game ends.";
   if (!move) return "They appear once it has chosen from a list of moves.";
-  return `At move ${move.number}. ${state.manner === "greedy" ? "It plays the likeliest." : "It samples from these."}`;
+  return `At move ${move.number}. ${state.playStyle === "greedy" ? "It plays the likeliest." : "It samples from these."}`;
 }
 
 function showMoves(shown) {
@@ -228,31 +229,31 @@ function showMoves(shown) {
     chip.dataset.seat = move.seat;
     const who = move.seat === null ? "Chance" : move.seat === state.seat ? "You" : `Seat ${move.seat}`;
     const parts = [state.board ? chip : element("span", "who", state.isSolo && move.seat !== null ? `${move.number}.` : `${who}:`), move.name];
-    const study = () => {
-      studied = move.number;
+    const select = () => {
+      selectedMove = move.number;
       show();
     };
-    const made = move.options.length ? button("move", study, ...parts) : element("span", "move", ...parts);
-    made.value = move.number;
-    made.title = `Move ${move.number}: ${who}`;
-    if (move === shown) made.ariaCurrent = "true";
-    return element("li", "", made);
+    const item = move.options.length ? button("move", select, ...parts) : element("span", "move", ...parts);
+    item.value = move.number;
+    item.title = `Move ${move.number}: ${who}`;
+    if (move === shown) item.ariaCurrent = "true";
+    return element("li", "", item);
   };
   const list = byId("moves");
   refill(list, state.moves.map(entry));
-  if (!studied) list.scrollTop = list.scrollHeight;
+  if (!selectedMove) list.scrollTop = list.scrollHeight;
 }
 
 byId("setup").addEventListener("submit", async (event) => {
   event.preventDefault();
   const [seat, level] = [byId("seat").value, byId("level").value];
   isPaused = false;
-  await sendInTurn("new", { seat: seat === "" ? null : Number(seat), level });
+  await sendWhenIdle("new", { seat: seat === "" ? null : Number(seat), level });
   if (state && document.activeElement === byId("new")) focusGame();
 });
 byId("level").addEventListener("change", async ({ target }) => {
   const level = (target.dataset.choosing = target.value);
-  await sendInTurn("switch", { level });
+  await sendWhenIdle("switch", { level });
   if (target.dataset.choosing !== level) return;
   delete target.dataset.choosing;
   target.value = state.level;
@@ -260,7 +261,7 @@ byId("level").addEventListener("change", async ({ target }) => {
 byId("pause").addEventListener("click", () => {
   isPaused = !isPaused;
   showHeadline();
-  goOn();
+  scheduleAgentMove();
 });
 byId("overlay").addEventListener("change", show);
 send("state").then(watchLevels);

@@ -1,4 +1,4 @@
-"""A live game in words, for the terminal and the browser alike."""
+"""What the terminal, the browser and the report say about a game."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,8 @@ from sparring.rollout.seating import scores
 
 HIDDEN_MOVES = "The agent's moves may be secret, so they appear when the game ends."
 HIDDEN_PICTURE = (
-    "The game's own picture may show secrets, so you get your observation. If it hides nothing, "
-    "pass env.perfect_information=true."
+    "The game's own picture may show hidden information, so you see your observation instead. "
+    "If the game hides nothing, pass env.perfect_information=true."
 )
 
 
@@ -27,8 +27,8 @@ def winners(game: LiveGame) -> list[int]:
     return np.flatnonzero(scores(game.spec, game.returns) == 1).tolist()
 
 
-def verdict(game: LiveGame, seat: int, colours: Sequence[str] = ()) -> str | None:
-    """Of a game that is over; None if it was cut off, or where games are not won and lost."""
+def winner_text(game: LiveGame, seat: int, colours: Sequence[str] = ()) -> str | None:
+    """Who won a finished game. None if it was cut off, or is cooperative."""
     if not (game.ended and game.spec.is_scored):
         return None
     won = winners(game)
@@ -45,17 +45,17 @@ def verdict(game: LiveGame, seat: int, colours: Sequence[str] = ()) -> str | Non
     return f"Seats {' and '.join(map(str, won))} win" if won[1:] else f"Seat {won[0]} wins"
 
 
-def ending(game: LiveGame) -> str:
+def ending_text(game: LiveGame) -> str:
     how = "is over" if game.ended else "was cut off"
     return f"The game {how} after {counted(game.steps, 'step')}"
 
 
-def result(game: LiveGame, seat: int) -> str:
+def result_text(game: LiveGame, seat: int) -> str:
     if game.spec.is_scored and not game.ended:
-        return f"{ending(game)}, so it has no result."
-    outcome = verdict(game, seat)
+        return f"{ending_text(game)}, so it has no result."
+    outcome = winner_text(game, seat)
     total = amount(float(game.returns[seat]))
-    return f"{ending(game)}{f'. {outcome}' if outcome else ''}, with a return of {total}."
+    return f"{ending_text(game)}{f'. {outcome}' if outcome else ''}, with a return of {total}."
 
 
 def _field(name: str, array: np.ndarray) -> str:

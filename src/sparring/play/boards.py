@@ -1,4 +1,4 @@
-"""The boards that can be clicked, read from the text that their games draw for a terminal."""
+"""Well-known board games, parsed from the text that they draw for a terminal."""
 
 import re
 import string
@@ -10,7 +10,7 @@ _EMPTY = ".+-"
 
 
 class Layout(NamedTuple):
-    """Unless it is chess or drops discs, actions count the cells along the rows."""
+    """Except in chess and Connect Four, an action is the index of a cell, row by row."""
 
     style: Style
     goal: Literal["line", "path", "discs", "area", "mate"]
@@ -18,18 +18,18 @@ class Layout(NamedTuple):
     first: str = "Xx"  # how the text draws the first seat's pieces
     second: str = "Oo"
     upwards: bool = False  # action 0 is in the bottom row
-    spare: str = "pass"  # the action after the cells
+    extra_move: str = "pass"  # the action after the cells
 
 
-class Spot(NamedTuple):
+class BoardMove(NamedTuple):
     name: str
-    cells: tuple[int, ...]  # to click in turn: none, the target, or the piece and its target
+    cells: tuple[int, ...]  # the cells to click: none, the target, or a piece and its target
 
 
 _DROP = Layout("drop", "line", ("red", "yellow"))
 _MARKS = Layout("marks", "line", ("crosses", "noughts"))
 _DISCS, _STONES = Layout("discs", "discs"), Layout("stones", "area")
-_HEX = Layout("hex", "path", ("red", "blue"), spare="swap")
+_HEX = Layout("hex", "path", ("red", "blue"), extra_move="swap")
 _CHESS = Layout("chess", "mate", ("white", "black"), "PNBRQK", "pnbrqk")
 _LAYOUTS = {
     "chess": _CHESS,
@@ -56,23 +56,23 @@ _LAYOUTS = {
 
 class Board(NamedTuple):
     layout: Layout
-    cells: str  # along the rows from the top: 0 and 1 by seat, a chess letter, or a full stop
+    cells: str  # row by row from the top: the seat "0" or "1", a chess letter, or "." if empty
     columns: list[str]  # their labels
     rows: list[str]
 
-    def spot(self, action: int, name: str) -> Spot:
-        """Where a legal move lands. Its name is the same whichever library has the game."""
+    def locate(self, action: int, name: str) -> BoardMove:
+        """The cells of a legal move, and a name that is the same in every game library."""
         width, height = len(self.columns), len(self.rows)
         if self.layout.style == "chess":
-            return Spot(name, (self._square(name[:2]), self._square(name[2:4])))
+            return BoardMove(name, (self._square(name[:2]), self._square(name[2:4])))
         if self.layout.style == "drop":
             lowest = self.cells[action::width].rindex(".")
-            return Spot(self.columns[action], (lowest * width + action,))
+            return BoardMove(self.columns[action], (lowest * width + action,))
         row, column = divmod(action, width)
         if row >= height:
-            return Spot(self.layout.spare, ())
+            return BoardMove(self.layout.extra_move, ())
         row = height - 1 - row if self.layout.upwards else row
-        return Spot(self.columns[column] + self.rows[row], (row * width + column,))
+        return BoardMove(self.columns[column] + self.rows[row], (row * width + column,))
 
     def _square(self, name: str) -> int:
         return self.rows.index(name[1]) * len(self.columns) + self.columns.index(name[0])
@@ -84,7 +84,7 @@ def layout_of(id: str) -> Layout | None:
 
 
 def read_board(layout: Layout, text: str, seat: int, choices: int) -> Board | None:
-    """From the picture for `seat`. None if parameters have made the game into something else."""
+    """Parse the text drawn for `seat`. None if it does not fit the layout, as in a variant."""
     pieces = re.escape(layout.first + layout.second + _EMPTY)
     found = re.findall(rf"^[ \d]*([{pieces}][{pieces} ]*)\d*$", text, re.MULTILINE)
     lines = [line.replace(" ", "") for line in found]

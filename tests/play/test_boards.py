@@ -6,21 +6,21 @@ import pytest
 from sparring.envs.catalog import make_env, open_game
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import RANDOM
+from sparring.play.boards import layout_of, read_board
 from sparring.play.live_game import LiveGame
-from sparring.play.web.boards import layout_of, read_board
 from sparring.rollout.runtime import EnvRuntime
 
 
-def check_move(before, spot, after, seat):
+def check_move(before, located, after, seat):
     """The cell that stands for a move was empty, and now holds the mover's piece."""
     if before.layout.style == "chess":
-        source, target = spot.cells
+        source, target = located.cells
         assert before.cells[source].isupper() == after.cells[target].isupper() == (seat == 0)
         assert before.cells[source] != "." == after.cells[source]
-    elif spot.cells:
-        assert (before.cells[spot.cells[0]], after.cells[spot.cells[0]]) == (".", str(seat))
+    elif located.cells:
+        assert (before.cells[located.cells[0]], after.cells[located.cells[0]]) == (".", str(seat))
     else:
-        assert spot.name in ("pass", "swap")
+        assert located.name in ("pass", "swap")
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_move_in_a_python_game_lands_on_its_cell(id, kwargs):
         action = int(rng.choice(np.flatnonzero(view.legal)))
         before, name = board(view.seat), game.action_name(view.seat, action)
         moment = game.step({view.seat: action})
-        check_move(before, before.spot(action, name), board(view.seat), view.seat)
+        check_move(before, before.locate(action, name), board(view.seat), view.seat)
         if moment.terminated:
             break
 
@@ -73,9 +73,9 @@ def test_a_move_in_pgx_lands_on_its_cell_and_keeps_its_name(id):
     while not game.is_over:
         earlier, (move,) = boards(), game.step()
         for before, after in zip(earlier, boards(), strict=True):
-            spot = before.spot(move.action, move.name)
-            assert spot.name == move.name
-            check_move(before, spot, after, move.seat)
+            located = before.locate(move.action, move.name)
+            assert located.name == move.name
+            check_move(before, located, after, move.seat)
 
 
 def test_a_game_that_is_no_flat_board_gets_none():

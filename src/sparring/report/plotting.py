@@ -1,4 +1,4 @@
-"""The look of every chart, and its way into the page."""
+"""The Matplotlib style of every chart, and how a chart is embedded in the page."""
 
 import base64
 import contextlib
@@ -16,21 +16,21 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sparring.report.markup import Html, tag
 
-INK, MUTED, ACCENT = "#1d2433", "#667085", "#d9480f"
+TEXT, MUTED, ACCENT = "#1d2433", "#667085", "#d9480f"
 BLUES = LinearSegmentedColormap.from_list("", ["#f1f5fc", "#6b9be3", "#163f87"])
 # In inches. Each is about as wide as a phone, so that its text stays readable there.
 LARGE, MEDIUM, SMALL = (4.6, 3.9), (4.6, 2.8), (2.5, 1.75)
 
 _FAINT = "#e6e9ef"
 _FIRST_COLOURS = ("#2563c9", "#e07b18", "#14967f", "#b5449b", "#7a5bd0", "#8a8f1c")
-_POINTS = 150  # a curve
+_POINTS = 150  # at most, in one curve
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name may hold a $
     "svg.fonttype": "none",
     "svg.hashsalt": "sparring",
     "font.size": 9,
     "font.sans-serif": ["Helvetica Neue", "Arial", "DejaVu Sans"],
-    "text.color": INK,
+    "text.color": TEXT,
     "axes.labelcolor": MUTED,
     "axes.edgecolor": _FAINT,
     "axes.spines.top": False,
@@ -52,7 +52,7 @@ _STYLE: dict[Any, Any] = {
 
 @contextlib.contextmanager
 def styled() -> Iterator[None]:
-    """Wraps all drawing, and sets the user's own matplotlibrc aside."""
+    """Draw all charts inside this. It overrides the user's matplotlibrc."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
         yield
@@ -67,7 +67,7 @@ def new_axes(size: tuple[float, float]) -> Axes:
     return Figure(size, layout="constrained").subplots()
 
 
-def over_steps(size: tuple[float, float], label: str = "") -> Axes:
+def step_axes(size: tuple[float, float], label: str = "") -> Axes:
     axes = new_axes(size)
     axes.xaxis.set_major_locator(MaxNLocator(3 if size == SMALL else 6, integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -82,14 +82,14 @@ def plot(axes: Axes, x: np.ndarray, y: np.ndarray, run: int, **style: Any) -> No
 
 
 def image(axes: Axes, description: str) -> Html:
-    """As an image, whatever text the chart holds can neither run nor load anything."""
+    """In an <img>, text in the chart cannot run scripts or load anything."""
     file = io.BytesIO()
     axes.figure.savefig(file, format="svg", dpi=150, transparent=True, metadata={"Date": None})  # type: ignore[union-attr]
     source = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
     return tag("img", src=source, alt=description)
 
 
-def thinned(points: list[tuple[float, float]]) -> tuple[np.ndarray, np.ndarray]:
+def downsampled(points: list[tuple[float, float]]) -> tuple[np.ndarray, np.ndarray]:
     """The mean at each x, over members; a long curve is averaged down to fewer points."""
     x, y = np.array(points, float).reshape(-1, 2).T
     distinct, rank = np.unique(x, return_inverse=True)

@@ -3,8 +3,8 @@ import random
 import chess
 import pytest
 
-from sparring.play.web.boards import layout_of, read_board
-from sparring.play.web.rules import checked_king, chess_reach, finish
+from sparring.play.boards import layout_of, read_board
+from sparring.play.rules import checked_king, end_reason, plain_chess_moves
 
 
 def board(id, *rows):
@@ -25,7 +25,7 @@ def board(id, *rows):
     ],
 )
 def test_a_result_has_its_line_or_its_count(id, rows, winner, last, text, cells):
-    found = finish(board(id, *rows), winner, [last])
+    found = end_reason(board(id, *rows), winner, [last])
     assert (found.text, list(found.cells)) == (text, cells)
 
 
@@ -38,7 +38,7 @@ def test_check_and_the_moves_that_allow_it_agree_with_python_chess():
             drawn = read_board(layout_of("chess"), str(game)[:: -1 if seat else 1], seat, 0)
 
             def cells(moves, drawn=drawn):
-                return {drawn.spot(0, move.uci()).cells for move in moves}
+                return {drawn.locate(0, move.uci()).cells for move in moves}
 
             king = checked_king(drawn, seat)
             assert (king is not None) == game.is_check()
@@ -49,7 +49,7 @@ def test_check_and_the_moves_that_allow_it_agree_with_python_chess():
                 if not (game.is_castling(move) or game.is_en_passant(move))
                 and not (game.is_zeroing(move) and abs(move.to_square - move.from_square) == 16)
             )
-            assert cells(plain) <= chess_reach(drawn, seat) <= cells(game.pseudo_legal_moves)
+            assert cells(plain) <= plain_chess_moves(drawn, seat) <= cells(game.pseudo_legal_moves)
             checks += game.is_check()
             game.push(rng.choice(list(game.legal_moves)))
     assert checks

@@ -1,45 +1,45 @@
-"""What can be read off a board: a check, the winning line, the count."""
+"""What a board shows: a king in check, the winning line, the final count."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sparring.play.web.boards import Board
+from sparring.play.boards import Board
 
 Steps = Sequence[tuple[int, int]]  # down and across
 
 _SIDES = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _CORNERS = ((1, 1), (1, -1), (-1, -1), (-1, 1))
 _HEX = (*_SIDES, (-1, 1), (1, -1))
-_LEAPS = tuple((a, b) for a in (-2, -1, 1, 2) for b in (-2, -1, 1, 2) if abs(a) != abs(b))
-_CHESS = {"r": _SIDES, "b": _CORNERS, "q": _SIDES + _CORNERS, "k": _SIDES + _CORNERS, "n": _LEAPS}
+_KNIGHT = tuple((a, b) for a in (-2, -1, 1, 2) for b in (-2, -1, 1, 2) if abs(a) != abs(b))
+_CHESS = {"r": _SIDES, "b": _CORNERS, "q": _SIDES + _CORNERS, "k": _SIDES + _CORNERS, "n": _KNIGHT}
 
 
-class Finish(NamedTuple):
+class EndReason(NamedTuple):
     text: str | None = None
     cells: Sequence[int] = ()  # of the winning line
 
 
-def finish(board: Board, winner: int | None, last: Sequence[int]) -> Finish:
-    """Of a game that has ended with a move on the cells `last`."""
+def end_reason(board: Board, winner: int | None, last: Sequence[int]) -> EndReason:
+    """Why the game ended. `last` holds the cells of its last move."""
     goal, mark = board.layout.goal, str(winner)
     if goal in ("discs", "area"):
         cells = board.cells if goal == "discs" else _with_territory(board)
         unit = "discs" if goal == "discs" else "points of area"
-        return Finish(f"Black has {cells.count('0')} {unit}, and white {cells.count('1')}.")
+        return EndReason(f"Black has {cells.count('0')} {unit}, and white {cells.count('1')}.")
     if goal == "line" and winner is None and "." not in board.cells:
-        return Finish("The board is full.")
+        return EndReason("The board is full.")
     if goal == "line" and last and board.cells[last[-1]] == mark:
         line = max((_line(board, last[-1], *step) for step in _SIDES[:2] + _CORNERS[:2]), key=len)
-        return Finish(f"{len(line)} in a row.", sorted(line))
+        return EndReason(f"{len(line)} in a row.", sorted(line))
     if goal == "path" and winner is not None:
-        return Finish(
+        return EndReason(
             f"The two {board.layout.colours[winner]} sides are joined.", _path(board, winner)
         )
-    return Finish()
+    return EndReason()
 
 
 def checked_king(board: Board, viewer: int) -> int | None:
-    """Its cell. Only the side that is to move can be in check."""
+    """The cell of the king that is in check, if any."""
     if board.layout.style != "chess":
         return None
     for source, piece in enumerate(board.cells):
@@ -49,8 +49,8 @@ def checked_king(board: Board, viewer: int) -> int | None:
     return None
 
 
-def chess_reach(board: Board, viewer: int) -> set[tuple[int, int]]:
-    """The viewer's plain moves, whether or not they leave the king in check."""
+def plain_chess_moves(board: Board, viewer: int) -> set[tuple[int, int]]:
+    """The viewer's moves, even those that leave the king in check. Special moves are left out."""
     cells, moves = board.cells, set()
     own = board.layout.second if viewer else board.layout.first
     for source in (at for at, piece in enumerate(cells) if piece in own):
