@@ -1,4 +1,8 @@
-"""Batches, replay and their files, in NumPy. Importing this imports no JAX."""
+"""Batches, replay buffers and their files, in NumPy. This package does not import JAX.
+
+Any function that takes a batch also takes a mapping from names to arrays. A `seed` is an integer or
+a NumPy generator.
+"""
 
 from sparring.data import keys
 from sparring.data.accumulator import Accumulator

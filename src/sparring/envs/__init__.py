@@ -1,4 +1,4 @@
-"""The environment contract, and one adapter a library. A game in JAX subclasses `Env`."""
+"""The interface of a game written in JAX, which subclasses `Env`."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""Tuning a population's settings while it trains."""
+"""Evolvers that tune a population's settings while it trains."""
 
 from sparring.evolve.cso import CSO
 from sparring.evolve.pbt import PBT

@@ -1,4 +1,4 @@
-"""Snapshots on disk, results against them, and whom to play next."""
+"""A league of snapshots on disk, for a training loop in any framework."""
 
 from sparring.league.league import League
 from sparring.league.nash import nash_mixture

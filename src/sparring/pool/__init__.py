@@ -1,4 +1,4 @@
-"""Opponents and partners on the device."""
+"""A pool of opponents or partners on the device, for a training loop in JAX."""
 
 from sparring.pool.pool import Pool
 
