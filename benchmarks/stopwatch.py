@@ -7,26 +7,28 @@ import time
 from unittest import mock
 
 from sparring.store.lines import Lines
-from sparring.training import loop
 from sparring.training.device.engine import Engine
 from sparring.training.loop import Loop
 from sparring.training.opponents.matchmaker import Matchmaker
-from sparring.training.run import Run
+from sparring.training.opponents.nash_table import NashTable
+from sparring.training.opponents.turns import Turns
+from sparring.training.seed_run import SeedRun
+from sparring.training.selection.champion import Final
 from sparring.training.selection.evaluator import Evaluator
 
 TRAINING = "the training program"
 # A call's time goes to the innermost of these.
 PARTS = {
     TRAINING: [(Engine, "train")],
-    "evaluation": [(Evaluator, "measure"), (Evaluator, "review")],
-    "the final": [(loop, "select_best")],
+    "evaluation": [(Evaluator, "measure"), (NashTable, "update")],
+    "the final": [(Final, "play")],
     "snapshots": [(Matchmaker, "add")],
     "opponents and transfers": [
-        (Loop, "_draw_opponents"),
+        (Turns, "draw_opponents"),
         (Engine, "_inputs"),
         (Engine, "policies"),
     ],
-    "logging": [(Run, "_log"), (Lines, "append")],
+    "logging": [(SeedRun, "record_results"), (SeedRun, "log"), (Lines, "append")],
     "checkpoints": [(Loop, "save")],
     "the rest": [(Loop, "begin"), (Loop, "train")],
 }

@@ -71,7 +71,7 @@ def compared(cli, finished, stopped, tmp_path_factory):
 
 
 def test_a_nash_run_draws_a_mixture_of_its_table_and_resumes_exactly(finished, stopped, tmp_path):
-    table = read_meta(runs.checkpoints(stopped)[-1], "checkpoint")["evaluation"]["nash"]["ids"]
+    table = read_meta(runs.checkpoints(stopped)[-1], "checkpoint")["nash"]["ids"]
     chances = League(stopped / "league").probabilities()
     assert {each for each in chances if chances[each]} <= set(table) < set(chances)
     runs.assert_same_run(finished, runs.resume(shutil.copytree(stopped, tmp_path / "moved")))

@@ -14,13 +14,10 @@ from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, read_version, write_tensors
 from sparring.runs.migration import from_version_1
 from sparring.runs.replay_chunks import Chunks, chunks_in, with_empty_replay
+from sparring.runs.clock import Clock
 from sparring.runs.folder import CHECKPOINT_FILE
 
 KEPT = 2
-
-
-class _Clock(BaseModel):
-    round: Count
 
 
 class _Logs(BaseModel):
@@ -36,7 +33,7 @@ class _Ring(BaseModel):
 class _Description(BaseModel):
     """What every checkpoint says. The run's parts check their own entries as they are restored."""
 
-    clock: _Clock
+    clock: Clock
     snapshots: list[Count]
     champion: Count | None
     fixed: dict[str, Any]
@@ -53,7 +50,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def round(self) -> int:
-        return self.meta["clock"]["round"]
+        return Clock(**self.meta["clock"]).round
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -75,7 +72,7 @@ class Checkpoints:
 
     def readable(self, warn: Callable[[str], None]) -> list[Checkpoint]:
         """Newest first. Empty if the run stopped before it wrote any."""
-        found, without_replay, faults = [], [], []
+        found, without_replay, errors = [], [], []
         for path in reversed(self._paths()):
             try:
                 _, arrays, meta = read_checkpoint(path)
@@ -84,9 +81,9 @@ class Checkpoints:
                     replay = self._chunks.read(meta.get("replay", {}))
                 found.append(Checkpoint(path, arrays | replay, meta))
             except DamagedFileError as error:
-                faults.append(str(error))
-        if faults and not without_replay:
-            raise DamagedFileError("\n".join([*faults, "No checkpoint is left to resume from."]))
+                errors.append(str(error))
+        if errors and not without_replay:
+            raise DamagedFileError("\n".join([*errors, "No checkpoint is left to resume from."]))
         self._chunks_needed = {each.path: chunks_in(each.meta.get("replay", {})) for each in found}
         loss = ""
         if without_replay and not found:  # they share a damaged chunk; the weights are still good
@@ -94,8 +91,8 @@ class Checkpoints:
             with reading(path):
                 found = [Checkpoint(path, with_empty_replay(arrays, meta["replay"]), meta)]
             loss = " with an empty replay"
-        for fault in dict.fromkeys(faults):
-            warn(f"{fault} Resuming from {found[0].path.name}{loss}.")
+        for message in dict.fromkeys(errors):
+            warn(f"{message} Resuming from {found[0].path.name}{loss}.")
         self._needs = {each.path: each.meta["snapshots"] for each in found}
         return found
 

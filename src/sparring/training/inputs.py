@@ -8,7 +8,7 @@ from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.runs.agent_names import RANDOM, names_run, read_agent, read_agents, require_fit
 from sparring.training.device.member import learners_functions
-from sparring.training.experience import read_experience
+from sparring.training.replay_from import read_experience
 
 
 class RunInputs(NamedTuple):

@@ -11,8 +11,8 @@ from sparring.config.schema import Minutes, Steps
 from sparring.core.errors import UsageError
 from sparring.runs.agent_names import names_run, split_name
 from sparring.runs.checkpoints import Checkpoints
+from sparring.runs.clock import Unit, in_units
 from sparring.runs.folder import RunFolder, unused_folder
-from sparring.training.budget import Unit, in_units
 from sparring.training.device.placement import claim_cores, devices_wanted
 from sparring.training.distributed import Leader
 from sparring.training.inputs import RunInputs
@@ -47,7 +47,7 @@ def train(
     run_inputs = RunInputs.read(resolved.config, session.policy_spec)
     replaced = [root, *root.seeds()]
     kept = {root.path, *(folder.path for folder in folders.values())}
-    _require_sources_spared(resolved, replaced)
+    _require_sources_kept(resolved, replaced)
 
     written = {each.path: each for each in (*replaced, *folders.values())}.values()
     for folder in written:  # before a lock file is made in any of them
@@ -114,13 +114,13 @@ def _resume(
     stores = [Checkpoints(folder.checkpoints) for folder in folders]
     found = [store.readable(observer.noted) for store in stores]
     candidates = from_the_same_round(found)
-    unbegun = all(each.round == 0 for own in found for each in own) and not all(found)
+    not_started = all(each.round == 0 for own in found for each in own) and not all(found)
 
     alike = all(
         each.config.model_copy(update={"seed": seeds[0]}) == resolved[0].config for each in resolved
     )
     in_step = all(own[0].meta["together"] == seeds for own in found if own)
-    if len(folders) > 1 and not (alike and in_step and (candidates or unbegun)):
+    if len(folders) > 1 and not (alike and in_step and (candidates or not_started)):
         for folder in folders:  # one of them has been resumed or edited on its own
             _resume([folder], root, changes, extension, factory, observer, leader)
         return
@@ -137,11 +137,11 @@ def _resume(
         session.begin(RunInputs.read(resolved[0].config, session.policy_spec), extension)
 
 
-def _require_sources_spared(resolved: Resolved, replaced: list[RunFolder]) -> None:
+def _require_sources_kept(resolved: Resolved, replaced: list[RunFolder]) -> None:
     config = resolved.config
-    doomed = {folder.path.resolve() for folder in replaced}
+    to_delete = {folder.path.resolve() for folder in replaced}
     for name in (config.init_from, *config.league.include, *config.eval.against):
-        if name and names_run(name) and split_name(name)[0].path.resolve() in doomed:
+        if name and names_run(name) and split_name(name)[0].path.resolve() in to_delete:
             raise UsageError(
                 f"This run reads {name}, which --force would delete. Choose another --out."
             )

@@ -1,4 +1,4 @@
-"""Starting and resuming runs: check everything, take the folders, compile, and hand to the loop."""
+"""Starting and resuming runs: check everything, take the folders, compile, and run the loop."""
 
 import contextlib
 import time
@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from sparring.agents.weights import PolicySpec, check_fit, unnest
+from sparring.agents.weights import Arrays, PolicySpec, check_fit, unnest
 from sparring.config.relocation import files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
 from sparring.core.errors import GameError, TrainingError, command
 from sparring.evaluation.arena import MATCH_ENVS, RANDOM, Arena
 from sparring.runs.checkpoints import Checkpoint, Checkpoints
+from sparring.runs.clock import Clock, Unit, in_units
 from sparring.runs.folder import RunFolder
 from sparring.runs.game_record import record_game, require_same_game
 from sparring.store.atomic import write_atomic
-from sparring.training.budget import Clock, Unit, in_units
-from sparring.training.device.engine import Engine, open_runtime
+from sparring.store.damage import reading
+from sparring.training.device.engine import Engine, concatenate, open_runtime
 from sparring.training.device.memory_estimate import require_memory
 from sparring.training.device.placement import make_mesh
 from sparring.training.distributed import Leader
@@ -25,10 +26,11 @@ from sparring.training.inputs import RunInputs
 from sparring.training.interrupts import Interrupted, deferred_signals
 from sparring.training.loop import Loop
 from sparring.training.monitoring.events import Observer, Opening
-from sparring.training.monitoring.tensorboard import Charted
-from sparring.training.run import Run
-from sparring.training.saving.checkpointer import Checkpointer
+from sparring.training.monitoring.tensorboard import TensorBoardWriter
+from sparring.training.opponents.partner_schedule import PartnerSchedule
+from sparring.training.opponents.turns import Turns
 from sparring.training.saving.recovery import Candidates, restore_best
+from sparring.training.seed_run import SeedRun
 
 
 class Session:
@@ -45,7 +47,7 @@ class Session:
         config, env = resolved
         self._config, self._leader = config, leader
         self._folders, self._root = folders, root
-        self._observer = Charted(observer) if config.tensorboard else observer
+        self._observer = TensorBoardWriter(observer) if config.tensorboard else observer
         self._members = config.population.size * len(folders)
         self._mesh = make_mesh(config.placement.devices, self._members, config.rollout.envs)
         require_memory(config, env, self._mesh, self._members)
@@ -62,7 +64,7 @@ class Session:
         )
 
     def write_configs(self) -> None:
-        with _faults(self._root, "Once that is mended, train again with --force."):
+        with _explaining_errors(self._root, "Fix that, then train again with --force."):
             for seed, folder in self._folders.items():
                 folder.create(list(self._folders))
                 write_atomic(folder.config, config_yaml(self._config_of(seed)).encode())
@@ -72,23 +74,23 @@ class Session:
         clock = Clock(unit=unit, budget=budget)
         if extension:
             clock.extend(*extension)
-        with _faults(self._root), self._runtime, deferred_signals() as signals:
+        config = self._config
+        schedule = PartnerSchedule.plan(config.partners) if config.trains_partners else None
+        with _explaining_errors(self._root), self._runtime, deferred_signals() as signals:
             self._announce(None)
             if doubt := self._runtime.doubt:
                 self._observer.noted(doubt)
-            runs, checkpointers = self._open(
-                [Checkpoints(f.checkpoints) for f in self._folders.values()]
-            )
-            for run, checkpointer in zip(runs, checkpointers, strict=True):
-                checkpointer.clear()
-                run.evaluator.meet(run_inputs.rivals)
+            runs = self._open([Checkpoints(each.checkpoints) for each in self._folders.values()])
+            for run in runs:
+                run.checkpointer.clear()
+                run.evaluator.set_rivals(run_inputs.rivals)
                 for name, weights in run_inputs.included.items():
                     run.matchmaker.include(weights, name)
-            self._record(at_start=True)
-            loop = self._compile(runs, checkpointers, clock, [])
+            self._record_game(at_start=True)
+            loop = self._compile(runs, clock, schedule, [])
             loop.begin(run_inputs.start, run_inputs.experience)
             self._train(loop, signals)
-            self._record()
+            self._record_game()
 
     def resume(
         self,
@@ -96,32 +98,31 @@ class Session:
         candidates: Candidates,
         extension: tuple[Unit, float] | None,
     ) -> None:
-        with _faults(self._root), self._runtime, deferred_signals() as signals:
-            runs, checkpointers = self._open(stores)
-            checkpoints, whole = restore_best(runs, checkpointers, candidates, self._observer)
+        with _explaining_errors(self._root), self._runtime, deferred_signals() as signals:
+            runs = self._open(stores)
+            checkpointers = [run.checkpointer for run in runs]
+            checkpoints, intact = restore_best(checkpointers, candidates, self._observer.noted)
             require_same_game(self._folders.values(), self._config.env, self._runtime.game)
-            clock = Clock(**checkpoints[0].meta["clock"])
-            finished = whole and all(each.meta["finished"] for each in checkpoints)
-            if extension:
-                clock.extend(*extension)
-            elif finished and all(each.is_finished for each in self._folders.values()):
+            clock, schedule = _resumed_budget(checkpoints[0], extension)
+            finished = intact and not extension and all(c.meta["finished"] for c in checkpoints)
+            if finished and all(each.is_finished for each in self._folders.values()):
                 self._observer.noted("The budget is spent. Add to it with --steps or --minutes.")
-                self._record()
+                self._record_game()
                 return
             self._announce(clock.steps)
-            self._record(at_start=True)
-            loop = self._compile(runs, checkpointers, clock, checkpoints)
+            self._record_game(at_start=True)
+            loop = self._compile(runs, clock, schedule, checkpoints)
             for checkpointer, checkpoint in zip(checkpointers, checkpoints, strict=True):
                 checkpointer.roll_back(checkpoint)
-            loop.load([unnest(each.arrays, "members") for each in checkpoints])
-            if finished and not extension:
+            loop.load(_joined(checkpoints, "members"))
+            if finished:
                 loop.save(finished=True)  # it was stopped while it wrote its results
             else:
                 self._train(loop, signals)
-            self._record()
+            self._record_game()
 
-    def _record(self, *, at_start: bool = False) -> None:
-        """What later commands need to find the game again, and to know it for the same."""
+    def _record_game(self, *, at_start: bool = False) -> None:
+        """What later commands need to find the game again, and to notice that it has changed."""
         for folder in self._folders.values():
             remember_files(folder, files_named_in(self._config))
         record_game(self._folders.values(), self._config.env, self._runtime.game, at_start=at_start)
@@ -129,12 +130,11 @@ class Session:
     def _config_of(self, seed: int) -> RunConfig:
         return self._config.model_copy(update={"seed": seed})
 
-    def _open(self, stores: list[Checkpoints]) -> tuple[list[Run], list[Checkpointer]]:
-        runs = [
-            Run(self._config_of(seed), folder, self._arena, self._observer)
-            for seed, folder in self._folders.items()
+    def _open(self, stores: list[Checkpoints]) -> list[SeedRun]:
+        return [
+            SeedRun(self._config_of(seed), folder, stores[at], at, self._arena, self._observer)
+            for at, (seed, folder) in enumerate(self._folders.items())
         ]
-        return runs, list(map(Checkpointer, runs, stores))
 
     def _announce(self, resumed_at: int | None) -> None:
         devices = self._mesh.devices.ravel()
@@ -152,9 +152,9 @@ class Session:
 
     def _compile(
         self,
-        runs: list[Run],
-        checkpointers: list[Checkpointer],
+        runs: list[SeedRun],
         clock: Clock,
+        schedule: PartnerSchedule | None,
         checkpoints: Sequence[Checkpoint],
     ) -> Loop:
         started = time.perf_counter()
@@ -172,7 +172,9 @@ class Session:
             for future in compiling:
                 future.result()
         clock.compile_seconds += time.perf_counter() - started
-        return Loop(runs, checkpointers, engine, self._arena, clock, self._observer)
+        suspended = _joined(checkpoints, "suspended") if checkpoints else {}
+        turns = Turns([run.matchmaker for run in runs], schedule, suspended)
+        return Loop(runs, engine, self._arena, clock, turns, self._observer)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
         elsewhere = self._leader.signals if self._leader else []
@@ -181,15 +183,33 @@ class Session:
             raise Interrupted(received[0], self._root)
 
 
+def _resumed_budget(
+    checkpoint: Checkpoint, extension: tuple[Unit, float] | None
+) -> tuple[Clock, PartnerSchedule | None]:
+    with reading(checkpoint.path):
+        clock, stored = Clock(**checkpoint.meta["clock"]), checkpoint.meta["partner_schedule"]
+        schedule = PartnerSchedule(**stored) if stored else None
+    if extension:
+        before = clock.progress
+        clock.extend(*extension)
+        if schedule:
+            schedule.extend(before, clock.progress)
+    return clock, schedule
+
+
+def _joined(checkpoints: Sequence[Checkpoint], part: str) -> Arrays:
+    return concatenate([unnest(each.arrays, part) for each in checkpoints])
+
+
 @contextlib.contextmanager
-def _faults(folder: Path, mend: str | None = None) -> Iterator[None]:
-    resume = f"The last checkpoint is kept. Once that is mended, run: {command('resume', folder)}"
+def _explaining_errors(folder: Path, remedy: str | None = None) -> Iterator[None]:
+    resume = f"The last checkpoint is kept. Fix that, then run: {command('resume', folder)}"
     try:
         yield
     except GameError as error:
         if not any(folder.glob("**/checkpoints/*")):
-            resume = "Nothing was trained. Once that is mended, train again with --force."
+            resume = "Nothing was trained. Fix that, then train again with --force."
         raise GameError(f"{error}\n{resume}") from None
     except OSError as error:
         cause = f"Cannot write {error.filename or folder}: {error.strerror or error}."
-        raise TrainingError(f"{cause} {mend or resume}") from error
+        raise TrainingError(f"{cause} {remedy or resume}") from error

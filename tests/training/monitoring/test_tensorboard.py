@@ -8,7 +8,7 @@ from sparring.core.errors import UsageError
 from sparring.runs.folder import RunFolder
 from sparring.store.lines import Lines
 from sparring.training.monitoring.events import Observer
-from sparring.training.monitoring.tensorboard import Charted
+from sparring.training.monitoring.tensorboard import TensorBoardWriter
 from tests import runs
 
 
@@ -30,7 +30,7 @@ def log(observer, run, steps, **values):
 
 
 def test_finite_numbers_are_charted_by_member_under_nested_tags(tmp_path):
-    observer = Charted(Observer())
+    observer = TensorBoardWriter(Observer())
     log(observer, tmp_path, 10)
     log(observer, tmp_path, 2**40, roles={"a": {"kl": 0.5}}, lr=float("nan"), opponents={3: 1})
     expected = [(10, {"seconds": 1}), (2**40, {"seconds": 1, "roles/a/kl": 0.5})]
@@ -38,19 +38,19 @@ def test_finite_numbers_are_charted_by_member_under_nested_tags(tmp_path):
 
 
 def test_a_resume_drops_the_rounds_that_were_rolled_back(tmp_path):
-    first, metrics = Charted(Observer()), Lines(tmp_path / "metrics.jsonl", "metrics")
+    first, metrics = TensorBoardWriter(Observer()), Lines(tmp_path / "metrics.jsonl", "metrics")
     log(first, tmp_path, 10, kl=1)
     checkpoint = metrics.sync()
     log(first, tmp_path, 20, kl=2)
     metrics.cut_back(checkpoint)
-    log(Charted(Observer()), tmp_path, 20, kl=3)
+    log(TensorBoardWriter(Observer()), tmp_path, 20, kl=3)
     assert [(step, values["kl"]) for step, values in charted(tmp_path)] == [(10, 1), (20, 3)]
 
 
 def test_deleting_a_run_spares_other_peoples_events(tmp_path):
     folder, theirs = RunFolder(tmp_path), tmp_path / "tensorboard/events.out.tfevents.1.mine"
     folder.create([0])
-    log(Charted(Observer()), tmp_path, 10)
+    log(TensorBoardWriter(Observer()), tmp_path, 10)
     theirs.touch()
     folder.delete_run()
     assert list(folder.tensorboard.iterdir()) == [theirs]

@@ -107,7 +107,7 @@ def test_stopped_in_a_partners_turn_it_offers_the_main_agent_and_resumes_exactly
     with pytest.raises(Interrupted):
         runs.train(GAME, tmp_path, OPEN_ENDED, watcher=stop_after(9))
     state, offered = runs.last_state(tmp_path), read_agent(tmp_path).weights
-    assert same_weights(offered, {name: state[f"bench/policies/{name}"][0] for name in offered})
+    assert same_weights(offered, {name: state[f"suspended/policies/{name}"][0] for name in offered})
 
     class CountsCompiles(runs.Watcher):
         def progressed(self, progress):

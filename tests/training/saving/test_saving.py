@@ -6,9 +6,10 @@ from unittest import mock
 import pytest
 
 from sparring.core.errors import UsageError
+from sparring.runs.clock import Clock
 from sparring.runs.folder import RunFolder
 from sparring.training import loop
-from sparring.training.budget import Clock
+from sparring.training.opponents.turns import Turns
 
 
 def waits(monkeypatch, writing, deleting):
@@ -19,11 +20,11 @@ def waits(monkeypatch, writing, deleting):
         now[0] += seconds
 
     monkeypatch.setattr(loop, "time", SimpleNamespace(perf_counter=lambda: now[0]))
-    run, checkpointer, engine = mock.Mock(), mock.Mock(), mock.Mock()
+    run, engine, clock = mock.Mock(), mock.Mock(), Clock(unit="steps", budget=1)
     run.config.population.size, engine.state.return_value = 1, {}
-    checkpointer.save.side_effect = lambda *_, **__: spend(next(writing))
-    checkpointer.delete_evicted.side_effect = lambda: spend(deleting)
-    saver = loop.Loop([run], [checkpointer], engine, None, Clock(unit="steps", budget=1), None)
+    run.save.side_effect = lambda *_: spend(next(writing))
+    run.checkpointer.delete_evicted.side_effect = lambda: spend(deleting)
+    saver = loop.Loop([run], engine, None, clock, Turns([], None, {}), None)
     while True:
         started = now[0]
         saver.save(finished=False)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sparring.config.schema import RunConfig
-from sparring.training.budget import Clock
+from sparring.runs.clock import Clock
 from sparring.training.selection.population import Population
 
 SEARCH = {"lr": {"low": 1e-5, "high": 0.1, "scale": "log"}}

@@ -36,6 +36,11 @@ def _without_keys(tree: Any) -> Any:
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
 
 
+def concatenate(by_seed: list[Arrays]) -> Arrays:
+    """Several seeds' members, side by side as the engine holds them."""
+    return {name: np.concatenate([each[name] for each in by_seed]) for name in by_seed[0]}
+
+
 def open_runtime(config: RunConfig, game: Game, mesh: Mesh) -> EnvRuntime:
     bots = [*config.league.bots, *filter(names_bot, config.eval.against)]
     return EnvRuntime(game, config.env, bots, len(mesh.local_devices))
@@ -99,7 +104,7 @@ class Engine:
         self._state = self._programs["init"](*self._init_arguments(keys, offered, given))
         self._wait()
 
-    def remember(self, experience: Arrays) -> None:
+    def fill_replay(self, experience: Arrays) -> None:
         """Put rows into every member's replay, for the roles that have some."""
         learners = dict(self._state.learners)
         for role in self._policy_spec.spec.roles:
@@ -113,7 +118,7 @@ class Engine:
 
     def load(self, state: Arrays) -> None:
         def restore(shape: Any, array: np.ndarray) -> jax.Array:
-            # An older checkpoint may hold an observation in another dtype.
+            # A version 1 checkpoint may hold an observation in another dtype.
             placed = put(
                 array if _is_key(shape) else array.astype(shape.dtype, copy=False), shape.sharding
             )
@@ -134,13 +139,13 @@ class Engine:
     ) -> RoundMetrics:
         """One round. For each member's slots, `slots` picks from `snapshots`, and `bots` a bot."""
         inputs = self._inputs(keys, hyper, progress_per_update, offered, slots, bots, snapshots)
-        self._state, report = self._programs["train"](
+        self._state, metrics = self._programs["train"](
             self._state, inputs, self._put_everywhere(updates.astype(np.int32))
         )
         self._wait()
-        report = fetch(report, self._mesh)
-        self._runtime.raise_fault(report.breaches)
-        return report
+        metrics = fetch(metrics, self._mesh)
+        self._runtime.raise_fault(metrics.breaches)
+        return metrics
 
     def inherit(self, parents: np.ndarray) -> None:
         self._state = self._programs["inherit"](
@@ -194,13 +199,13 @@ class Engine:
         bots: np.ndarray,
         snapshots: Arrays,
     ) -> RoundInputs:
-        def seated(stacked: np.ndarray) -> jax.Array:
+        def by_slot(stacked: np.ndarray) -> jax.Array:
             shape = slots.shape + stacked.shape[1:]
             return place(self._by_member, shape, lambda index: stacked[slots[index[0]]])
 
         lineup = None
         if slots.size:
-            policies = jax.tree.map(seated, from_arrays(self._policy_spec.template, snapshots))
+            policies = jax.tree.map(by_slot, from_arrays(self._policy_spec.template, snapshots))
             seats = (
                 offered.astype(np.int32),
                 bots.astype(np.int32) if self._config.league.bots else None,

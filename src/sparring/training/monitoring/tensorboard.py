@@ -18,7 +18,7 @@ from sparring.training.monitoring.events import Observer, Opening, Progress
 _NOT_CHARTED = ("steps", "member", "opponents")
 
 
-class Charted(Observer):
+class TensorBoardWriter(Observer):
     """Passes everything on to `observer`. Each member is one of TensorBoard's runs."""
 
     def __init__(self, observer: Observer) -> None:

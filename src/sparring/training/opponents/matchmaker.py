@@ -1,4 +1,4 @@
-"""A run's league: taking snapshots, drawing each round's opponents, and recording results."""
+"""Drawing each round's opponents from a run's league, and recording the results against them."""
 
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ from sparring.training.opponents.regret import Regret
 
 EMPTY = -1
 
+ByOpponent = dict[int, dict[str, float]]  # games and mean results, by snapshot
+
 
 class Matchmaker:
     """Each member has slots on the device. A slot is refilled only when no game is using it."""
@@ -32,10 +34,15 @@ class Matchmaker:
         self.offered = np.tile(np.arange(config.league.offered), (members, 1))
         self._in_play = np.zeros(self.occupants.shape, bool)
         self._included: list[int] = []
+        self.champion: int | None = None  # the winner of the latest final
         self._stakes = np.zeros(2)  # summed over all games so far, and the number of those
         self._trains_partners = config.trains_partners
         by_regret = not policy_spec.spec.is_scored and config.league.uses_priorities
         self.regret = Regret(members, config.league.results_window) if by_regret else None
+
+    @property
+    def plays_own_snapshots(self) -> bool:
+        return not (self._config.frozen or self._trains_partners)
 
     @property
     def pool(self) -> list[int] | None:
@@ -78,8 +85,8 @@ class Matchmaker:
         """The name under which it was included, if it was."""
         return self.roster.meta(snapshot).get("source") if snapshot in self._included else None
 
-    def record(self, member: int, episode_stats: EpisodeStats) -> dict[int, dict[str, float]]:
-        """Enter a member's round. Returns its games and mean score by snapshot."""
+    def record(self, member: int, episode_stats: EpisodeStats) -> ByOpponent:
+        """Update a member's win rates and priorities with a round's games."""
         results, spec = {}, self._policy_spec.spec
         self._stakes += (episode_stats.stakes, episode_stats.games)
         # One stake for all opponents, so that win rates are in the order of the net returns.
@@ -109,21 +116,31 @@ class Matchmaker:
             self.roster.set_priority(member, stats.ids, np.maximum(1 - stats.win_rate, 0))
         return results
 
+    def prioritise_by_regret(self) -> None:
+        assert self.regret
+        ids, sampler = self.roster.ids, self._config.chosen
+        table = self.regret.table(ids)
+        # A softmax reads differences, which in reward units would depend on the reward's scale.
+        if sampler.reads_priorities and not sampler.in_proportion:
+            table = table / (table.max(initial=0) or 1)
+        for member, priorities in enumerate(table):
+            self.roster.set_priority(member, ids, priorities)
+
     def inherit(self, parents: np.ndarray) -> None:
         self.roster.inherit(parents)
         if self.regret:
             self.regret.inherit(parents)
 
-    def vacate(self) -> None:
-        """Every game is given up. The next draw fills the slots that are on offer now."""
+    def clear_slots(self) -> None:
+        """Abandon every game. The next draw fills the first slots."""
         self.occupants[...], self._in_play[...] = EMPTY, False
         self.offered[...] = np.arange(self._config.offered)
 
-    def hold(self, slots_in_play: np.ndarray) -> None:
+    def mark_in_play(self, slots_in_play: np.ndarray) -> None:
         self._in_play = np.array(slots_in_play)
 
     def restart(self, members: np.ndarray) -> None:
-        """These members' games are dealt afresh, against the opponents on offer."""
+        """These members' games start again, against the opponents on offer."""
         for member in np.flatnonzero(members):
             self._in_play[member] = np.isin(range(self._config.slots), self.offered[member])
 
@@ -149,9 +166,9 @@ class Matchmaker:
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.roster = Roster.restore(self._config, unnest(arrays, "roster"), meta["roster"])
         self._included = meta["included"]
-        self._stakes = np.array(meta.get("stakes", (0, 0)), float)
+        self._stakes = np.array(meta["stakes"], float)
         if self.regret:
-            self.regret.restore(unnest(arrays, "returns"), meta.get("with_itself", []))
+            self.regret.restore(unnest(arrays, "returns"), meta["with_itself"])
         self.occupants[...] = arrays["slots/occupants"]
         self.offered[...] = arrays["slots/offered"]
         self._in_play[...] = arrays["slots/in_play"]

@@ -20,7 +20,7 @@ class Partners:
         self._arena, self._matchmaker = arena, matchmaker
 
     @property
-    def panel(self) -> list[int]:
+    def panel_ids(self) -> list[int]:
         """Whom members are measured with. Empty where their own snapshots are their partners."""
         pool = self._matchmaker.pool
         if pool is None or self._arena.spec.is_scored:
@@ -28,25 +28,27 @@ class Partners:
         rng = np.random.default_rng(key_data("panel", self._config.seed))
         return sorted(rng.permutation(pool)[:_PANEL].tolist())
 
+    def panel(self) -> list[Player]:
+        return list(map(self._player, self.panel_ids))
+
     @property
     def bots(self) -> list[Player]:
-        """Those that the arena may have to seat, so that it can compile for them in advance."""
+        """Those that may play in the arena, so that it can compile for them in advance."""
         names = [] if self._arena.spec.is_scored else self._config.league.bots
         return [Player(bot=name) for name in names]
 
-    def player(self, snapshot: int) -> Player:
+    def _player(self, snapshot: int) -> Player:
         return from_league(self._matchmaker, self._policy_spec, snapshot)
 
-    def weigh(self) -> None:
-        """Set each snapshot's priority to the regret with it."""
+    def update_regret(self) -> None:
+        """Measure newly met partners with themselves, and set each one's priority to its regret."""
         regret, roster = self._matchmaker.regret, self._matchmaker.roster
         if regret is None:
             return
         regret.keep_only(roster.ids)
         games, seed = self._config.eval.games, self._config.seed
         for snapshot in regret.unmeasured:
-            partner = self.player(snapshot)
+            partner = self._player(snapshot)
             (outcome,) = self._arena.play([Match(partner, partner, games, (seed, snapshot, 3))])
             regret.with_itself[snapshot] = outcome.mean_return
-        for member, priorities in enumerate(regret.table(roster.ids)):
-            roster.set_priority(member, roster.ids, priorities)
+        self._matchmaker.prioritise_by_regret()

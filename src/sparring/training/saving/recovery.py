@@ -1,11 +1,11 @@
-"""Which checkpoints a resumed run goes on from."""
+"""Which checkpoints a run resumes from."""
+
+from collections.abc import Callable
 
 from sparring.runs.checkpoints import Checkpoint
-from sparring.training.monitoring.events import Observer
-from sparring.training.run import Run
 from sparring.training.saving.checkpointer import Checkpointer
 
-Candidates = list[list[Checkpoint]]  # newest first: one checkpoint a run, from the same round
+Candidates = list[list[Checkpoint]]  # newest first: one checkpoint a seed, from the same round
 
 
 def from_the_same_round(found: list[list[Checkpoint]]) -> Candidates:
@@ -16,25 +16,23 @@ def from_the_same_round(found: list[list[Checkpoint]]) -> Candidates:
 
 
 def restore_best(
-    runs: list[Run], checkpointers: list[Checkpointer], candidates: Candidates, observer: Observer
+    checkpointers: list[Checkpointer], candidates: Candidates, warn: Callable[[str], None]
 ) -> tuple[list[Checkpoint], bool]:
-    """Take up the newest checkpoints whose snapshots are whole, or else the newest without them.
+    """Restore the newest checkpoints whose snapshots are intact, or else the newest without them.
 
-    Returns them, and whether they were whole.
+    Returns the checkpoints, and whether their snapshots were intact.
     """
     losses = []
     for checkpoints in candidates:
         losses.append(list(map(Checkpointer.lost_snapshots, checkpointers, checkpoints)))
-        if whole := not any(losses[-1]):
+        if intact := not any(losses[-1]):
             break
-    checkpoints, lost = (checkpoints, losses[-1]) if whole else (candidates[0], losses[0])
-    mend = f"Resuming from {checkpoints[0].path.name}" if whole else "The league goes on without it"
-    for fault in (fault for by_id in losses[0] for fault in by_id.values()):
-        observer.noted(f"{fault} {mend}.")
-    for run, checkpointer, checkpoint, by_id in zip(
-        runs, checkpointers, checkpoints, lost, strict=True
-    ):
-        checkpointer.restore(checkpoint)
-        for snapshot in by_id:
-            run.matchmaker.forget(snapshot)
-    return checkpoints, whole
+    if intact:
+        lost, remedy = losses[-1], f"Resuming from {checkpoints[0].path.name}."
+    else:
+        checkpoints, lost, remedy = candidates[0], losses[0], "The league goes on without it."
+    for reason in (reason for by_id in losses[0] for reason in by_id.values()):
+        warn(f"{reason} {remedy}")
+    for checkpointer, checkpoint, by_id in zip(checkpointers, checkpoints, lost, strict=True):
+        checkpointer.restore(checkpoint, by_id)
+    return checkpoints, intact

@@ -1,86 +1,105 @@
 """The end of a run: who enters the final, and how its winner joins the league."""
 
 import math
+from typing import Any
 
 from sparring.agents.weights import Arrays, select
+from sparring.config.schema import RunConfig
+from sparring.evaluation.arena import Arena
 from sparring.evaluation.final import choose_champion
 from sparring.evaluation.ladder import ANCHORS, Strength
 from sparring.evaluation.pairings import pairings
-from sparring.training.budget import Clock
-from sparring.training.run import Run
+from sparring.runs.clock import Clock
+from sparring.training.opponents.matchmaker import Matchmaker
+from sparring.training.opponents.partners import Partners
+from sparring.training.selection.evaluator import Evaluator
 
 _MEMBERS = 3
 _GAMES = 4  # times `eval.games`, for each pairing
 
 
-def select_best(run: Run, policies: Arrays, clock: Clock) -> None:
-    """The fittest members meet the best-rated snapshot, if that was rated above them."""
-    if run.evaluator.measured_round != clock.round:
-        run.measure(policies, clock, is_last=True)
-    roster, strengths, ladder = run.matchmaker.roster, run.evaluator.strengths, run.evaluator.ladder
-    members = sorted(strengths, key=lambda member: -strengths[member].standing)[:_MEMBERS]
-    if strengths[members[0]].fitness is None:  # no game ended, and none would in a final
-        members = members[:1]
-    weights = [select(policies, member) for member in members]
-    finalists = [strengths[member] for member in members]
-    veteran = _veteran(run, finalists[0])
-    if veteran is not None:
-        weights.append(run.matchmaker.weights(veteran))
-        finalists.append(Strength.of(roster.meta(veteran)))
-    partners = run.panel()
-    winner = choose_champion(
-        run.arena,
-        [ladder.player(each) for each in weights],
-        len(members),
-        -(-_GAMES // max(len(partners), 1)) * run.config.eval.games,
-        (run.config.seed, clock.round, 2),
-        partners,
-    )
-    seed = (run.config.seed, clock.round, 4)
-    run.evaluator.champion = finalists[winner] = ladder.rate(
-        weights[winner], finalists[winner], seed
-    )
-    run.note_cuts()
+class Final:
+    def __init__(
+        self,
+        config: RunConfig,
+        arena: Arena,
+        matchmaker: Matchmaker,
+        partners: Partners,
+        evaluator: Evaluator,
+    ) -> None:
+        self._config, self._arena, self._matchmaker = config, arena, matchmaker
+        self._partners, self._evaluator = partners, evaluator
 
-    def enter(place: int) -> int:
-        details = run.details(members[place], clock) | finalists[place].details
-        return run.matchmaker.add(weights[place], pinned=place == winner, **details)
+    @property
+    def most_games(self) -> int:
+        """An upper bound, for which a time budget sets time aside."""
+        size, games = self._config.population.size, self._config.eval.games
+        finalists = min(size, _MEMBERS) + 1
+        if partners := len(self._partners.panel_ids):
+            return games * (partners * size + max(partners, _GAMES) * finalists)
+        spec = self._arena.spec
+        pairs = len(pairings(finalists, len(spec.sides) == 2))
+        return games * (3 * size + 2 * ANCHORS * spec.is_scored + _GAMES * pairs)
 
-    if run.champion is not None:
-        roster.unpin(run.champion)
-    # So that a small league cannot evict the champion, a veteran is pinned first, and a member
-    # goes in last.
-    if veteran is not None and winner == len(members):
-        run.champion = veteran
-        roster.pin(veteran)
-    for place in range(len(members)):
-        if place != winner and run.plays_its_past:
-            enter(place)
-    if winner < len(members):
-        run.champion = enter(winner)
+    @property
+    def champion_details(self) -> dict[str, Any]:
+        assert self._matchmaker.champion is not None
+        details = self._matchmaker.roster.meta(self._matchmaker.champion)
+        return details | (self._evaluator.champion.details if self._evaluator.champion else {})
 
+    def play(self, policies: Arrays, clock: Clock) -> None:
+        """The fittest members play the best-rated snapshot, if that was rated above them."""
+        matchmaker, evaluator, seed = self._matchmaker, self._evaluator, self._config.seed
+        roster, strengths, ladder = matchmaker.roster, evaluator.strengths, evaluator.ladder
+        members = sorted(strengths, key=lambda member: -strengths[member].standing)[:_MEMBERS]
+        if strengths[members[0]].fitness is None:  # no game ended, and none would in a final
+            members = members[:1]
+        weights = [select(policies, member) for member in members]
+        finalists = [strengths[member] for member in members]
+        snapshot = self._better_snapshot(finalists[0])
+        if snapshot is not None:
+            weights.append(matchmaker.weights(snapshot))
+            finalists.append(Strength.of(roster.meta(snapshot)))
+        partners = self._partners.panel()
+        winner = choose_champion(
+            self._arena,
+            [ladder.player(each) for each in weights],
+            len(members),
+            -(-_GAMES // max(len(partners), 1)) * self._config.eval.games,
+            (seed, clock.round, 2),
+            partners,
+        )
+        rated = ladder.rate(weights[winner], finalists[winner], (seed, clock.round, 4))
+        evaluator.champion = finalists[winner] = rated
+        evaluator.warn_of_cut_games()
 
-def games_in_final(run: Run) -> int:
-    """An upper bound, from which time is set aside."""
-    size, games = run.population.size, run.config.eval.games
-    finalists = min(size, _MEMBERS) + 1
-    if partners := len(run.partners.panel):
-        return games * (partners * size + max(partners, _GAMES) * finalists)
-    spec = run.arena.spec
-    pairs = len(pairings(finalists, len(spec.sides) == 2))
-    return games * (3 * size + 2 * ANCHORS * spec.is_scored + _GAMES * pairs)
+        def add(place: int) -> int:
+            details = evaluator.details(members[place], clock) | finalists[place].details
+            return matchmaker.add(weights[place], pinned=place == winner, **details)
 
+        if matchmaker.champion is not None:
+            roster.unpin(matchmaker.champion)
+        # So that a small league cannot evict the champion, a winning snapshot is pinned first, and
+        # a winning member is added last.
+        if snapshot is not None and winner == len(members):
+            matchmaker.champion = snapshot
+            roster.pin(snapshot)
+        for place in range(len(members)):
+            if place != winner and matchmaker.plays_own_snapshots:
+                add(place)
+        if winner < len(members):
+            matchmaker.champion = add(winner)
 
-def _veteran(run: Run, fittest: Strength) -> int | None:
-    """The best-rated snapshot, if it was rated above the fittest member."""
-    roster = run.matchmaker.roster
+    def _better_snapshot(self, fittest: Strength) -> int | None:
+        """The best-rated snapshot, if it was rated above the fittest member."""
+        roster = self._matchmaker.roster
 
-    def merit(snapshot: int) -> float:
-        strength = Strength.of(roster.meta(snapshot))
-        if strength.rating is None or strength.rating_unit == fittest.rating_unit:
-            return strength.merit
-        # Rated on another scale, before the run was resumed. A champion may defend its title.
-        return math.inf if snapshot == run.champion else -math.inf
+        def merit(snapshot: int) -> float:
+            strength = Strength.of(roster.meta(snapshot))
+            if strength.rating is None or strength.rating_unit == fittest.rating_unit:
+                return strength.merit
+            # Rated on another scale, before the run was resumed. Only the old champion enters.
+            return math.inf if snapshot == self._matchmaker.champion else -math.inf
 
-    best = max(roster.ids, key=merit, default=None)
-    return best if best is not None and merit(best) > fittest.merit else None
+        best = max(roster.ids, key=merit, default=None)
+        return best if best is not None and merit(best) > fittest.merit else None

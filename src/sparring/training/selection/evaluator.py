@@ -1,6 +1,6 @@
 """When a run's members are measured, and against whom."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sparring.agents.saved import SavedAgent
@@ -8,23 +8,32 @@ from sparring.agents.weights import Arrays, PolicySpec, nest, unnest
 from sparring.config.schema import RunConfig
 from sparring.evaluation import merit
 from sparring.evaluation.arena import Arena, Match, Player
-from sparring.evaluation.ladder import Ladder, Past, Strength, known
-from sparring.training.budget import Clock
-from sparring.training.opponents.equilibrium import Equilibrium
+from sparring.evaluation.ladder import Ladder, Strength, known
+from sparring.evaluation.outcome import cut_notice
+from sparring.evaluation.pairings import spread
+from sparring.runs.clock import Clock
 from sparring.training.opponents.matchmaker import Matchmaker
+from sparring.training.opponents.partners import Partners
 from sparring.training.opponents.players import trained, untrained
+from sparring.training.pacing import Pacer
 
-# Unless told otherwise, evaluation runs a network at most this often for each step of training,
-# and the table of the `nash` sampler takes this many steps.
-_AFFORDABLE = 0.1
-# Each such part of a run adds an anchor. There are more than the ladder keeps, so that those which
-# crowd the start of a run are pushed out.
+# A run adds an anchor after each of this many equal spans. That is more than the ladder keeps,
+# so the anchors that crowd the start of a run are pushed out.
 _SPANS = 14
 
 
 class Evaluator:
-    def __init__(self, config: RunConfig, policy_spec: PolicySpec, arena: Arena) -> None:
+    def __init__(
+        self,
+        config: RunConfig,
+        policy_spec: PolicySpec,
+        arena: Arena,
+        matchmaker: Matchmaker,
+        partners: Partners,
+        warn: Callable[[str], None],
+    ) -> None:
         self._config, self._seed, self._arena = config.eval, config.seed, arena
+        self._matchmaker, self._partners, self._warn = matchmaker, partners, warn
         self.ladder = Ladder(arena, policy_spec, config.eval)
         # `eval.against`, copied so that resuming needs no other run.
         self.rivals: dict[str, Player] = {}
@@ -32,11 +41,10 @@ class Evaluator:
         self.against: dict[int, dict[str, float | None]] = {}
         self.measured_round, self.measured_steps = -1, 0
         self.champion: Strength | None = None  # as rated at the end
-        self._affordable_from = self._table_affordable_from = 0  # steps
-        is_nash = config.league.sampler == "nash" and config.league.offered
-        self._equilibrium = Equilibrium(config, policy_spec, arena) if is_nash else None
+        self._pacer = Pacer(config.eval.every, arena)
+        self._warned_of_cuts = False
 
-    def meet(self, rivals: Mapping[str, SavedAgent | None]) -> None:
+    def set_rivals(self, rivals: Mapping[str, SavedAgent | None]) -> None:
         self.rivals = {
             name: trained(name, *rival[:2], self._config.temperature) if rival else untrained(name)
             for name, rival in rivals.items()
@@ -45,13 +53,21 @@ class Evaluator:
     def is_due(self, clock: Clock, games_ended: bool) -> bool:
         """Very long games are not measured before training has seen some end."""
         wanted = games_ended or bool(self._config.every)
-        return wanted and self._is_due(clock, self._affordable_from)
+        return wanted and self._pacer.is_due(clock)
 
-    def measure(self, members: dict[int, Arrays], clock: Clock, past: Past, is_last: bool) -> None:
-        seed, steps_before = (self._seed, clock.round), self._arena.steps
+    def measure(self, members: dict[int, Arrays], clock: Clock, is_last: bool) -> None:
+        self.ladder.partners = self._partners.panel()
+        seed, weights = (self._seed, clock.round), list(members.values())
         spacing = 0 if is_last else clock.steps / (clock.progress or 1) / _SPANS
-        strengths = self.ladder.measure(list(members.values()), seed, clock.steps, spacing, past)
-        self.strengths = dict(zip(members, strengths, strict=True))
+        networks = min(len(self._arena.spec.sides), 2)  # which the arena runs at every step
+        with self._pacer.charging(clock, networks):
+            strengths = self.ladder.measure(weights, seed, clock.steps, spacing, self._past)
+            self.strengths = dict(zip(members, strengths, strict=True))
+            self._play_rivals(members, seed)
+        self.measured_round, self.measured_steps = clock.round, clock.steps
+        self.warn_of_cut_games()
+
+    def _play_rivals(self, members: dict[int, Arrays], seed: tuple[int, ...]) -> None:
         matches = {
             (member, name): Match(self.ladder.player(weights), rival, self._config.games, seed)
             for member, weights in members.items()
@@ -61,19 +77,29 @@ class Evaluator:
         outcomes = self._arena.play(list(matches.values()))
         for (member, name), outcome in zip(matches, outcomes, strict=True):
             self.against[member][name] = known(merit.mean(self._arena.spec, outcome).value)
-        self.measured_round, self.measured_steps = clock.round, clock.steps
-        networks = min(len(self._arena.spec.sides), 2)  # which the arena runs at every step
-        self._affordable_from = self._paid_off(clock, steps_before, networks)
 
-    def review(self, matchmaker: Matchmaker, clock: Clock) -> None:
-        """Called after a round's results and snapshots, before the next opponents are drawn."""
-        if not self._equilibrium:
-            return
-        if self._is_due(clock, self._table_affordable_from):
-            steps_before = self._arena.steps
-            self._equilibrium.admit(matchmaker, clock.round)
-            self._table_affordable_from = self._paid_off(clock, steps_before)
-        self._equilibrium.publish(matchmaker)
+    def _past(self, count: int) -> dict[int, Arrays]:
+        """Up to `count` of the run's own snapshots, spread over it, by their steps."""
+        roster = self._matchmaker.roster
+        metas = {each: roster.meta(each) for each in roster.ids}
+        own = {
+            meta["steps"]: each
+            for each, meta in metas.items()
+            if meta["steps"] is not None and "partner" not in meta
+        }
+        return {steps: self._matchmaker.weights(own[steps]) for steps in spread(sorted(own), count)}
+
+    def warn_of_cut_games(self) -> None:
+        if self._arena.cut and not self._warned_of_cuts:
+            self._warned_of_cuts = True
+            self._warn(cut_notice(self._arena.cut, self._arena.max_steps))
+
+    def details(self, member: int, clock: Clock) -> dict[str, Any]:
+        """For a log line or a snapshot. It has the strength only if measured this round."""
+        details: dict[str, Any] = {"round": clock.round, "steps": clock.steps, "member": member}
+        if self.measured_round == clock.round:
+            details |= self.strengths[member].details
+        return details
 
     def inherit(self, parents: list[int]) -> None:
         pairs = [(child, at) for child, at in enumerate(parents) if at in self.strengths]
@@ -94,40 +120,22 @@ class Evaluator:
             "measured_round": self.measured_round,
             "measured_steps": self.measured_steps,
             "champion": self.champion,
-            "affordable_from": self._affordable_from,
+            "affordable_from": self._pacer.affordable_from,
         }
-        parts = {"ladder": arrays, **weights}
-        if self._equilibrium:
-            parts["nash"], table = self._equilibrium.state()
-            meta["nash"] = {**table, "affordable_from": self._table_affordable_from}
-        return nest(parts), meta
+        return nest({"ladder": arrays, **weights}), meta
 
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.ladder.restore(unnest(arrays, "ladder"), meta["ladder"])
         self.rivals = stored_rivals(arrays, meta, self._config.temperature)
         self.strengths = {member: Strength(*strength) for member, strength, _ in meta["members"]}
         self.against = {member: against for member, _, against in meta["members"]}
-        self.measured_round, self._affordable_from = meta["measured_round"], meta["affordable_from"]
-        self.measured_steps = meta.get("measured_steps", 0)
-        self.champion = Strength(*meta["champion"]) if meta.get("champion") else None
-        if "measured_steps" not in meta:  # the first release rated on another scale
-            self.strengths, self.measured_round, self._affordable_from = {}, -1, 0
-        if self._equilibrium and "nash" in meta:  # the sampler may be edited on resuming
-            self._equilibrium.restore(unnest(arrays, "nash"), meta["nash"])
-            self._table_affordable_from = meta["nash"]["affordable_from"]
-
-    def _is_due(self, clock: Clock, affordable_from: int) -> bool:
-        if self._config.every:
-            return clock.round % self._config.every == 0
-        return clock.steps >= affordable_from
-
-    def _paid_off(self, clock: Clock, steps_before: int, weight: int = 1) -> int:
-        """When training will have made up for the games since the arena's `steps_before`."""
-        return clock.steps + int(weight * (self._arena.steps - steps_before) / _AFFORDABLE)
+        self.measured_round, self.measured_steps = meta["measured_round"], meta["measured_steps"]
+        self.champion = Strength(*meta["champion"]) if meta["champion"] else None
+        self._pacer.affordable_from = meta["affordable_from"]
 
 
 def stored_rivals(arrays: Arrays, meta: Any, temperature: float) -> dict[str, Player]:
-    """`eval.against`, from an examiner's state."""
+    """`eval.against`, from an evaluator's state."""
     return {
         name: trained(name, PolicySpec(**policy_spec), unnest(arrays, f"rival-{at}"), temperature)
         if policy_spec

@@ -12,7 +12,7 @@ from sparring.evolve.evolver import Evolver
 from sparring.evolve.lineage import Record
 from sparring.evolve.registry import EVOLVERS
 from sparring.evolve.schedule import Schedule
-from sparring.training.budget import Clock
+from sparring.runs.clock import Clock
 
 _init = jax.jit(lambda evolver, key, size: evolver.init(as_key(key), size), static_argnums=2)
 
@@ -40,10 +40,14 @@ class Population:
             self._propose(0)  # compiles it before the clock starts
 
     @property
+    def healthy(self) -> list[int]:
+        return np.flatnonzero(~self.diverged).tolist()
+
+    @property
     def best(self) -> int:
         """The fittest member that has not diverged; the first of them before any evaluation."""
-        healthy = np.flatnonzero(~self.diverged)
-        return int(healthy[np.nan_to_num(self.fitness[healthy], nan=-np.inf).argmax()])
+        healthy = self.healthy
+        return healthy[np.nan_to_num(self.fitness[healthy], nan=-np.inf).argmax()]
 
     def hyper(self, progress: float) -> Arrays:
         """Every continuous setting, as one number a member."""
@@ -72,10 +76,10 @@ class Population:
             return parents, []
         if due:
             self._swarm, self.searched, parents = self._propose(clock.round)
-        stranded = self.diverged & (parents == everyone)
-        rescuers = np.where(stranded, self.best, everyone)
-        self.searched = {name: values[rescuers] for name, values in self.searched.items()}
-        parents = np.where(stranded, self.best, parents)
+        unreplaced = self.diverged & (parents == everyone)
+        sources = np.where(unreplaced, self.best, everyone)
+        self.searched = {name: values[sources] for name, values in self.searched.items()}
+        parents = np.where(unreplaced, self.best, parents)
         reasons = np.where(self.diverged, "diverged", "evolved").tolist()
         records = self._records(clock.round, clock.steps, parents, reasons)
         self.fitness, self.diverged = self.fitness[parents], np.zeros(self.size, bool)

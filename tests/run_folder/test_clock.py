@@ -1,6 +1,6 @@
 import pytest
 
-from sparring.training.budget import Clock
+from sparring.runs.clock import Clock
 
 
 def test_steps_count_past_the_largest_32_bit_integer():

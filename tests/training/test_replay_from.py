@@ -8,7 +8,7 @@ from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.data import Batch, write_mlagents
 from sparring.learners.replay.transitions import row_shapes
-from sparring.training.experience import read_experience
+from sparring.training.replay_from import read_experience
 from tests.learners.replay_probes import Slide
 from tests.probes import Scripted
 

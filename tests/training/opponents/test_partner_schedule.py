@@ -2,29 +2,35 @@ import numpy as np
 import pytest
 
 from sparring.config.partners import PartnersConfig
-from sparring.training.budget import Clock
-from sparring.training.opponents.schedule import PartnerSchedule
+from sparring.runs.clock import Clock
+from sparring.training.opponents.partner_schedule import PartnerSchedule
 
 
-def clock_of(budget, **settings):
-    return Clock(unit="steps", budget=budget, rota=PartnerSchedule.plan(PartnersConfig(**settings)))
+def plan(budget, **settings):
+    return Clock(unit="steps", budget=budget), PartnerSchedule.plan(PartnersConfig(**settings))
 
 
-def spend(clock):
+def extend(clock, schedule, steps):
+    before = clock.progress
+    clock.extend("steps", steps)
+    schedule.extend(before, clock.progress)
+
+
+def spend(clock, schedule):
     """Each round's (partner, updates, own progress), at one step an update."""
-    rounds, rota = [], clock.rota
+    rounds = []
     while left := clock.budget - clock.steps:
         pace = 1 / clock.budget
-        updates = min(left, rota.updates_left(clock.progress, pace))
-        own = round(rota.own_progress(clock.progress, pace)[0], 6)
-        rounds.append((rota.current.partner, updates, own))
+        updates = min(left, schedule.updates_left(clock.progress, pace))
+        own = round(schedule.own_progress(clock.progress, pace)[0], 6)
+        rounds.append((schedule.current.partner, updates, own))
         clock.steps += updates
-        rota.advance(clock.progress, pace)
+        schedule.advance(clock.progress, pace)
     return rounds
 
 
-def test_each_trainee_gets_its_share_and_a_schedule_of_its_own():
-    assert spend(clock_of(80, count=1, cycles=2, stages=(0.25, 1))) == [
+def test_each_learner_gets_its_share_and_a_schedule_of_its_own():
+    assert spend(*plan(80, count=1, cycles=2, stages=(0.25, 1))) == [
         *[(0, 5, 0), (0, 15, 0.25), (None, 20, 0)],
         *[(1, 5, 0), (1, 15, 0.25), (None, 20, 0.5)],
     ]
@@ -36,7 +42,7 @@ def test_any_accepted_budget_trains_every_stage_and_ends_with_the_main_agent():
         count, cycles = rng.integers(1, 6, 2).tolist()
         settings = {"count": count, "cycles": cycles, "share": rng.uniform(0.2, 0.95)}
         shortest = PartnersConfig(**settings).shortest_phase
-        rounds = spend(clock_of(int(np.ceil(1 / shortest) + rng.integers(20)), **settings))
+        rounds = spend(*plan(int(np.ceil(1 / shortest) + rng.integers(20)), **settings))
         cycle = [each for partner in range(count) for each in [partner] * 3]
         expected = [
             each for at in range(cycles) for each in [*(at * count + one for one in cycle), None]
@@ -54,15 +60,15 @@ def test_any_accepted_budget_trains_every_stage_and_ends_with_the_main_agent():
     ],
 )
 def test_an_added_budget_makes_new_cycles_only_in_a_run_of_several(cycles, added, expected):
-    clock = clock_of(80, count=1, cycles=cycles, stages=(1,))
-    spend(clock)
-    clock = Clock(**clock.model_dump(mode="json"))
-    clock.extend("steps", added)
-    assert [each[:2] for each in spend(clock)] == expected
+    clock, schedule = plan(80, count=1, cycles=cycles, stages=(1,))
+    spend(clock, schedule)
+    schedule = PartnerSchedule(**schedule.model_dump(mode="json"))
+    extend(clock, schedule, added)
+    assert [each[:2] for each in spend(clock, schedule)] == expected
 
 
 def test_an_added_budget_leaves_the_turns_that_were_planned():
-    clock = clock_of(80, count=2, stages=(1,))
+    clock, schedule = plan(80, count=2, stages=(1,))
     clock.steps = 5
-    clock.extend("steps", 20)
-    assert [each[:2] for each in spend(clock)] == [(0, 15), (1, 20), (None, 60)]
+    extend(clock, schedule, 20)
+    assert [each[:2] for each in spend(clock, schedule)] == [(0, 15), (1, 20), (None, 60)]

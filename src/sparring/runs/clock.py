@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from sparring.training.opponents.schedule import PartnerSchedule
-
 Unit = Literal["steps", "seconds"]
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -24,7 +22,6 @@ class Clock(BaseModel):
     steps: int = Field(default=0, ge=0, lt=10**30)
     seconds: _Seconds = 0.0
     compile_seconds: _Seconds = 0.0
-    rota: PartnerSchedule | None = None  # where partners take turns with the main agent
 
     @property
     def progress(self) -> float:
@@ -32,7 +29,7 @@ class Clock(BaseModel):
         return min(getattr(self, self.unit) / self.budget, 1.0)
 
     def close(self) -> None:
-        """A finished run owes nothing, though it stopped a little short of a time budget."""
+        """Set the budget to what was spent, since a run ends a little short of a time budget."""
         self.budget = getattr(self, self.unit)
 
     def extend(self, unit: Unit, amount: int | float) -> None:
@@ -40,14 +37,12 @@ class Clock(BaseModel):
 
         What was left of a budget in the other unit is converted at the pace so far.
         """
-        spent, before = getattr(self, unit), self.progress
+        spent = getattr(self, unit)
         if unit == self.unit:
             planned = max(self.budget, spent)
         else:
             planned = math.ceil(spent / self.progress) if self.progress else 0
         self.unit, self.budget = unit, planned + amount
-        if self.rota and before:
-            self.rota.shrink(self.progress / before, spent=before == 1)
 
     def updates_left(self, steps_each: int, seconds_each: float | None, reserve: float) -> int:
         """Whole updates: at least a step budget, and at most a time budget less `reserve`."""
@@ -60,6 +55,11 @@ class Clock(BaseModel):
     def progress_per_update(self, steps_each: int, seconds_each: float | None) -> float:
         return (steps_each if self.unit == "steps" else seconds_each or 0) / self.budget
 
-    def seconds_left(self, steps_per_second: float) -> float:
+    @property
+    def steps_per_second(self) -> float:
+        return self.steps / self.seconds
+
+    @property
+    def seconds_left(self) -> float:
         left = max(self.budget - getattr(self, self.unit), 0)
-        return left / steps_per_second if self.unit == "steps" else left
+        return left / self.steps_per_second if self.unit == "steps" else left

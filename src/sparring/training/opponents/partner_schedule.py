@@ -1,4 +1,4 @@
-"""Whose turn it is to train: a fresh partner's, or the main agent's."""
+"""How a run's budget is divided between fresh partners and the main agent."""
 
 import math
 from typing import NamedTuple, Self
@@ -20,75 +20,77 @@ class Phase(NamedTuple):
 
 
 class PartnerSchedule(BaseModel):
-    """Stretches are in shares of the budget, so that they serve steps and minutes alike."""
+    """Phases are in shares of the budget, so that they serve steps and minutes alike."""
 
     settings: PartnersConfig
     cycle: float  # the length of one
-    stretches: list[Phase] = []
+    phases: list[Phase] = []
     position: int = 0
-    seated: int | None = None  # whose state is on the devices
+    in_engine: int | None = None  # the partner whose state is on the devices
     partner_steps: int = 0
 
     @classmethod
     def plan(cls, settings: PartnersConfig) -> Self:
-        rota = cls(settings=settings, cycle=1 / settings.cycles)
-        rota._add_cycles(0.0, settings.cycles)
-        return rota
+        schedule = cls(settings=settings, cycle=1 / settings.cycles)
+        schedule._add_cycles(0.0, settings.cycles)
+        return schedule
 
     @property
     def current(self) -> Phase:
-        return self.stretches[self.position]
+        return self.phases[self.position]
 
     @property
     def is_at_last(self) -> bool:
-        return self.position == len(self.stretches) - 1
+        return self.position == len(self.phases) - 1
 
     def updates_left(self, progress: float, per_update: float) -> float:
-        """In this stretch, to the nearest update. The last stretch ends with the budget."""
+        """In this phase, to the nearest update. The last phase ends with the budget."""
         if self.is_at_last:
             return math.inf
         if not per_update:  # the pace of a time budget is not known yet
             return 1
         return max(math.floor((self.current.end - progress) / per_update + 0.5 - _SLACK), 1)
 
-    def advance(self, progress: float, per_update: float) -> bool:
-        """Move on to the stretch in which the next update lies. Returns whether one ended."""
-        before, reach = self.position, progress + (0.5 + 2 * _SLACK) * per_update
+    def advance(self, progress: float, per_update: float) -> None:
+        """Move on to the phase in which the next update lies."""
+        reach = progress + (0.5 + 2 * _SLACK) * per_update
         while not self.is_at_last and reach > self.current.end:
             self.position += 1
-        return self.position > before
 
     def own_progress(self, progress: float, per_update: float) -> tuple[float, float]:
-        """Both as shares of the trainee's own stretches, over which its learning rate falls."""
-        own = [each for each in self.stretches if each.partner == self.current.partner]
+        """Both as shares of the current learner's own phases, over which its learning rate falls."""
+        own = [each for each in self.phases if each.partner == self.current.partner]
         length = sum(each.end - each.start for each in own)
         spent = sum(min(max(progress, each.start), each.end) - each.start for each in own)
         return spent / length, per_update / length
 
-    def shrink(self, share: float, spent: bool) -> None:
-        """The budget grew, and the plan, which may be `spent`, now covers this share of it.
+    def extend(self, before: float, after: float) -> None:
+        """Follow a budget that grew, so that the run's progress fell from `before` to `after`.
 
         A run of several cycles adds as many as fit. Otherwise the main agent gets it all.
         """
+        if not before:
+            return
+        share, spent = after / before, before == 1  # the old plan's share of the new budget
         self.cycle *= share
-        self.stretches = [
-            each._replace(start=each.start * share, end=each.end * share) for each in self.stretches
+        self.phases = [
+            each._replace(start=each.start * share, end=each.end * share) for each in self.phases
         ]
         fitting = math.floor((1 - share) / self.cycle + _SLACK)
         if self.settings.cycles > 1 and fitting:
-            self.position = len(self.stretches) if spent and self.is_at_last else self.position
+            self.position = len(self.phases) if spent and self.is_at_last else self.position
             self._add_cycles(share, min(fitting, MOST_CYCLES))
         else:
-            self.stretches[-1] = self.stretches[-1]._replace(end=1.0)
+            self.phases[-1] = self.phases[-1]._replace(end=1.0)
 
     def _add_cycles(self, start: float, cycles: int) -> None:
         settings, cycle = self.settings, (1 - start) / cycles
         turn = cycle * settings.share / settings.count
-        partner = len({each.partner for each in self.stretches} - {None})
+        partner = len({each.partner for each in self.phases} - {None})
 
         def add(end: float, partner: int | None = None, stage: float | None = None) -> None:
-            begins = self.stretches[-1].end if self.stretches else 0.0
-            self.stretches.append(Phase(begins, end, partner, stage))
+            begins = self.phases[-1].end if self.phases else 0.0
+            self.phases.append(Phase(begins, end, partner, stage))
 
         for opens in (start + index * cycle for index in range(cycles)):
             for place in range(settings.count):
