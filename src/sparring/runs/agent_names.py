@@ -15,10 +15,10 @@ from sparring.envs.config import EnvConfig
 from sparring.league.archive import Archive
 from sparring.league.index import index_path, read_index
 from sparring.league.roster import Roster
-from sparring.store.damage import reading
-from sparring.store.documents import read_json
 from sparring.runs.folder import RunFolder
 from sparring.runs.levels import LEVELS, are_made_from, read_level, renewal_command
+from sparring.store.damage import reading
+from sparring.store.documents import read_json
 
 RANDOM = "random"
 

@@ -9,13 +9,13 @@ from pydantic import BaseModel
 from sparring.agents.weights import Arrays
 from sparring.core.errors import DamagedFileError
 from sparring.core.settings import Count
+from sparring.runs.clock import Clock
+from sparring.runs.folder import CHECKPOINT_FILE
+from sparring.runs.migration import from_version_1
+from sparring.runs.replay_chunks import Chunks, chunks_in, with_empty_replay
 from sparring.store.atomic import files_named, remove
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, read_version, write_tensors
-from sparring.runs.migration import from_version_1
-from sparring.runs.replay_chunks import Chunks, chunks_in, with_empty_replay
-from sparring.runs.clock import Clock
-from sparring.runs.folder import CHECKPOINT_FILE
 
 KEPT = 2
 

@@ -24,9 +24,9 @@ from sparring.envs.host.contract import Hosted
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.sample_games import SampleGame, find_change, play_samples
 from sparring.rollout.vector_env import Game
+from sparring.runs.folder import RunFolder
 from sparring.store.damage import reading
 from sparring.store.tensors import read_meta, write_tensors
-from sparring.runs.folder import RunFolder
 
 _NOT_THE_USERS = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"))
 _READ_BY_GAMES = (".py", ".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".npy", ".npz")

@@ -10,9 +10,9 @@ from sparring.agents.tempering import tempered
 from sparring.agents.weights import Arrays, PolicySpec, check_fit, nest, unnest
 from sparring.core.errors import UsageError, command
 from sparring.evaluation.levels import LEVELS
+from sparring.runs.folder import RunFolder
 from sparring.store.damage import reading
 from sparring.store.tensors import read_meta, read_tensors, write_tensors
-from sparring.runs.folder import RunFolder
 
 
 def write_levels(

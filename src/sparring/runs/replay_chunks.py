@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.weights import Arrays
+from sparring.runs.folder import CHUNK_FILE
 from sparring.store.atomic import files_named, remove
 from sparring.store.damage import reading
 from sparring.store.tensors import read_tensors, write_tensors
-from sparring.runs.folder import CHUNK_FILE
 
 # For each ring, its columns' shapes and dtypes, and where each chunk belongs.
 Manifest = dict[str, Any]

@@ -58,7 +58,7 @@ class PartnerSchedule(BaseModel):
             self.position += 1
 
     def own_progress(self, progress: float, per_update: float) -> tuple[float, float]:
-        """Both as shares of the current learner's own phases, over which its learning rate falls."""
+        """Both as shares of the current learner's phases, over which its learning rate falls."""
         own = [each for each in self.phases if each.partner == self.current.partner]
         length = sum(each.end - each.start for each in own)
         spent = sum(min(max(progress, each.start), each.end) - each.start for each in own)
