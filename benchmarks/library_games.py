@@ -20,7 +20,7 @@ import jax
 
 import sparring
 from benchmarks.common import OUT
-from sparring.envs.host.pettingzoo_adapter import NAMES
+from sparring.envs.python.pettingzoo_adapter import NAMES
 from sparring.runs.agent_names import read_agent
 
 OPENSPIEL = {

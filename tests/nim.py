@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 
 STONES = 7
 
 
-class Nim(HostEnv):
+class Nim(PythonEnv):
     """Take one or two stones; the last one wins. Seat 0 wins by leaving multiples of three.
 
     Seat 1 meets the `fault`, at once or while the file `switch` exists.
@@ -34,19 +34,19 @@ class Nim(HostEnv):
 
     def reset(self, seed):
         self.left = STONES
-        return Moment([self.view(0)])
+        return StepResult([self.view(0)])
 
     def step(self, actions):
         ((seat, action),) = actions.items()
         self.left -= action + 1
         if self.left == 0:
-            return Moment([], [1, -1] if seat == 0 else [-1, 1], terminated=True)
+            return StepResult([], [1, -1] if seat == 0 else [-1, 1], terminated=True)
         if self.fault and seat == 1 and (not self.switch or Path(self.switch).exists()):
             return self.fail(self.view(0))
-        return Moment([self.view(1 - seat)])
+        return StepResult([self.view(1 - seat)])
 
     def view(self, seat):
-        return View(seat, np.eye(STONES + 1, dtype="f4")[self.left], [True, self.left > 1])
+        return SeatView(seat, np.eye(STONES + 1, dtype="f4")[self.left], [True, self.left > 1])
 
     def fail(self, view):
         match self.fault:
@@ -57,11 +57,11 @@ class Nim(HostEnv):
             case "exit":
                 os._exit(3)
         return {
-            "nan": Moment([view._replace(obs=view.obs * np.nan)]),
-            "shape": Moment([view._replace(obs=view.obs[1:])]),
-            "mask": Moment([view._replace(legal=[False, False])]),
-            "reward": Moment([view], [0, np.nan]),
-            "nobody": Moment([]),
+            "nan": StepResult([view._replace(obs=view.obs * np.nan)]),
+            "shape": StepResult([view._replace(obs=view.obs[1:])]),
+            "mask": StepResult([view._replace(legal=[False, False])]),
+            "reward": StepResult([view], [0, np.nan]),
+            "nobody": StepResult([]),
         }[self.fault]
 
 

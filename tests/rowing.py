@@ -3,10 +3,10 @@
 import numpy as np
 
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.envs.host.contract import HostEnv, Moment, View
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 
 
-class Rowing(HostEnv):
+class Rowing(PythonEnv):
     """Three seats pull at once, and all are paid the mean pull, which is from 0 to 1.
 
     Seat 2 leaves after the second step, and time runs out after the fifth.
@@ -27,5 +27,5 @@ class Rowing(HostEnv):
 
     def moment(self, pull):
         alive = [True, True, self.clock < 2]
-        views = [View(seat, np.float32([self.clock, pull])) for seat in range(sum(alive))]
-        return Moment(views, [pull] * 3, truncated=self.clock == 5, alive=alive)
+        views = [SeatView(seat, np.float32([self.clock, pull])) for seat in range(sum(alive))]
+        return StepResult(views, [pull] * 3, truncated=self.clock == 5, alive=alive)

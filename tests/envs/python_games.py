@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from sparring.envs.catalog import make_env, open_game
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.random_play import random_move
+from sparring.envs.python.random_play import random_move
 
 pettingzoo = pytest.importorskip("pettingzoo")
 UNIT = spaces.Box(0, 1, (1,))

@@ -141,7 +141,7 @@ def test_a_hang_is_located():
     assert_finds(lambda: Sound(done=wait), text, stops=True, timeout=1)
 
 
-def test_several_breaches_are_found_in_one_go_with_the_gravest_first():
+def test_several_violations_are_found_in_one_go_with_the_gravest_first():
     found = findings(
         lambda: Sound(obs=lambda g: noisy(g, 2), reward=lambda g: [1, np.nan][g.clock % 2])
     )

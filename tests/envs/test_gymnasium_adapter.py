@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sparring.core.errors import GameError, UsageError
-from sparring.envs.host.gymnasium_adapter import NAMES
+from sparring.envs.python.gymnasium_adapter import NAMES
 from tests.envs.python_games import Spaces, at_random, opened, played
 
 

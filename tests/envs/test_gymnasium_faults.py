@@ -7,10 +7,10 @@ from sparring.core.errors import GameError, UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.checking.checkup import check_game
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.gym_spaces import SeatSpaces
-from sparring.envs.host.gymnasium_adapter import NAMES
-from sparring.envs.host.records import blank_steps
-from sparring.envs.host.step_writer import StepWriter
+from sparring.envs.python.gym_spaces import SeatSpaces
+from sparring.envs.python.gymnasium_adapter import NAMES
+from sparring.envs.python.records import blank_steps
+from sparring.envs.python.step_writer import StepWriter
 from tests import runs
 from tests.envs.python_games import Spaces, opened
 

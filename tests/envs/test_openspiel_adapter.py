@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sparring.core.errors import UsageError
-from sparring.envs.host.openspiel_adapter import NAMES
+from sparring.envs.python.openspiel_adapter import NAMES
 from tests.envs.python_games import at_random, opened, played, returns, seats, settled
 
 pyspiel = pytest.importorskip("pyspiel")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sparring.core.errors import GameError, UsageError
-from sparring.envs.host.pettingzoo_adapter import NAMES
+from sparring.envs.python.pettingzoo_adapter import NAMES
 from tests.envs.python_games import (
     OneShot,
     Relay,

@@ -6,7 +6,7 @@ from open_spiel.python.policy import Policy
 
 from sparring.agents.agent import Agent
 from sparring.agents.weights import PolicySpec
-from sparring.envs.host.openspiel_adapter import OpenSpielGame
+from sparring.envs.python.openspiel_adapter import OpenSpielGame
 from sparring.evaluation import game_tree
 from sparring.evaluation.arena import RANDOM, Player
 from sparring.evaluation.game_tree import GameTree, NotExactError

@@ -28,14 +28,14 @@ class Bench:
         self.start, self.state, self.games = start, start.learners["player"], start.games
         self._collect = jax.jit(self._rollout)
 
-    def _rollout(self, state, games, lineup):
+    def _rollout(self, state, games, opponents):
         def act(role, *rows):
             return self.learner.act(state, *rows)
 
-        return self.member.collector.collect(games, act, lineup, jax.random.key(1))
+        return self.member.collector.collect(games, act, opponents, jax.random.key(1))
 
-    def collect(self, lineup=None):
-        self.games, (trajectory,), _ = self._collect(self.state, self.games, lineup)
+    def collect(self, opponents=None):
+        self.games, (trajectory,), _ = self._collect(self.state, self.games, opponents)
         return trajectory
 
     def shake(self, seed):

@@ -9,7 +9,7 @@ from benchmarks.games import Cue
 from sparring.agents.records import Decisions, Movers, Trajectory
 from sparring.learners.chunks import Chunks, cut, fold_trajectory, replay, restarts
 from sparring.learners.critics import Networks
-from sparring.rollout.seating import Lineup
+from sparring.rollout.seating import Opponents
 from tests import probes
 from tests.learners.on_policy import Bench
 
@@ -69,12 +69,12 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
         network={"memory": memory, "shared": shared},
         league={"sampler": "fsp", "opponents": 1},
     )
-    opponents = jax.tree.map(lambda *each: np.stack(each), bench.shake(0), bench.shake(1))
-    lineup = Lineup({"player": opponents}, bench.offered)
+    stacked = jax.tree.map(lambda *each: np.stack(each), bench.shake(0), bench.shake(1))
+    opponents = Opponents({"player": stacked}, bench.offered)
     bench.shake(2)
-    bench.collect(lineup)
+    bench.collect(opponents)
     bench.shake(3)
-    trajectory = bench.collect(lineup)
+    trajectory = bench.collect(opponents)
     played, state = trajectory.decisions, bench.state
     assert played.trainable[:-13].any() and not played.trainable[-13:].all()
     both = Networks(state.policy.actor, state.critic)
@@ -83,8 +83,8 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
         seen = both.see(state.policy.normaliser(rows.movers.obs))
         actors, critics = replay(both.recall, rows.memory, seen, chunks)
         log_prob = both.actor.decide(actors, rows.movers.legal).log_prob(rows.action)
-        notes = bench.learner.credit.notes(state.critic.head, state.returns, critics)
-        error = jnp.abs(log_prob - rows.log_prob) + jnp.abs(notes - rows.notes).max(-1)
+        extras = bench.learner.credit.extras(state.critic.head, state.returns, critics)
+        error = jnp.abs(log_prob - rows.log_prob) + jnp.abs(extras - rows.extras).max(-1)
         return carry + jnp.stack([error @ (weights > 0), (weights > 0).sum(), weights.sum()])
 
     used = played.trainable.at[:-13].set(False)

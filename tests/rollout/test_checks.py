@@ -10,7 +10,7 @@ from sparring.core.errors import GameError
 from sparring.evaluation.arena import RANDOM, Arena, Match
 from sparring.nets.distributions import Distribution
 from sparring.play.live_game import LiveGame
-from sparring.rollout.checks import find_breaches, raise_breach
+from sparring.rollout.checks import find_violations, raise_violation
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import EnvRuntime
@@ -44,7 +44,7 @@ def judged(seat=(0, 1, 2, 3), obs=0.0, legal=True, reward=0.0, final=0.0):
         array[2] = value
     movers = Movers(np.array(seat), {"obs": arrays[0]}, arrays[1])
     last = movers._replace(obs={"obs": arrays[3]})
-    raise_breach(find_breaches(Sacrifice.spec, [movers], arrays[2], [last]), "game")
+    raise_violation(find_violations(Sacrifice.spec, [movers], arrays[2], [last]), "game")
 
 
 @pytest.mark.parametrize(
@@ -67,13 +67,13 @@ def test_each_breach_is_named(fault, message):
         judged(**fault)
 
 
-def rollout_breaches(game, act):
+def rollout_violations(game, act):
     collector = Collector(EnvRuntime(game), RolloutConfig(envs=8, length=6))
 
     @jax.jit
     def found(key):
         games = collector.start(act, jnp.zeros(0, int), key)
-        return collector.breaches(collector.collect(games, act, None, key)[1])
+        return collector.violations(collector.collect(games, act, None, key)[1])
 
     return found(jax.random.key(0))
 
@@ -83,7 +83,7 @@ def test_a_rollout_finds_an_empty_mask():
         return memory, Distribution.uniform(role.action, legal), None
 
     with pytest.raises(GameError, match="allows nothing"):
-        raise_breach(rollout_breaches(EmptyMask(2), act), "game")
+        raise_violation(rollout_violations(EmptyMask(2), act), "game")
 
 
 def test_a_diverged_policy_is_not_blamed_on_the_game():
@@ -91,7 +91,7 @@ def test_a_diverged_policy_is_not_blamed_on_the_game():
         outputs = jnp.full((len(legal), 6), jnp.nan)
         return memory, Distribution.masked(role.action, outputs, jnp.zeros(1), legal), None
 
-    found = rollout_breaches(Strict(), act)
+    found = rollout_violations(Strict(), act)
     assert found
     assert not any(found.values())
 

@@ -8,7 +8,7 @@ from sparring.nets.distributions import Distribution
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import EnvRuntime
-from sparring.rollout.seating import CURRENT, Lineup
+from sparring.rollout.seating import CURRENT, Opponents
 from tests.probes import ConstantReward, RepeatedTurns, Scripted
 
 NO_SLOTS = jnp.zeros(0, int)
@@ -28,11 +28,13 @@ def always(game, actions):
     return from_arrays(policy_spec.template, stack([policy_spec.zeros() | bias for bias in biases]))
 
 
-def collect(collector, games, lineup=None):
+def collect(collector, games, opponents=None):
     play = jax.jit(
-        lambda games, lineup: collector.collect(games, always_first, lineup, jax.random.key(1))
+        lambda games, opponents: collector.collect(
+            games, always_first, opponents, jax.random.key(1)
+        )
     )
-    games, (trajectory,), episode_stats = play(games, lineup)
+    games, (trajectory,), episode_stats = play(games, opponents)
     return (
         games,
         jax.tree.map(lambda leaf: np.asarray(leaf)[-collector.config.length :], trajectory),
@@ -47,9 +49,9 @@ def test_each_seat_is_played_by_its_own_opponent_and_only_the_members_moves_trai
     )
     games = collector.start(always_first, jnp.arange(2), jax.random.key(0))
     _, trajectory, episode_stats = collect(
-        collector, games, Lineup(always(game, [1, 2]), jnp.arange(2))
+        collector, games, Opponents(always(game, [1, 2]), jnp.arange(2))
     )
-    players = np.asarray(games.tables.players)
+    players = np.asarray(games.rollout.players)
     mover = players[:, game.ORDER].T
     np.testing.assert_array_equal(trajectory.decisions.action.discrete[..., 0, 0], mover + 1)
     np.testing.assert_array_equal(trajectory.decisions.trainable[..., 0], mover == CURRENT)
@@ -65,13 +67,13 @@ def test_a_game_that_outlasts_a_round_keeps_its_opponent_who_gets_the_result():
         EnvRuntime(game), RolloutConfig(envs=16, length=2), slots=2, self_share=0.0
     )
     start = collector.start(always_first, jnp.array([0]), jax.random.key(0))
-    games, _, _ = collect(collector, start, Lineup(always(game, [1, 0]), jnp.array([0])))
+    games, _, _ = collect(collector, start, Opponents(always(game, [1, 0]), jnp.array([0])))
     assert collector.slots_in_play(games).tolist() == [True, False]
     games, _, episode_stats = collect(
-        collector, games, Lineup(always(game, [1, 0]), jnp.array([1]))
+        collector, games, Opponents(always(game, [1, 0]), jnp.array([1]))
     )
     assert episode_stats.games_by_slot.tolist() == [16, 0]
-    assert episode_stats.score_by_slot[0] == (start.tables.players[:, 0] == CURRENT).sum()
+    assert episode_stats.score_by_slot[0] == (start.rollout.players[:, 0] == CURRENT).sum()
     assert collector.slots_in_play(games).tolist() == [False, True]
 
 

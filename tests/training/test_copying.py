@@ -73,7 +73,7 @@ def test_members_are_ranked_after_equal_steps_on_fresh_games_against_the_same_op
 
 
 def test_a_child_with_its_parents_weights_plays_other_games(copied):
-    parent, child = runs.last_state(copied)["members/games/tables/state/luck"]
+    parent, child = runs.last_state(copied)["members/games/rollout/state/luck"]
     assert runs.lines(copied / "lineage.jsonl")[-1]["parent"] == 0
     assert not np.isin(child, parent).any()
 

@@ -33,7 +33,7 @@ class Decisions(NamedTuple):
     memory: Float[Array, "*batch movers memory"]  # before the move
     action: Action  # before clipping
     log_prob: Float[Array, "*batch movers"]
-    notes: Any  # whatever the learner's `act` asked to keep
+    extras: Any  # whatever the learner's `act` asked to keep
     trainable: Bool[Array, "*batch movers"]  # False for opponents, random openings and padding
 
 

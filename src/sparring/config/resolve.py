@@ -18,8 +18,8 @@ from sparring.core.paths import user_path
 from sparring.core.spaces import EnvSpec, has_channels_first
 from sparring.envs.catalog import make_settled
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.contract import Hosted
-from sparring.envs.host.speed import measure_speed
+from sparring.envs.python.contract import PythonGame
+from sparring.envs.python.speed import measure_speed
 from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
 from sparring.rollout.vector_env import Game
 from sparring.runs.agent_names import read_agent
@@ -64,7 +64,7 @@ def resolve(
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
     env, settled = _with_layout(*make_settled(env_config, factory), factory, layers, resuming)
 
-    hosted = isinstance(env, Hosted)
+    hosted = isinstance(env, PythonGame)
     if not resuming:
         layers = [*layers, seeds_spelt_out(layers)]
     recipes = recipe_layers(layers)
@@ -79,10 +79,10 @@ def resolve(
     if not resuming:
         own_snapshots = max(LeagueConfig().capacity, 8 * size, partners.joining(size) + 1)
         base.append(from_named_agents(layers, env.spec, own_snapshots))
-    is_slow = isinstance(env, Hosted) and not env.vector_form
+    is_slow = isinstance(env, PythonGame) and not env.vector_form
     chosen = build(RunConfig, *base, *layers)
     is_sized = all(any(layer.has(key) for layer in layers) for key in _SIZES)
-    speed = measure_speed(env) if isinstance(env, Hosted) and is_slow and not is_sized else None
+    speed = measure_speed(env) if isinstance(env, PythonGame) and is_slow and not is_sized else None
     minutes = None if chosen.steps else chosen.minutes or defaults.DEFAULT_MINUTES
     limits = sizes.limits(env.spec, size, minutes, speed)
     rollout = limits.rollout(chosen.rollout.envs, chosen.rollout.length)
@@ -107,7 +107,7 @@ def _with_layout(
     if config.channels_first is not None or not (grids := env.spec.grids):
         return env, config
     layout = own = grids[0].channels_first
-    guess = has_channels_first(grids[0].shape) if isinstance(env, Hosted) else own
+    guess = has_channels_first(grids[0].shape) if isinstance(env, PythonGame) else own
     if resuming:
         layout = guess
     else:

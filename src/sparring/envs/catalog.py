@@ -12,11 +12,11 @@ from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_named
-from sparring.envs.foreign import located, prints_to
-from sparring.envs.host.contract import Hosted, HostEnv
 from sparring.envs.own_games import from_factory, gives_game
+from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.stakes import needs_stakes, stakes_vary
+from sparring.envs.user_code import located, prints_to
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env
@@ -69,7 +69,7 @@ def make_settled(
         refuse_64_bit_mode()
         env = make_unsettled(config, factory)
         refuse_64_bit_mode()  # the game's own code may have switched it on
-        if isinstance(env, HostEnv):
+        if isinstance(env, PythonEnv):
             hosted = _surveyed(env, config, factory)
             return hosted, hosted.config
         env = copy.copy(env)  # a factory may hand out one instance many times
@@ -80,8 +80,8 @@ def make_settled(
     return env, config
 
 
-def _surveyed(game: HostEnv, config: EnvConfig, factory: Factory | None) -> Hosted:
-    from sparring.envs.host.infer_spec import survey  # which loads Gymnasium
+def _surveyed(game: PythonEnv, config: EnvConfig, factory: Factory | None) -> PythonGame:
+    from sparring.envs.python.infer_spec import survey  # which loads Gymnasium
 
     if game.is_local:
         if config.workers not in ("auto", 0):
@@ -99,7 +99,7 @@ def _surveyed(game: HostEnv, config: EnvConfig, factory: Factory | None) -> Host
         spec = config.amend(spec)
     if game.is_inferred:
         config = config.settled_as(spec)
-    return Hosted(spec, config, factory, found.doubt, vector_form)
+    return PythonGame(spec, config, factory, found.spec_warning, vector_form)
 
 
 def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:
@@ -112,10 +112,10 @@ def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:
         return True
 
 
-def open_game(config: EnvConfig, factory: Factory | None = None) -> HostEnv:
-    """One more copy of a Python game. Its settled spec is `Hosted.spec`, and not its own."""
+def open_game(config: EnvConfig, factory: Factory | None = None) -> PythonEnv:
+    """One more copy of a Python game. Its settled spec is `PythonGame.spec`, and not its own."""
     game = make_unsettled(config, factory)
-    if not isinstance(game, HostEnv):
+    if not isinstance(game, PythonEnv):
         raise UsageError(f"{config.id} made a JAX game. Return the same kind of game every time.")
     return game
 
@@ -132,7 +132,7 @@ def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | 
         raise
     except Exception as error:
         raise _blame(config, error) from error
-    is_inferred = isinstance(env, HostEnv) and env.is_inferred
+    is_inferred = isinstance(env, PythonEnv) and env.is_inferred
     if not is_inferred and (config.roles, config.show_seat) != (None, None):
         raise UsageError(
             f"{config.id} fixes its own roles. Leave out env.roles and env.show_seat, which are "

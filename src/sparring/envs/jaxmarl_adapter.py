@@ -15,10 +15,10 @@ from sparring.core.errors import UsageError
 from sparring.core.spaces import SEAT, EnvSpec, Role, name_fields
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.contract import Env, TimeStep
-from sparring.envs.foreign import prints_to
 from sparring.envs.inference import Evidence, Sight, flattened, roles_by_spaces, settle
 from sparring.envs.layout import action_space_of, cast_like, fields_of, library_action
 from sparring.envs.random_play import random_games
+from sparring.envs.user_code import prints_to
 from sparring.nets.distributions import Action
 
 NAMES = (

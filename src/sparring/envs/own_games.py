@@ -9,7 +9,7 @@ from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.contract import HostEnv
+from sparring.envs.python.contract import PythonEnv
 from sparring.envs.registry import LIBRARIES
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def from_factory(config: EnvConfig, factory: Any) -> "Env | HostEnv":
     else:
         made = factory
     env = _adapted(config, made)
-    if isinstance(env, HostEnv) and hasattr(made, "reset"):  # it holds the state of one game
+    if isinstance(env, PythonEnv) and hasattr(made, "reset"):  # it holds the state of one game
         core = getattr(made, "unwrapped", made)
         if made is factory or id(core) in _IN_USE:
             return _adapted(config, _copied(config, made))
@@ -50,7 +50,7 @@ def from_factory(config: EnvConfig, factory: Any) -> "Env | HostEnv":
 
 def _adapted(config: EnvConfig, made: Any) -> "Env | HostEnv":
     contract = sys.modules.get("sparring.envs.contract")  # importing it would load JAX
-    if isinstance(made, HostEnv) or (contract and isinstance(made, contract.Env)):
+    if isinstance(made, PythonEnv) or (contract and isinstance(made, contract.Env)):
         _require_spec(config, getattr(made, "spec", None))
         return made
     # A library that is not loaded did not make it. Python's come first, and so load no JAX.

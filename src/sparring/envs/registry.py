@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env
-    from sparring.envs.host.contract import HostEnv
 
 
 class Adapter(Protocol):
@@ -58,15 +57,15 @@ LIBRARIES = {
     "jaxmarl": Library(
         "jaxmarl_adapter", "jaxmarl", "jaxmarl>=0.2 gymnax>=1.1", extra="jaxmarl", has_more=True
     ),
-    "gymnasium": Library("host.gymnasium_adapter", "gymnasium", "gymnasium>=1.1", has_more=True),
+    "gymnasium": Library("python.gymnasium_adapter", "gymnasium", "gymnasium>=1.1", has_more=True),
     "pettingzoo": Library(
-        "host.pettingzoo_adapter",
+        "python.pettingzoo_adapter",
         "pettingzoo",
         "pettingzoo[classic]>=1.28 mpe2>=1.2",
         extra="pettingzoo",
         has_more=True,
     ),
     "openspiel": Library(
-        "host.openspiel_adapter", "pyspiel", "open-spiel>=2.0", extra="openspiel", has_more=True
+        "python.openspiel_adapter", "pyspiel", "open-spiel>=2.0", extra="openspiel", has_more=True
     ),
 }

@@ -17,10 +17,10 @@ from sparring.core.forms import flat_action, library_actions, rows_of
 from sparring.core.spaces import NOBODY, EnvSpec, name_fields
 from sparring.envs.catalog import open_game
 from sparring.envs.contract import Env
-from sparring.envs.foreign import prints_to, watched
-from sparring.envs.host.contract import Hosted, HostEnv, Moment, View
-from sparring.envs.host.infer_spec import global_generators_seeded
-from sparring.envs.host.random_play import random_move
+from sparring.envs.python.contract import PythonEnv, PythonGame, SeatView, StepResult
+from sparring.envs.python.infer_spec import global_generators_seeded
+from sparring.envs.python.random_play import random_move
+from sparring.envs.user_code import prints_to, watched
 from sparring.nets.distributions import Action
 
 _GAMES = 16
@@ -31,7 +31,7 @@ _ROUNDING = 1e-4  # of the largest reward or observation
 _JUMP = 100  # rounding errors do not grow by this much in a step
 
 Moves = list[tuple[int, list[int], list[float]]]  # each mover's seat, choices and vector
-Choose = Callable[[EnvSpec, Moment], Moves | None]  # None gives the game up
+Choose = Callable[[EnvSpec, StepResult], Moves | None]  # None gives the game up
 
 
 class Step(NamedTuple):
@@ -50,7 +50,7 @@ class SampleGame(NamedTuple):
     steps: list[Step]  # one more than the moves
 
 
-def play_samples(game: Env | Hosted) -> list[SampleGame]:
+def play_samples(game: Env | PythonGame) -> list[SampleGame]:
     """Empty if the game does not repeat from its seeds. A fault is left for training to report."""
     found: list[SampleGame] = []
 
@@ -68,7 +68,7 @@ def play_samples(game: Env | Hosted) -> list[SampleGame]:
     return found
 
 
-def find_change(game: Env | Hosted, samples: list[SampleGame]) -> str | None:
+def find_change(game: Env | PythonGame, samples: list[SampleGame]) -> str | None:
     """Where the game now plays otherwise, in words."""
     replays: list[list[SampleGame]] = []
 
@@ -95,11 +95,11 @@ class _JaxTable:
         self._reset = jit(lambda seed: env.reset(jax.random.key(seed)))
         self._step = jit(lambda state, moves, seed: env.step(state, moves, jax.random.key(seed)))
 
-    def reset(self, seed: int) -> Moment:
+    def reset(self, seed: int) -> StepResult:
         self._seeds = itertools.count(seed << 16)
-        return self._moment(*self._reset(next(self._seeds)))
+        return self._result(*self._reset(next(self._seeds)))
 
-    def step(self, moves: Moves) -> Moment:
+    def step(self, moves: Moves) -> StepResult:
         chosen, actions = {move[0]: move[1:] for move in moves}, []
         for role, seats in zip(self.spec.roles, self._seats, strict=True):
             discrete = np.zeros((len(seats), len(role.action.branches)), np.int32)
@@ -107,30 +107,30 @@ class _JaxTable:
             for row in np.flatnonzero(seats != NOBODY):
                 discrete[row], continuous[row] = chosen[seats[row]]
             actions.append(Action(discrete, continuous))  # type: ignore[arg-type]
-        return self._moment(*self._step(self._state, tuple(actions), next(self._seeds)))
+        return self._result(*self._step(self._state, tuple(actions), next(self._seeds)))
 
-    def _moment(self, state: Any, step: Any) -> Moment:
+    def _result(self, state: Any, step: Any) -> StepResult:
         self._state, step = state, jax.tree.map(np.asarray, step)
         self._seats = [movers.seat for movers in step.movers]
         views = [
-            View(int(seat), {name: rows[row] for name, rows in obs.items()}, legal[row])
+            SeatView(int(seat), {name: rows[row] for name, rows in obs.items()}, legal[row])
             for seats, obs, legal in step.movers
             for row, seat in enumerate(seats)
             if seat != NOBODY
         ]
-        return Moment(views, step.reward, step.terminated, step.truncated)
+        return StepResult(views, step.reward, step.terminated, step.truncated)
 
 
 class _PythonTable:
-    def __init__(self, game: HostEnv) -> None:
+    def __init__(self, game: PythonEnv) -> None:
         self._game, self.spec = game, game.spec
 
-    def reset(self, seed: int) -> Moment:
+    def reset(self, seed: int) -> StepResult:
         random.seed(seed)  # many games draw from these two, whatever their seed
         np.random.seed(seed)
         return self._game.reset(seed)
 
-    def step(self, moves: Moves) -> Moment:
+    def step(self, moves: Moves) -> StepResult:
         def action(seat: int, choices: list[int], vector: list[float]) -> Any:
             space = self.spec.role_of(seat).action
             return rows_of(library_actions(space, np.array([choices], int), np.array([vector])))[0]
@@ -141,13 +141,13 @@ class _PythonTable:
 _Table = _JaxTable | _PythonTable
 
 
-def _attempt(game: Env | Hosted, work: Callable[[_Table], Iterator[None]]) -> None:
-    def in_python(hosted: Hosted) -> Iterator[None]:
+def _attempt(game: Env | PythonGame, work: Callable[[_Table], Iterator[None]]) -> None:
+    def in_python(hosted: PythonGame) -> Iterator[None]:
         with contextlib.closing(open_game(hosted.config, hosted.factory)) as copy:
             yield from work(_PythonTable(copy))
 
     with contextlib.suppress(Exception), prints_to(sys.stderr):
-        if isinstance(game, Hosted):
+        if isinstance(game, PythonGame):
             with global_generators_seeded():  # which also restores them
                 watched(in_python(game), game.config.timeout)
         else:
@@ -157,13 +157,13 @@ def _attempt(game: Env | Hosted, work: Callable[[_Table], Iterator[None]]) -> No
 
 def _play(table: _Table, seed: int, choose: Choose, into: list[SampleGame]) -> Iterator[None]:
     """Appends as it goes, so that a fault leaves what came before it."""
-    moment = table.reset(seed)
-    into.append(game := SampleGame(seed, [], [_summary(moment)]))
-    while not game.steps[-1].over and (moves := choose(table.spec, moment)) is not None:
+    result = table.reset(seed)
+    into.append(game := SampleGame(seed, [], [_summary(result)]))
+    while not game.steps[-1].over and (moves := choose(table.spec, result)) is not None:
         yield
-        moment = table.step(moves)
+        result = table.step(moves)
         game.moves.append(moves)
-        game.steps.append(_summary(moment))
+        game.steps.append(_summary(result))
 
 
 def _replay(table: _Table, samples: list[SampleGame], into: list[SampleGame]) -> Iterator[None]:
@@ -173,21 +173,21 @@ def _replay(table: _Table, samples: list[SampleGame], into: list[SampleGame]) ->
 
 def _as_stored(sample: SampleGame) -> Choose:
     moves = iter(sample.moves)
-    return lambda spec, moment: next(moves, None)
+    return lambda spec, result: next(moves, None)
 
 
 def _at_random() -> Choose:
     """Until the steps or the time are spent."""
     rng, taken, end = np.random.default_rng([_GAMES, _STEPS]), itertools.count(), np.inf
 
-    def choose(spec: EnvSpec, moment: Moment) -> Moves | None:
+    def choose(spec: EnvSpec, result: StepResult) -> Moves | None:
         nonlocal end
         if (step := next(taken)) == 1:  # the first may have had to compile
             end = time.monotonic() + _SECONDS
         if step >= _STEPS or time.monotonic() > end:
             return None
         moves = []
-        for seat, _, legal in moment.views:
+        for seat, _, legal in result.views:
             space = spec.role_of(seat).action
             choices, vector = flat_action(space, random_move(space, legal, rng))
             moves.append((int(seat), choices.tolist(), vector.tolist()))
@@ -196,14 +196,14 @@ def _at_random() -> Choose:
     return choose
 
 
-def _summary(moment: Moment) -> Step:
-    over = bool(moment.terminated or moment.truncated)
-    views = [] if over else sorted(moment.views, key=lambda view: view.seat)
+def _summary(result: StepResult) -> Step:
+    over = bool(result.terminated or result.truncated)
+    views = [] if over else sorted(result.views, key=lambda view: view.seat)
     masks = (np.asarray(view.legal, bool).tobytes() for view in views if view.legal is not None)
     fields = (field for view in views for _, field in sorted(name_fields(view.obs).items()))
     values = np.concatenate([[], *map(_numbers, fields)])
     observed = float(values @ np.cos(np.arange(len(values)))), float(np.linalg.norm(values))
-    rewards = _numbers([] if moment.reward is None else moment.reward)
+    rewards = _numbers([] if result.reward is None else result.reward)
     paid = rewards.tolist() if rewards.any() else []
     return Step(
         over, [int(view.seat) for view in views], zlib.crc32(b"".join(masks)), paid, observed

@@ -75,9 +75,9 @@ class Arena:
         self.steps = self.games = 0  # totals, from which the cost of evaluation is judged
         self.seconds = 0.0
         self.max_steps, self.cut = max_steps, 0  # games that had to be cut
-        self._is_patient = not runtime.is_hosted or max_steps <= _PATIENCE
+        self._is_patient = not runtime.steps_slowly or max_steps <= _PATIENCE
         # Calls out to Python go one job at a time.
-        platform = "cpu" if runtime.is_hosted or runtime.bots else devices[0].platform
+        platform = "cpu" if runtime.calls_python else devices[0].platform
         self._wave = len(devices) * (1 if platform == "cpu" else _JOBS_AT_ONCE_ON_ACCELERATOR)
         self._rules = rules = Rules(runtime, opening_moves)
         self._begin, self._step = jax.jit(rules.begin), jax.jit(rules.step)
@@ -169,9 +169,9 @@ class Arena:
     def _run(self, jobs: list[Job]) -> list[Ending]:
         idle = jobs[0]._replace(used=jobs[0].used & False)
         wave = jax.tree.map(lambda *x: np.stack(x), *jobs, *[idle] * (self._wave - len(jobs)))
-        wave = wave._replace(env_batch=np.arange(self._wave, dtype=np.int32))
-        endings, steps, breaches = jax.device_get(self._play(wave))
-        self.runtime.raise_fault(breaches)
+        wave = wave._replace(device=np.arange(self._wave, dtype=np.int32))
+        endings, steps, violations = jax.device_get(self._play(wave))
+        self.runtime.raise_error(violations)
         self.steps += int(steps.sum()) * self.num_envs
         return list(map(Ending, *endings))[: len(jobs)]
 
@@ -187,7 +187,7 @@ class Arena:
                     f"After {len(frames):,} steps, these games are too long to record together. "
                     f"Lower --games to less than {self.num_envs}, or give the game a time limit."
                 )
-        self.runtime.raise_fault(now.breaches)
+        self.runtime.raise_error(now.violations)
         watch(frames)
         return jax.device_get(Ending.of(now))
 

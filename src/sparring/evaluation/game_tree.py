@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.agents.agent import Agent
-from sparring.envs.host.openspiel_adapter import OpenSpielGame
+from sparring.envs.python.openspiel_adapter import OpenSpielGame
 from sparring.evaluation.arena import Player
 
 MOST_HISTORIES = 1_000_000

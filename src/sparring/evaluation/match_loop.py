@@ -13,9 +13,9 @@ from sparring.agents.rows import where_rows
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
 from sparring.nets.distributions import Action, random_action, within_bounds
-from sparring.rollout.checks import Breaches
+from sparring.rollout.checks import Violations
 from sparring.rollout.runtime import NO_BOT, EnvRuntime
-from sparring.rollout.state import RolloutState, Turn, final_movers, kept_legal, move, seated
+from sparring.rollout.state import RolloutState, Turn, final_movers, initial_state, kept_legal, move
 
 
 class Job(NamedTuple):
@@ -28,15 +28,15 @@ class Job(NamedTuple):
     players: Int[Array, "lanes seats"]
     used: Bool[Array, " lanes"]
     key: Int[Array, " 2"]
-    env_batch: Int[Array, ""]
+    device: Int[Array, ""]
     max_steps: Int[ArrayLike, ""]
 
 
 class MatchState(NamedTuple):
-    tables: RolloutState
+    rollout: RolloutState
     playing: Bool[Array, " lanes"]
     steps: Int[Array, ""]
-    breaches: Breaches
+    violations: Violations
     moves: UInt32[Array, "lanes 2"]  # hashes of the opening's moves, and of all
 
 
@@ -47,7 +47,7 @@ class Ending(NamedTuple):
 
     @classmethod
     def of(cls, end: MatchState) -> "Ending":
-        return cls(end.tables.returns, end.playing, end.moves)
+        return cls(end.rollout.returns, end.playing, end.moves)
 
 
 class Frame(NamedTuple):
@@ -63,34 +63,35 @@ class Rules(NamedTuple):
     runtime: EnvRuntime
     opening_moves: int
 
-    def play(self, job: Job) -> tuple[Ending, Array, Breaches]:
+    def play(self, job: Job) -> tuple[Ending, Array, Violations]:
         """How each game ended, the steps of the longest, and the game's breaches."""
         end = jax.lax.while_loop(
             lambda now: self.goes_on(job, now), lambda now: self.step(job, now)[0], self.begin(job)
         )
-        return Ending.of(end), end.steps, end.breaches
+        return Ending.of(end), end.steps, end.violations
 
     def goes_on(self, job: Job, now: MatchState) -> Any:
         return now.playing.any() & (now.steps < job.max_steps)
 
     def begin(self, job: Job) -> MatchState:
         sizes = [policy.memory_size for each in job.policies for policy in each.values()]
-        tables = seated(
-            self.runtime.vector_env(job.env_batch).start(
-                job.used, jax.random.split(as_key(job.key))[0]
-            ),
+        rollout = initial_state(
+            self.runtime.on_device(job.device)
+            .vector_env()
+            .reset(job.used, jax.random.split(as_key(job.key))[0]),
             job.players,
             jnp.full(len(job.used), self.opening_moves),
             max(*sizes, int(job.bots is not None)),
         )
-        found = self.runtime.breaches(
-            tables.movers, tables.returns[..., None], tables.movers, job.used
+        found = self.runtime.violations(
+            rollout.movers, rollout.returns[..., None], rollout.movers, job.used
         )
-        breaches, moves = jax.tree.map(jnp.zeros_like, found), jnp.zeros((len(job.used), 2), "u4")
-        return MatchState(tables, job.used, jnp.zeros((), int), breaches, moves)
+        violations, moves = jax.tree.map(jnp.zeros_like, found), jnp.zeros((len(job.used), 2), "u4")
+        return MatchState(rollout, job.used, jnp.zeros((), int), violations, moves)
 
     def step(self, job: Job, now: MatchState) -> tuple[MatchState, Frame]:
-        spec = self.runtime.spec
+        runtime = self.runtime.on_device(job.device)
+        spec = runtime.spec
         contenders = job.policies[: min(2, len(spec.sides))]
 
         def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Memory, Action, Action]:
@@ -105,25 +106,23 @@ class Rules(NamedTuple):
                 bots = jnp.where(
                     now.playing.repeat(spec.movers(role)), job.bots[turn.player], NO_BOT
                 )
-                memory, action = self.runtime.with_bots(
-                    job.env_batch, role, turn, bots, (memory, action), jax.random.fold_in(key, 2)
+                memory, action = runtime.with_bots(
+                    role, turn, bots, (memory, action), jax.random.fold_in(key, 2)
                 )
             return memory, action, within_bounds(role.action, action)
 
         key = jax.random.fold_in(jax.random.split(as_key(job.key))[1], now.steps)
-        moved, result, actions = move(
-            self.runtime.vector_env(job.env_batch), now.tables, choose, key
-        )
-        moved = moved._replace(returns=where_rows(now.playing, moved.returns, now.tables.returns))
+        moved, result, actions = move(runtime.vector_env(), now.rollout, choose, key)
+        moved = moved._replace(returns=where_rows(now.playing, moved.returns, now.rollout.returns))
         playing = now.playing & ~(result.terminated | result.truncated)
-        frame = Frame(now.playing, now.tables.movers, actions, result)
-        found = self.runtime.breaches(
-            now.tables.movers, moved.returns[..., None], final_movers(result), now.playing
+        frame = Frame(now.playing, now.rollout.movers, actions, result)
+        found = self.runtime.violations(
+            now.rollout.movers, moved.returns[..., None], final_movers(result), now.playing
         )
-        breaches = jax.tree.map(jnp.maximum, now.breaches, found)
-        counts = jnp.stack([now.playing & (now.tables.opening > 0), now.playing], axis=1)
+        violations = jax.tree.map(jnp.maximum, now.violations, found)
+        counts = jnp.stack([now.playing & (now.rollout.opening > 0), now.playing], axis=1)
         moves = jnp.where(counts, _mix(now.moves + _hash(frame)[:, None]), now.moves)
-        return MatchState(moved, playing, now.steps + 1, breaches, moves), frame
+        return MatchState(moved, playing, now.steps + 1, violations, moves), frame
 
 
 def _hash(frame: Frame) -> UInt32[Array, " lanes"]:

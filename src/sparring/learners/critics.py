@@ -68,11 +68,11 @@ class Credit(Protocol):
 
     def head(self, width: int, signals: int, key: PRNGKeyArray) -> Any: ...
 
-    def notes(self, head: Any, returns: Moments, features: Features) -> Array:
+    def extras(self, head: Any, returns: Moments, features: Features) -> Array:
         """What to keep of each row while playing."""
 
     def values(
-        self, head: Any, returns: Moments, notes: Array, seat: Int[Array, "*batch movers"]
+        self, head: Any, returns: Moments, extras: Array, seat: Int[Array, "*batch movers"]
     ) -> Float[Array, "*batch movers signals"]: ...
 
     def assign(
@@ -99,12 +99,12 @@ class SeatCredit(NamedTuple):
     def head(self, width: int, signals: int, key: PRNGKeyArray) -> Dense:
         return Dense(width, signals, key, gain=0.1)
 
-    def notes(self, head: Dense, returns: Moments, features: Features) -> Array:
+    def extras(self, head: Dense, returns: Moments, features: Features) -> Array:
         """The values, which cost nothing here when the trunk is shared."""
         return head(features) * returns.deviation + returns.mean
 
-    def values(self, head: Dense, returns: Moments, notes: Array, seat: Array) -> Array:
-        return notes
+    def values(self, head: Dense, returns: Moments, extras: Array, seat: Array) -> Array:
+        return extras
 
     def assign(
         self,
@@ -115,7 +115,7 @@ class SeatCredit(NamedTuple):
         discount: Array,
         gae_lambda: Array,
     ) -> Credited:
-        values = trajectory.decisions.notes
+        values = trajectory.decisions.extras
         advantage, known = advantages(trajectory, values, final_values, discount, gae_lambda)
         return Credited(advantage, advantage + values, known)
 

@@ -75,12 +75,12 @@ class TeamCredit(NamedTuple):
     def head(self, width: int, signals: int, key: PRNGKeyArray) -> TeamHead:
         return TeamHead(width, signals, self.space, key)
 
-    def notes(self, head: TeamHead, returns: Moments, features: Features) -> Features:
+    def extras(self, head: TeamHead, returns: Moments, features: Features) -> Features:
         """The head waits for the update, which knows who is on whose team."""
         return features
 
-    def values(self, head: TeamHead, returns: Moments, notes: Array, seat: Array) -> Array:
-        values = head.values(*merge_axes((notes, self._team(seat)), seat.ndim - 1))
+    def values(self, head: TeamHead, returns: Moments, extras: Array, seat: Array) -> Array:
+        values = head.values(*merge_axes((extras, self._team(seat)), seat.ndim - 1))
         return split_axis(values, seat.shape[:-1]) * returns.deviation + returns.mean
 
     def assign(
@@ -94,11 +94,11 @@ class TeamCredit(NamedTuple):
     ) -> Credited:
         played = trajectory.decisions
         seat = played.movers.seat
-        values = self.values(head, returns, played.notes, seat)
+        values = self.values(head, returns, played.extras, seat)
         gain, known = advantages(
             self.by_team(trajectory), values, final_values, discount, gae_lambda
         )
-        baselines = head.baselines(*merge_axes((played.notes, self._team(seat), played.action)))
+        baselines = head.baselines(*merge_axes((played.extras, self._team(seat), played.action)))
         baselines = split_axis(baselines, seat.shape[:2]) * returns.deviation + returns.mean
         return Credited(values + gain - baselines, values + gain, known)
 

@@ -113,8 +113,8 @@ class PPO:
     ) -> tuple[Memory, Distribution, Array]:
         both = Networks(state.policy.actor, state.critic)
         memory, features = both.recall(memory, both.see(state.policy.normaliser(obs)))
-        notes = self.credit.notes(state.critic.head, state.returns, features[1])
-        return memory, both.actor.decide(features[0], legal), notes
+        extras = self.credit.extras(state.critic.head, state.returns, features[1])
+        return memory, both.actor.decide(features[0], legal), extras
 
     def update(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
@@ -202,7 +202,7 @@ class PPO:
         # Unused rows are outside the moments, and their weight of 0 would not cancel an infinity.
         advantage = jnp.where(used, advantage, 0)
         target = jnp.where(used[..., None], returns.standardised(target), 0)
-        return Sample(trajectory.decisions._replace(notes=None), advantage, target), used, returns
+        return Sample(trajectory.decisions._replace(extras=None), advantage, target), used, returns
 
     def _final_values(self, state: PPOState, trajectory: Trajectory) -> Values | None:
         if trajectory.final is None:
@@ -210,8 +210,8 @@ class PPO:
 
         def values(step: tuple[Movers, Memory]) -> Array:
             seat, (final, memory) = step[0].seat, merge_axes(step)
-            notes = split_axis(self.act(state, memory, final.obs, final.legal)[2], seat.shape)
-            return self.credit.values(state.critic.head, state.returns, notes, seat)
+            extras = split_axis(self.act(state, memory, final.obs, final.legal)[2], seat.shape)
+            return self.credit.values(state.critic.head, state.returns, extras, seat)
 
         def values_if_truncated(step: tuple[Movers, Memory]) -> Array:
             zeros = jnp.zeros((*step[0].seat.shape, len(state.returns.mean)))

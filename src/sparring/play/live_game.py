@@ -18,7 +18,7 @@ from sparring.core.spaces import EnvSpec, Role
 from sparring.evaluation.arena import Player
 from sparring.nets.distributions import Action, Distribution, random_action, within_bounds
 from sparring.rollout.runtime import NO_BOT, EnvRuntime
-from sparring.rollout.state import RolloutState, Turn, move, seated
+from sparring.rollout.state import RolloutState, Turn, initial_state, move
 
 CHANCE = -1  # in place of a seat
 
@@ -67,7 +67,7 @@ class LiveGame:
     ) -> None:
         self._watched = viewer
         self.spec, self._runtime, self._max_steps = runtime.spec, runtime, max_steps
-        self._deal = jax.jit(runtime.vector_env().start)
+        self._deal = jax.jit(runtime.vector_env().reset)
         self._step = jax.jit(functools.partial(_step, runtime), static_argnums=0)
         self.restart(agent, person, seed)
 
@@ -82,8 +82,8 @@ class LiveGame:
         self._viewer = self._watched if person is None else person
         self.steps, self.ended = 0, False
         is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
-        dealt = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
-        self._keep(seated(dealt, jnp.asarray(is_person), jnp.zeros(1, int), 1))
+        started = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
+        self._keep(initial_state(started, jnp.asarray(is_person), jnp.zeros(1, int), 1))
         self._public_moves, self._safe_render = self._runtime.visibility()
         # Whether the game has one, which may show more than the person's seat can see.
         self.hides_picture = (self._has_secrets and not self._safe_render) and bool(
@@ -99,7 +99,7 @@ class LiveGame:
         if agent.policy_spec and agent.weights:
             self._policies = jax.device_put(from_arrays(agent.policy_spec.template, agent.weights))
         size = max([1, *(policy.memory_size for policy in self._policies.values())])
-        self._keep(self._tables._replace(memory=jnp.zeros((1, self.spec.seats, size))))
+        self._keep(self._rollout._replace(memory=jnp.zeros((1, self.spec.seats, size))))
         self._step.lower(*self._step_arguments(0)).compile()
 
     @property
@@ -149,9 +149,9 @@ class LiveGame:
         """Returns what the person sees of others' moves. `action` counts only on their turn."""
         # A Python game changes in place, and can name a move only before it is made.
         names = {seat: self._legal(seat) for seat in playable_seats(self.spec)}
-        tables, ended, choices = self._step(*self._step_arguments(action))
+        rollout, ended, choices = self._step(*self._step_arguments(action))
         before, self.ended = self._now.movers, bool(ended)
-        self._keep(tables)
+        self._keep(rollout)
         moves = [
             self._move(seat, _row(_row(chosen, 0), at), names.get(seat))
             for movers, chosen in zip(before, choices, strict=True)
@@ -180,15 +180,15 @@ class LiveGame:
     def _step_arguments(self, action: int) -> tuple[Any, ...]:
         key = as_key(key_data("play", self._seed, self.steps))
         temperature = np.float32(self.agent.temperature)
-        return self.agent.bot, self._policies, temperature, self._tables, np.int32(action), key
+        return self.agent.bot, self._policies, temperature, self._rollout, np.int32(action), key
 
-    def _keep(self, tables: RolloutState) -> None:
+    def _keep(self, rollout: RolloutState) -> None:
         # On the host, a deal and a step's result have the same types, and so need one program.
-        self._tables = jax.device_get(tables)
-        self._now = now = _row(self._tables, 0)
+        self._rollout = jax.device_get(rollout)
+        self._now = now = _row(self._rollout, 0)
         # A game that is over need not have anybody to move.
         movers = None if self.ended else now.movers
-        self._runtime.raise_fault(self._runtime.breaches(movers, now.returns[:, None]))
+        self._runtime.raise_error(self._runtime.violations(movers, now.returns[:, None]))
 
     def _view(self, seat: int) -> Any:
         for movers in self._now.movers:
@@ -222,7 +222,7 @@ def _step(
     bot: str | None,
     policies: Policies,
     temperature: Array,
-    tables: RolloutState,
+    rollout: RolloutState,
     typed: Array,
     key: Array,
 ) -> tuple[RolloutState, Array, tuple[Choice, ...]]:
@@ -240,8 +240,8 @@ def _step(
         action = where_rows(turn.player == 1, persons, action)
         return memory, action, Choice(within_bounds(role.action, action), distribution.log_probs)
 
-    tables, result, choices = move(runtime.vector_env(), tables, choose, key)
-    return tables, (result.terminated | result.truncated)[0], choices
+    rollout, result, choices = move(runtime.vector_env(), rollout, choose, key)
+    return rollout, (result.terminated | result.truncated)[0], choices
 
 
 def _row(tree: Any, index: int) -> Any:

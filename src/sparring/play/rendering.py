@@ -5,14 +5,14 @@ import os
 from collections.abc import Sequence
 
 from sparring.envs.catalog import open_game
-from sparring.envs.host.contract import Hosted, HostEnv
-from sparring.envs.host.images import image_of
+from sparring.envs.python.contract import PythonEnv, PythonGame
+from sparring.envs.python.images import image_of
 from sparring.rollout.runtime import EnvRuntime
 
 
 def renderable(runtime: EnvRuntime, *, images: bool) -> EnvRuntime:
     """A new runtime, if its game needs a `render_mode`. `LiveGame` decides who may see it."""
-    if not isinstance(runtime.game, Hosted):
+    if not isinstance(runtime.game, PythonGame):
         return runtime
     with contextlib.closing(open_game(runtime.game.config, runtime.game.factory)) as sample:
         modes = _render_modes(sample, ("ansi", "rgb_array") if images else ("ansi",))
@@ -32,12 +32,12 @@ def renderable(runtime: EnvRuntime, *, images: bool) -> EnvRuntime:
     return runtime
 
 
-def _render_modes(sample: HostEnv, wanted: Sequence[str]) -> list[str]:
+def _render_modes(sample: PythonEnv, wanted: Sequence[str]) -> list[str]:
     metadata = getattr(getattr(sample, "env", None), "metadata", {})
     return [mode for mode in wanted if mode in metadata.get("render_modes", ())]
 
 
-def _can_render(game: Hosted) -> bool:
+def _can_render(game: PythonGame) -> bool:
     """A factory may take no `render_mode`, and drawing may need a package that is missing."""
     with (
         contextlib.suppress(Exception),

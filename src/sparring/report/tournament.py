@@ -58,7 +58,7 @@ def hold_tournament(
     histories = [history(runs, place, snapshots, rules.temperature, note) for place in order]
     bots = [each.player.bot for each in fixed if each.player.bot]
     with EnvRuntime(game, runs[order[0]].env, bots, jax.local_device_count()) as runtime:
-        num_envs = _PYTHON_MATCH_ENVS if runtime.is_hosted or bots else MATCH_ENVS
+        num_envs = _PYTHON_MATCH_ENVS if runtime.calls_python else MATCH_ENVS
         arena = Arena(
             runtime,
             jax.local_devices(),
@@ -69,7 +69,7 @@ def hold_tournament(
         if not _pilot(arena, [each[0].player for each in histories]):
             note(cut_notice(arena.cut, rules.max_steps))
             return None
-        batches = (_PYTHON_STEPS if runtime.is_hosted or bots else _STEPS) // max(arena.steps, 1)
+        batches = (_PYTHON_STEPS if runtime.calls_python else _STEPS) // max(arena.steps, 1)
 
         def matches(snapshots: int) -> int:
             return len(fixtures(game.spec, len(fixed) + len(runs) * (1 + snapshots)))

@@ -10,7 +10,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, UInt8
 
 
-def call_host(function: Callable[..., np.ndarray], like: np.ndarray, *arguments: Any) -> Any:
+def call_python(function: Callable[..., np.ndarray], like: np.ndarray, *arguments: Any) -> Any:
     """The records that `function` gives, shaped as `like` is, as nested dicts of arrays.
 
     The function gets NumPy arrays, which it must not keep, and must not raise.

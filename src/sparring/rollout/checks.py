@@ -16,28 +16,28 @@ from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec, Role
 
 # By message: 0 where all is well, and otherwise whom it befell. Merge them with a maximum.
-Breaches = dict[str, Int[Array, "..."]]
+Violations = dict[str, Int[Array, "..."]]
 
 _WHO = "<who>"
 _SEAT_0 = 2  # so that padding, whose seat is NOBODY, is 1
 
 
-def find_breaches(
+def find_violations(
     spec: EnvSpec,
     movers: Sequence[Movers] | None,
     reward: Float[Array, "*batch seats signals"],
     final: Sequence[Movers] = (),
     playing: Bool[Array, "*batch"] | None = None,
-) -> Breaches:
+) -> Violations:
     """In the games that are `playing`: `movers` had to move, and `final` met a time limit."""
     counts = True if playing is None else playing[..., None]
     checks = _checks(spec, movers, reward, final)
     return {text: ((broken & counts) * (seat + _SEAT_0)).max() for text, broken, seat in checks}
 
 
-def raise_breach(breaches: Breaches, game: str) -> None:
+def raise_violation(violations: Violations, game: str) -> None:
     """Each entry may hold the findings of many batches."""
-    for text, found in breaches.items():
+    for text, found in violations.items():
         if code := int(np.max(found)):
             who = f"seat {code - _SEAT_0}" if code >= _SEAT_0 else "a row whose seat is NOBODY"
             raise GameError(f"{game} {text.replace(_WHO, who)}")

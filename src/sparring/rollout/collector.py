@@ -15,21 +15,21 @@ from sparring.core.spaces import Role
 from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
 from sparring.pool.grouped import apply_by_slot
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
-from sparring.rollout.checks import Breaches
+from sparring.rollout.checks import Violations
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import NO_BOT, EnvRuntime
-from sparring.rollout.seating import CURRENT, Lineup, draw_players, net_returns, scores
-from sparring.rollout.state import RolloutState, Turn, final_movers, kept_legal, move, seated
+from sparring.rollout.seating import CURRENT, Opponents, draw_players, net_returns, scores
+from sparring.rollout.state import RolloutState, Turn, final_movers, initial_state, kept_legal, move
 from sparring.rollout.vector_env import VectorEnv
 
-# The member's own play in one role: new memory, distribution, and the learner's notes.
+# The member's own play in one role: new memory, distribution, and the learner's extras.
 Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, Any]]
 
 
-class Games(NamedTuple):
+class CollectorState(NamedTuple):
     """What outlasts a rollout. Every leaf has the environments on its first axis."""
 
-    tables: RolloutState
+    rollout: RolloutState
     carried: tuple[OpenDecisions, ...]  # by role
 
 
@@ -52,49 +52,48 @@ class Collector:
     memory_size: int = 0
     slots: int = 0
     self_share: float = 1.0
-    env_batch: ArrayLike = 0
     team_of_seat: tuple[int, ...] | None = None  # where the learner credits teams
 
     def start(
         self, act: Act, offered: Int[Array, " opponents"], key: PRNGKeyArray, used: ArrayLike = True
-    ) -> Games:
+    ) -> CollectorState:
         """Unless the new games are `used`, a worker's old ones are left to go on."""
-        seat_key, deal_key = jax.random.split(key)
+        seat_key, reset_key = jax.random.split(key)
         players, opening = self._draw_starts(offered, (self.config.envs,), seat_key)
-        dealt = self._vector_env.start(jnp.full(self.config.envs, used), deal_key)
-        tables = seated(dealt, players, opening, self.memory_size)
+        started = self._vector_env.reset(jnp.full(self.config.envs, used), reset_key)
+        rollout = initial_state(started, players, opening, self.memory_size)
 
         def carried_after_rollout() -> tuple[OpenDecisions, ...]:
-            trajectories, _, _ = self._play(tables, act, None, key)
+            trajectories, _, _ = self._play(rollout, act, None, key)
             return self._left_open(trajectories)
 
         shapes = jax.eval_shape(carried_after_rollout)
         # Zeros are decisions that nothing trains on.
         blank = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        return Games(tables, blank)
+        return CollectorState(rollout, blank)
 
     def collect(
-        self, games: Games, act: Act, lineup: Lineup | None, key: PRNGKeyArray
-    ) -> tuple[Games, tuple[Trajectory, ...], EpisodeStats]:
+        self, games: CollectorState, act: Act, opponents: Opponents | None, key: PRNGKeyArray
+    ) -> tuple[CollectorState, tuple[Trajectory, ...], EpisodeStats]:
         """Play `length` steps of every game. Gives one trajectory a role."""
-        trajectories, tables, episode_stats = self._play(games.tables, act, lineup, key)
+        trajectories, rollout, episode_stats = self._play(games.rollout, act, opponents, key)
         trajectories = tuple(map(prepend, games.carried, trajectories))
         carried = self._left_open(trajectories)
-        return Games(tables, carried), trajectories, episode_stats
+        return CollectorState(rollout, carried), trajectories, episode_stats
 
-    def breaches(self, trajectories: tuple[Trajectory, ...]) -> Breaches:
+    def violations(self, trajectories: tuple[Trajectory, ...]) -> Violations:
         """Looked for once a rollout, which costs far less than once a step."""
         played = jax.tree.map(lambda leaf: leaf[-self.config.length :], trajectories)
         movers = [each.decisions.movers for each in played]
         final = [each.final for each in played if each.final is not None]
-        return self.runtime.breaches(movers, played[0].reward, final)
+        return self.runtime.violations(movers, played[0].reward, final)
 
-    def slots_in_play(self, games: Games) -> Bool[Array, " slots"]:
-        return jnp.any(games.tables.players[..., None] == jnp.arange(self.slots), axis=(0, 1))
+    def slots_in_play(self, games: CollectorState) -> Bool[Array, " slots"]:
+        return jnp.any(games.rollout.players[..., None] == jnp.arange(self.slots), axis=(0, 1))
 
     @property
     def _vector_env(self) -> VectorEnv:
-        return self.runtime.vector_env(self.env_batch, endless=True)
+        return self.runtime.vector_env(autoreset=True)
 
     def _left_open(self, trajectories: tuple[Trajectory, ...]) -> tuple[OpenDecisions, ...]:
         by_role = zip(self.runtime.spec.roles, trajectories, strict=True)
@@ -120,59 +119,61 @@ class Collector:
         return noise
 
     def _play(
-        self, tables: RolloutState, act: Act, lineup: Lineup | None, key: PRNGKeyArray
+        self, rollout: RolloutState, act: Act, opponents: Opponents | None, key: PRNGKeyArray
     ) -> tuple[tuple[Trajectory, ...], RolloutState, EpisodeStats]:
-        def step(tables: RolloutState, given: tuple) -> tuple[RolloutState, tuple]:
-            (move_key, deal_key), (players, opening), noise = given
+        def step(rollout: RolloutState, given: tuple) -> tuple[RolloutState, tuple]:
+            (move_key, reset_key), (players, opening), noise = given
 
             def choose(
                 role: Role, turn: Turn, key: PRNGKeyArray
             ) -> tuple[Memory, Action, Decisions]:
-                return self._decide(act, lineup, role, turn, noise[role.name], key)
+                return self._decide(act, opponents, role, turn, noise[role.name], key)
 
-            tables, result, decisions = move(self._vector_env, tables, choose, move_key)
+            rollout, result, decisions = move(self._vector_env, rollout, choose, move_key)
             done = result.terminated | result.truncated
             cut_short = result.truncated & ~result.terminated
             records = []
             for decided, final in zip(decisions, final_movers(result), strict=True):
-                memory = from_seats(final.seat, tables.memory)
+                memory = from_seats(final.seat, rollout.memory)
                 ending = (result.reward, result.alive, result.terminated, cut_short)
                 finals = (final, memory) if self.runtime.spec.truncates else (None, None)
                 record = Trajectory(decided, *ending, *finals)
                 records.append(record._replace(cut_off=result.cut_off))
 
             def replace_finished() -> RolloutState:
-                dealt = self._vector_env.follow(tables.state, len(done), deal_key)
-                return where_rows(done, seated(dealt, players, opening, self.memory_size), tables)
+                started = self._vector_env.next_games(rollout.state, len(done), reset_key)
+                return where_rows(
+                    done, initial_state(started, players, opening, self.memory_size), rollout
+                )
 
-            outcome = (done, tables.players, tables.returns)
-            following = jax.lax.cond(done.any(), replace_finished, lambda: tables)
+            outcome = (done, rollout.players, rollout.returns)
+            following = jax.lax.cond(done.any(), replace_finished, lambda: rollout)
             return following, (tuple(records), outcome)
 
         start_key, step_key, noise_key = jax.random.split(key, 3)
-        offered = jnp.zeros(0, int) if lineup is None else lineup.offered
-        starts = self._draw_starts(offered, (self.config.length, len(tables.players)), start_key)
+        offered = jnp.zeros(0, int) if opponents is None else opponents.offered
+        starts = self._draw_starts(offered, (self.config.length, len(rollout.players)), start_key)
         keys = jax.random.split(step_key, (self.config.length, 2))
-        noise = self._draw_noise(len(tables.players), noise_key)
-        tables, (trajectories, outcomes) = jax.lax.scan(step, tables, (keys, starts, noise))
-        return trajectories, tables, self._episode_stats(*outcomes)
+        noise = self._draw_noise(len(rollout.players), noise_key)
+        rollout, (trajectories, outcomes) = jax.lax.scan(step, rollout, (keys, starts, noise))
+        return trajectories, rollout, self._episode_stats(*outcomes)
 
     def _decide(
         self,
         act: Act,
-        lineup: Lineup | None,
+        opponents: Opponents | None,
         role: Role,
         turn: Turn,
         noise: Noise,
         key: PRNGKeyArray,
     ) -> tuple[Memory, Action, Decisions]:
         seat, obs, legal = turn.movers
-        memory, distribution, notes = act(role, turn.memory, obs, legal)
+        memory, distribution, extras = act(role, turn.memory, obs, legal)
         is_own = turn.player == CURRENT
-        if lineup is not None:
+        if opponents is not None:
             theirs = apply_by_slot(
                 lambda policy, rows: policy(*rows),
-                lineup.policies[role.name],
+                opponents.policies[role.name],
                 jnp.where(seat == NOBODY, CURRENT, turn.player),
                 (turn.memory, obs, legal),
             )
@@ -182,14 +183,12 @@ class Collector:
             aimless = Distribution.uniform(role.action, legal)
             distribution = where_rows(turn.at_random, aimless, distribution)
         action = kept_legal(distribution, legal).choose(noise)
-        if lineup is not None and lineup.bots is not None:
-            bots = jnp.where(is_own, NO_BOT, lineup.bots[turn.player])
-            memory, action = self.runtime.with_bots(
-                self.env_batch, role, turn, bots, (memory, action), key
-            )
+        if opponents is not None and opponents.bots is not None:
+            bots = jnp.where(is_own, NO_BOT, opponents.bots[turn.player])
+            memory, action = self.runtime.with_bots(role, turn, bots, (memory, action), key)
         trainable = is_own & (seat != NOBODY) & ~turn.at_random
         log_prob = distribution.log_prob(action)
-        decisions = Decisions(turn.movers, turn.memory, action, log_prob, notes, trainable)
+        decisions = Decisions(turn.movers, turn.memory, action, log_prob, extras, trainable)
         return memory, action, decisions
 
     def _episode_stats(self, done: Array, players: Array, returns: Array) -> EpisodeStats:

@@ -1,5 +1,6 @@
-"""A game together with the workers that it and its bots need, for as long as a command lasts."""
+"""Runs a game and its bots for compiled programs, whether they are written in JAX or in Python."""
 
+import copy
 import functools
 import json
 import sys
@@ -16,26 +17,26 @@ from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import where_rows
 from sparring.core.spaces import Role
 from sparring.envs.config import EnvConfig
-from sparring.envs.foreign import prints_to
-from sparring.envs.host.bots import Bot
-from sparring.envs.host.contract import Hosted, Visibility
-from sparring.envs.host.records import move_layout, question_layout
-from sparring.envs.host.wire import Kind
-from sparring.envs.host.worker_pool import WorkerPool
+from sparring.envs.python.bots import Bot
+from sparring.envs.python.contract import PythonGame, Visibility
+from sparring.envs.python.messages import Kind
+from sparring.envs.python.records import move_layout, question_layout
+from sparring.envs.python.worker_pool import WorkerPool
+from sparring.envs.user_code import prints_to
 from sparring.nets.distributions import Action, from_bounds
-from sparring.rollout.callbacks import call_host
-from sparring.rollout.checks import Breaches, find_breaches, raise_breach
+from sparring.rollout.callbacks import call_python
+from sparring.rollout.checks import Violations, find_violations, raise_violation
 from sparring.rollout.state import Turn
-from sparring.rollout.vector_env import Game, HostVectorEnv, JaxVectorEnv, VectorEnv
+from sparring.rollout.vector_env import Game, JaxVectorEnv, PythonVectorEnv, VectorEnv
 
 NO_BOT = -1
 
 
 class EnvRuntime:
-    """Workers start when first needed, and end with the `with` block.
+    """Worker processes start when first needed, and end with the `with` block.
 
-    An `env_batch` numbers one batch of games. Those that one of the `devices` plays must be equal
-    modulo `devices`: matches use the device's own number, and members the multiples above it.
+    Workers hold many batches of games at once. A runtime addresses one of them: that of the first
+    device's matches, unless it came from `on_device`.
     """
 
     def __init__(
@@ -47,17 +48,27 @@ class EnvRuntime:
     ) -> None:
         self.game, self.spec, self.devices = game, game.spec, devices
         self.bots = tuple(dict.fromkeys(bots))
-        self.is_hosted = isinstance(game, Hosted)
+        self._batch: ArrayLike = 0
+        self._in_python = isinstance(game, PythonGame)
+        self.calls_python = self.calls_python_with(self.bots)
+        self.can_save_state = not self._in_python
+        self.steps_slowly = self._in_python
+        self.worker_groups = devices if self._in_python else 1  # that step games side by side
         with prints_to(sys.stderr):  # stdout is for results
             for name in self.bots:
                 Bot(name)  # refuses one that cannot be found or called
         # A JAX game's workers have only its bots to run.
         config = config or EnvConfig(id=type(game).__name__)
-        hosted = game if isinstance(game, Hosted) else Hosted(self.spec, config)
-        self._name, self.doubt = hosted.config.id, hosted.doubt
-        self.idles_between_games = hosted.vector_form is not None  # for a step: no transition
+        python_game = game if isinstance(game, PythonGame) else PythonGame(self.spec, config)
+        self._name, self.spec_warning = python_game.config.id, python_game.spec_warning
+        self.idles_between_games = python_game.vector_form is not None  # for a step: no transition
         self._worker_pool = WorkerPool(
-            self.spec, hosted.config, hosted.factory, self.bots, devices, hosted.vector_form
+            self.spec,
+            python_game.config,
+            python_game.factory,
+            self.bots,
+            devices,
+            python_game.vector_form,
         )
 
     def __enter__(self) -> Self:
@@ -66,25 +77,36 @@ class EnvRuntime:
     def __exit__(self, *error: object) -> None:
         self._worker_pool.close()
 
-    def vector_env(self, env_batch: ArrayLike = 0, *, endless: bool = False) -> VectorEnv:
-        """Only an `endless` dealer's games can be followed by new ones."""
-        if isinstance(self.game, Hosted):
-            return HostVectorEnv(self.spec, self._ask, env_batch, endless)
+    def calls_python_with(self, bots: Sequence[str]) -> bool:
+        """Whether a program that plays these bots calls out to Python, and so cannot be vmapped."""
+        return self._in_python or bool(bots)
+
+    def on_device(self, device: ArrayLike, member: ArrayLike = -1) -> Self:
+        """The same workers, addressing a device's matches or the games of its nth `member`."""
+        bound = copy.copy(self)
+        # The pool finds the device's workers from the remainder.
+        bound._batch = jnp.mod(device, self.devices) + self.devices * (jnp.asarray(member) + 1)
+        return bound
+
+    def vector_env(self, *, autoreset: bool = False) -> VectorEnv:
+        """`next_games` works only with `autoreset`."""
+        if isinstance(self.game, PythonGame):
+            return PythonVectorEnv(self.spec, self._ask, self._batch, autoreset)
         return JaxVectorEnv(self.game)
 
-    def breaches(
+    def violations(
         self,
         movers: Sequence[Movers] | None,
         reward: Array,
         final: Sequence[Movers] = (),
         playing: Array | None = None,
-    ) -> Breaches:
-        """What a JAX game got wrong, for `raise_fault`. Workers check a Python game."""
-        return {} if self.is_hosted else find_breaches(self.spec, movers, reward, final, playing)
+    ) -> Violations:
+        """What a JAX game got wrong, for `raise_error`. Workers check a Python game."""
+        return {} if self._in_python else find_violations(self.spec, movers, reward, final, playing)
 
-    def raise_fault(self, breaches: Breaches | None = None) -> None:
+    def raise_error(self, violations: Violations | None = None) -> None:
         """A compiled program cannot be stopped. Call this after it, with what it found."""
-        raise_breach(breaches or {}, self._name)  # first, as it may be why a bot failed
+        raise_violation(violations or {}, self._name)  # first, as it may be why a bot failed
         if self._worker_pool.fault:
             raise self._worker_pool.fault
 
@@ -93,7 +115,6 @@ class EnvRuntime:
 
     def with_bots(
         self,
-        env_batch: ArrayLike,
         role: Role,
         turn: Turn,
         bots: Int[Array, " rows"],
@@ -103,10 +124,10 @@ class EnvRuntime:
         """`chosen`, but for the rows that have a bot. Its memory only marks that it has moved."""
         bots = jnp.where((turn.movers.seat == NOBODY) | turn.at_random, NO_BOT, bots)
         blank = np.zeros(len(bots), move_layout(role))
-        moves = call_host(
+        moves = call_python(
             functools.partial(self._ask_bots, role, question_layout(role), blank),
             blank,
-            env_batch,
+            self._batch,
             {
                 "bot": bots,
                 "seed": jax.random.bits(key, bots.shape),
@@ -118,31 +139,31 @@ class EnvRuntime:
         return where_rows(bots != NO_BOT, (jnp.ones_like(turn.memory), action), chosen)
 
     def render(self, state: Any, seat: int) -> str | None:
-        """What a person in `seat` may see of the one game in bank 0, whose state this is."""
-        if isinstance(self.game, Hosted):
+        """What a person in `seat` may see of the only game in play, whose state this is."""
+        if isinstance(self.game, PythonGame):
             return self._describe("render", seat)
         return self.game.render(state, seat)
 
     def image(self) -> str | None:
-        """The same game's own painting, as a PNG in base64. Only a Python game may have one."""
-        return self._describe("image") if self.is_hosted else None
+        """The same game's own picture, as a PNG in base64. Only a Python game may have one."""
+        return self._describe("image") if self._in_python else None
 
     def action_names(self, state: Any, seat: int, actions: list[int]) -> list[str]:
-        if isinstance(self.game, Hosted):
+        if isinstance(self.game, PythonGame):
             return self._describe("action_names", seat, actions)
         return [self.game.action_name(state, action) for action in actions]
 
     def visibility(self) -> Visibility:
-        if isinstance(self.game, Hosted):
+        if isinstance(self.game, PythonGame):
             return Visibility(*self._describe("visibility"))
         return Visibility(self.game.public_moves, self.game.safe_render)
 
     def chance_outcomes(self) -> list[str]:
         """The public ones of its last step. A JAX game's are only in its picture."""
-        return self._describe("chance_outcomes") if self.is_hosted else []
+        return self._describe("chance_outcomes") if self._in_python else []
 
     def end_reason(self, state: Any, seat: int) -> str | None:
-        if isinstance(self.game, Hosted):
+        if isinstance(self.game, PythonGame):
             return self._describe("end_reason", seat)
         return self.game.end_reason(state, seat)
 

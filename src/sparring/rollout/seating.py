@@ -13,12 +13,12 @@ from sparring.core.spaces import EnvSpec
 CURRENT = -1  # in place of a slot: the member's own, current weights
 
 
-class Lineup(NamedTuple):
+class Opponents(NamedTuple):
     """One member's opponents for a round."""
 
     policies: Policies  # stacked by slot
     offered: Int[Array, " opponents"]  # the slots that new games draw from; the rest are draining
-    bots: Int[Array, " slots"] | None = None  # the venue's number for each; None if it has none
+    bots: Int[Array, " slots"] | None = None  # the runtime's number for each; None if it has none
 
 
 def side_of_seat(spec: EnvSpec) -> Int[np.ndarray, " seats"]:

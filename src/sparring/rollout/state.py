@@ -43,39 +43,41 @@ class Turn(NamedTuple):
 Choose = Callable[[Role, Turn, PRNGKeyArray], tuple[Memory, Action, Any]]
 
 
-def seated(
-    dealt: tuple[Any, TimeStep],
+def initial_state(
+    started: tuple[Any, TimeStep],
     players: Int[Array, "envs seats"],
     opening: Int[Array, " envs"],
     memory_size: int,
 ) -> RolloutState:
-    """New games, from what a dealer gave."""
-    state, start = dealt
+    """New games, from what a `VectorEnv` reset."""
+    state, start = started
     memory = jnp.zeros((*players.shape, memory_size))
     return RolloutState(state, start.movers, players, memory, start.reward[..., 0], opening)
 
 
 def move(
-    vector_env: VectorEnv, tables: RolloutState, choose: Choose, key: PRNGKeyArray
+    vector_env: VectorEnv, rollout: RolloutState, choose: Choose, key: PRNGKeyArray
 ) -> tuple[RolloutState, TimeStep, tuple[Any, ...]]:
     """Step every game once. Also returns what `choose` reported, by role."""
     step_key, *role_keys = jax.random.split(key, 1 + len(vector_env.spec.roles))
-    memory, actions, reports = tables.memory, [], []
-    for role, movers, role_key in zip(vector_env.spec.roles, tables.movers, role_keys, strict=True):
-        before, player = from_seats(movers.seat, (tables.memory, tables.players))
-        at_random = (tables.opening[:, None] > 0) & (movers.seat != NOBODY)
+    memory, actions, reports = rollout.memory, [], []
+    for role, movers, role_key in zip(
+        vector_env.spec.roles, rollout.movers, role_keys, strict=True
+    ):
+        before, player = from_seats(movers.seat, (rollout.memory, rollout.players))
+        at_random = (rollout.opening[:, None] > 0) & (movers.seat != NOBODY)
         turn = merge_axes(Turn(movers, before, player, at_random))
         after, action, report = split_axis(choose(role, turn, role_key), movers.seat.shape)
         memory = to_seats(movers.seat, after, memory)
         actions.append(within_bounds(role.action, _finite(action)))
         reports.append(report)
-    state, step = vector_env.step(tables.state, tuple(actions), step_key)
+    state, step = vector_env.step(rollout.state, tuple(actions), step_key)
     if (step.cut_off is None) != (step.final is None):
         raise GameError("The game's TimeStep has only one of cut_off and final. Give both.")
-    returns = tables.returns + step.reward[..., 0]
-    opening = jnp.maximum(tables.opening - 1, 0)
-    tables = RolloutState(state, step.movers, tables.players, memory, returns, opening)
-    return tables, step, tuple(reports)
+    returns = rollout.returns + step.reward[..., 0]
+    opening = jnp.maximum(rollout.opening - 1, 0)
+    rollout = RolloutState(state, step.movers, rollout.players, memory, returns, opening)
+    return rollout, step, tuple(reports)
 
 
 def final_movers(step: TimeStep) -> tuple[Movers, ...]:

@@ -12,14 +12,14 @@ from sparring.agents.records import Movers
 from sparring.agents.rows import where_rows
 from sparring.core.spaces import EnvSpec
 from sparring.envs.contract import Env, TimeStep
-from sparring.envs.host.contract import Hosted
-from sparring.envs.host.records import START, blank_steps, packed_moves
-from sparring.envs.host.wire import Kind
+from sparring.envs.python.contract import PythonGame
+from sparring.envs.python.messages import Kind
+from sparring.envs.python.records import START, blank_steps, packed_moves
 from sparring.nets.distributions import Action
-from sparring.rollout.callbacks import call_host
+from sparring.rollout.callbacks import call_python
 
-Game = Env | Hosted
-# (kind, bank, rows, what to give after a fault) -> records
+Game = Env | PythonGame
+# (kind, batch number, rows, what to return after an error) -> records
 Ask = Callable[[int, int, np.ndarray, np.ndarray], np.ndarray]
 
 _RESULTS = ("alive", "reward", "terminated", "truncated")
@@ -31,14 +31,14 @@ class VectorEnv(Protocol):
     @property
     def spec(self) -> EnvSpec: ...
 
-    def start(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+    def reset(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         """New games. Those that are not `used` may be left out."""
 
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
     ) -> tuple[Any, TimeStep]: ...
 
-    def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+    def next_games(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         """The games that take the place of those that the last step ended."""
 
 
@@ -49,8 +49,8 @@ class JaxVectorEnv(NamedTuple):
     def spec(self) -> EnvSpec:
         return self.env.spec
 
-    def start(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
-        return self.follow(None, len(used), key)
+    def reset(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+        return self.next_games(None, len(used), key)
 
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
@@ -58,22 +58,22 @@ class JaxVectorEnv(NamedTuple):
         keys = jax.random.split(key, len(actions[0].discrete))
         return jax.vmap(self.env.step)(state, actions, keys)
 
-    def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+    def next_games(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         return jax.vmap(self.env.reset)(jax.random.split(key, envs))
 
 
-class HostVectorEnv(NamedTuple):
+class PythonVectorEnv(NamedTuple):
     """The games live in workers. The state is only who moves next, in a new game if one ended."""
 
     spec: EnvSpec
     ask: Ask
     env_batch: ArrayLike
-    endless: bool
+    autoreset: bool
 
-    def start(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+    def reset(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         def request(seeds: np.ndarray, used: np.ndarray) -> np.ndarray:
             rows = np.zeros(len(seeds), START)
-            rows["seed"], rows["used"], rows["endless"] = seeds, used, self.endless
+            rows["seed"], rows["used"], rows["endless"] = seeds, used, self.autoreset
             return rows
 
         seeds = jax.random.bits(key, used.shape) >> 1  # some libraries take only an int32
@@ -85,7 +85,7 @@ class HostVectorEnv(NamedTuple):
         moves = packed_moves(actions, jnp)
         return self._call(Kind.STEP, len(moves), np.asarray, moves)
 
-    def follow(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+    def next_games(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         blank = blank_steps(self.spec, envs)
         results: dict[str, Any] = {name: jnp.asarray(blank[name]) for name in _RESULTS}
         return state, TimeStep(state, **results)
@@ -94,12 +94,12 @@ class HostVectorEnv(NamedTuple):
         self, kind: Kind, envs: int, request: Callable[..., np.ndarray], *arguments: Any
     ) -> tuple[Any, TimeStep]:
         over = blank_steps(self.spec, envs)
-        over["terminated"] = True  # so that after a fault, every loop comes to its end
+        over["terminated"] = True  # so that after an error, every loop comes to its end
 
         def exchange(env_batch: np.ndarray, *arguments: Any) -> np.ndarray:
             return self.ask(kind, int(env_batch), request(*arguments), over)
 
-        records = call_host(exchange, over, self.env_batch, *arguments)
+        records = call_python(exchange, over, self.env_batch, *arguments)
         following = movers = self._movers(records["movers"])
         final = self._movers(records["final"]) if self.spec.truncates else None
         if final:

@@ -20,7 +20,7 @@ from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.envs.catalog import canonical_id, names_code
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.contract import Hosted
+from sparring.envs.python.contract import PythonGame
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.sample_games import SampleGame, find_change, play_samples
 from sparring.rollout.vector_env import Game
@@ -46,7 +46,7 @@ def record_game(
 
     `at_start` leaves a library's own JAX game for later: it must be compiled, and nobody edits it.
     """
-    is_stock = not (isinstance(game, Hosted) or names_code(config.id))
+    is_stock = not (isinstance(game, PythonGame) or names_code(config.id))
     lacking = [folder for folder in folders if not folder.game.exists()]
     if not lacking or (is_stock and at_start):
         return

@@ -60,7 +60,7 @@ class Loop:
 
     def load(self, members: Arrays) -> None:
         self._engine.load(state=members)
-        if self._arena.runtime.is_hosted:  # a Python game cannot be saved
+        if not self._arena.runtime.can_save_state:
             self._restart_games(np.ones(self._members, bool))
         self._policies = self._engine.policies()
 

@@ -54,7 +54,7 @@ class Session:
         self.policy_spec = PolicySpec(spec=env.spec, network=config.network)
         self._runtime = open_runtime(config, env, self._mesh)
         # Each device has workers of its own, and one match should keep them all busy.
-        sharers = self._runtime.devices if self._runtime.is_hosted else 1
+        sharers = self._runtime.worker_groups
         self._arena = Arena(
             self._runtime,
             self._mesh.local_devices,
@@ -78,8 +78,8 @@ class Session:
         schedule = PartnerSchedule.plan(config.partners) if config.trains_partners else None
         with _explaining_errors(self._root), self._runtime, deferred_signals() as signals:
             self._announce(None)
-            if doubt := self._runtime.doubt:
-                self._observer.noted(doubt)
+            if spec_warning := self._runtime.spec_warning:
+                self._observer.noted(spec_warning)
             runs = self._open([Checkpoints(each.checkpoints) for each in self._folders.values()])
             for run in runs:
                 run.checkpointer.clear()

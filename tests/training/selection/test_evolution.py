@@ -54,7 +54,7 @@ def test_each_member_trains_with_the_settings_of_its_lineage_and_on_games_of_its
     assert [line["lr"] for line in metrics] == pytest.approx(
         [line["settings"]["lr"] for line in lineage]
     )
-    luck = runs.last_state(evolved)["members/games/tables/state/luck"]
+    luck = runs.last_state(evolved)["members/games/rollout/state/luck"]
     assert len(np.unique(luck)) == luck.size
 
 

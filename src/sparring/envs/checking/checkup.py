@@ -23,10 +23,10 @@ from sparring.envs.checking.ledger import audited
 from sparring.envs.checking.trial import Trial
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
-from sparring.envs.foreign import HungError, located, no_answer, prints_to, watched
-from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.infer_spec import InferredSpec, survey
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.infer_spec import InferredSpec, survey
 from sparring.envs.stakes import needs_stakes, stakes_vary
+from sparring.envs.user_code import HungError, located, no_answer, prints_to, watched
 
 
 class Checkup(NamedTuple):
@@ -46,7 +46,7 @@ def check_game(config: EnvConfig, factory: Factory | None = None) -> Checkup:
     with prints_to(sys.stderr):
         refuse_64_bit_mode()
         game = make_unsettled(config, factory)
-        if isinstance(game, HostEnv):
+        if isinstance(game, PythonEnv):
             checkup = _check_python(game, config, factory, findings)
         else:
             checkup = _check_jax(game, config, findings)
@@ -66,14 +66,14 @@ def _settled(
 
 
 def _check_python(
-    game: HostEnv, config: EnvConfig, factory: Factory | None, findings: Findings
+    game: PythonEnv, config: EnvConfig, factory: Factory | None, findings: Findings
 ) -> Checkup:
     trial = Trial(lambda: audited(open_game(config, factory), findings), findings)
     with _reported(trial, config, findings):
         watched(trial.run(), config.timeout)
     found = InferredSpec(game.spec) if findings.has("hangs") else survey(game, config)
-    if found.doubt:
-        findings.warn("guess", found.doubt)
+    if found.spec_warning:
+        findings.warn("guess", found.spec_warning)
     return Checkup(
         _settled(found.spec, config, findings, lambda spec: stakes_vary(spec, found.returns)),
         getattr(game, "library", "Python"),

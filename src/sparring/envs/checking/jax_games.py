@@ -13,10 +13,10 @@ from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import EnvSpec
 from sparring.envs.checking.findings import Unplayable
 from sparring.envs.contract import Env, TimeStep
-from sparring.envs.foreign import located, watched
-from sparring.envs.host.contract import HostEnv, Moment, View
 from sparring.envs.layout import cast_like
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 from sparring.envs.random_play import random_actions
+from sparring.envs.user_code import located, watched
 from sparring.nets.distributions import Action
 
 BATCH = 256
@@ -80,17 +80,17 @@ def batch_speed(env: Env, compiled: Compiled, timeout: float) -> float:
     return BATCH / min(seconds)
 
 
-class SteppedGame(HostEnv):
+class SteppedGame(PythonEnv):
     """One copy of a JAX game, a step at a time."""
 
     def __init__(self, compiled: Compiled) -> None:
         self.spec, self._compiled = compiled.spec, compiled
 
-    def reset(self, seed: int | None) -> Moment:
+    def reset(self, seed: int | None) -> StepResult:
         self._rng = np.random.default_rng(seed)
         return self._present(*self._compiled.reset(self._seed()))
 
-    def step(self, actions: Mapping[int, Any]) -> Moment:
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
         batches = _idle_actions(self.spec)
         for role, seats, batch in zip(self.spec.roles, self._seats, batches, strict=True):
             for row in np.flatnonzero(seats != NOBODY):
@@ -101,7 +101,7 @@ class SteppedGame(HostEnv):
     def _seed(self) -> np.uint32:
         return self._rng.integers(2**32, dtype=np.uint32)
 
-    def _present(self, state: Any, time_step: TimeStep) -> Moment:
+    def _present(self, state: Any, time_step: TimeStep) -> StepResult:
         self._state, now = state, jax.tree.map(np.asarray, time_step)
         self._seats, views = [movers.seat for movers in now.movers], []
         for role, movers in zip(self.spec.roles, now.movers, strict=True):
@@ -112,9 +112,11 @@ class SteppedGame(HostEnv):
                         f"{list(role.seats)}. Name one of them, or NOBODY."
                     )
                 arrays = {name: rows[row] for name, rows in movers.obs.items()}
-                views.append(View(seat, library_observation(role.given, arrays), movers.legal[row]))
+                views.append(
+                    SeatView(seat, library_observation(role.given, arrays), movers.legal[row])
+                )
         reward = now.reward if len(self.spec.signals) > 1 else now.reward[:, 0]
-        return Moment(views, reward, bool(now.terminated), bool(now.truncated), now.alive)
+        return StepResult(views, reward, bool(now.terminated), bool(now.truncated), now.alive)
 
 
 def _traced(call: str, function: Any, *arguments: Any) -> Any:

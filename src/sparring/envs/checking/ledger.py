@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from sparring.envs.checking.findings import Findings
-from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.pettingzoo_games import TurnGame
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.pettingzoo_games import TurnGame
 
 
-def audited(game: HostEnv, findings: Findings) -> HostEnv:
+def audited(game: PythonEnv, findings: Findings) -> PythonEnv:
     if isinstance(game, TurnGame):
         game.env = _Ledger(game.env, findings)
     return game

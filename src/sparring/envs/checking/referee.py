@@ -10,9 +10,9 @@ from gymnasium import spaces
 from sparring.core.forms import path_of
 from sparring.core.spaces import ObservationField, name_fields
 from sparring.envs.checking.findings import Findings, Unplayable
-from sparring.envs.host.contract import HostEnv, Moment, View
-from sparring.envs.host.gym_spaces import leaves
-from sparring.envs.host.step_writer import Breach, nothing_allowed, shaped, wrong_movers
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
+from sparring.envs.python.gym_spaces import leaves
+from sparring.envs.python.step_writer import ContractError, nothing_allowed, shaped, wrong_movers
 
 _TOO_LARGE = "A network takes float32, which ends at 3.4e38. Scale it down, or give its log."
 
@@ -20,7 +20,7 @@ _TOO_LARGE = "A network takes float32, which ends at 3.4e38. Scale it down, or g
 class Referee:
     """Notes what it can play on from, and raises Unplayable otherwise."""
 
-    def __init__(self, game: HostEnv, findings: Findings) -> None:
+    def __init__(self, game: PythonEnv, findings: Findings) -> None:
         self._spec, self._findings = game.spec, findings
         # By seat and path, where the library has Gymnasium's spaces.
         self._declared = {
@@ -29,45 +29,45 @@ class Referee:
             for path, space in leaves(own.observation_space)
         }
 
-    def movers(self, moment: Moment, is_first: bool) -> list[np.ndarray]:
+    def movers(self, result: StepResult, is_first: bool) -> list[np.ndarray]:
         """Copies of all that the movers are shown."""
-        is_over = moment.terminated or moment.truncated
+        is_over = result.terminated or result.truncated
         if is_over and is_first:
             raise Unplayable(
                 "The game is already over after reset(). Set everything that step() changes "
                 "afresh in reset(), and not only in __init__."
             )
-        if moment.terminated:
+        if result.terminated:
             return []
-        if moment.truncated and not self._spec.truncates:
+        if result.truncated and not self._spec.truncates:
             self._findings.warn(
                 "truncates",
                 "The game was truncated, though its spec has truncates=False, so no value is "
                 "bootstrapped there. Set truncates=True.",
             )
-        count = len(moment.views)
+        count = len(result.views)
         if not is_over and count != 1 and not (count and self._spec.simultaneous):
             raise Unplayable(f"The game {wrong_movers(count)}")
         shown = []
-        for view in moment.views:
-            if moment.alive is not None and not moment.alive[view.seat] and not is_over:
+        for view in result.views:
+            if result.alive is not None and not result.alive[view.seat] and not is_over:
                 self._findings.warn(
                     "alive", f"Seat {view.seat} must move, but is not alive. Make the two agree."
                 )
             shown += [np.array(view.seat), *self._observation(view), self._mask(view, is_over)]
         return shown
 
-    def reward(self, moment: Moment) -> np.ndarray:
+    def reward(self, result: StepResult) -> np.ndarray:
         """What was paid, as [seats, signals]."""
         seats, signals = self._spec.seats, len(self._spec.signals)
-        if moment.reward is None:
+        if result.reward is None:
             return np.zeros((seats, signals))
         try:
-            reward = shaped(moment.reward, (seats, signals)[: 1 + (signals > 1)], "rewards")
-        except Breach:
+            reward = shaped(result.reward, (seats, signals)[: 1 + (signals > 1)], "rewards")
+        except ContractError:
             self._findings.stop(
                 "reward type",
-                f"The seats' rewards were {list(moment.reward)!r:.80}. Pay each one plain number.",
+                f"The seats' rewards were {list(result.reward)!r:.80}. Pay each one plain number.",
             )
             return np.zeros((seats, signals))
         reward = reward.reshape(seats, signals)
@@ -78,7 +78,7 @@ class Referee:
             )
         return np.where(finite, reward, 0.0)
 
-    def _observation(self, view: View) -> list[np.ndarray]:
+    def _observation(self, view: SeatView) -> list[np.ndarray]:
         fields, arrays = self._spec.role_of(view.seat).given, []
         for field in fields:
             if (values := self._entry(view, field)) is not None:
@@ -93,11 +93,11 @@ class Referee:
             )
         return arrays
 
-    def _entry(self, view: View, field: ObservationField) -> np.ndarray | None:
+    def _entry(self, view: SeatView, field: ObservationField) -> np.ndarray | None:
         try:
             value = functools.reduce(operator.getitem, path_of(field), view.obs)
             return shaped(value, field.shape, f"seat {view.seat} an observation ({field.name})")
-        except Breach as breach:
+        except ContractError as breach:
             fault = f"The game {breach}"
         except (LookupError, TypeError):
             fault = (
@@ -133,13 +133,13 @@ class Referee:
                 + "Widen the space, or keep within it.",
             )
 
-    def _mask(self, view: View, is_over: bool) -> np.ndarray:
+    def _mask(self, view: SeatView, is_over: bool) -> np.ndarray:
         space = self._spec.role_of(view.seat).action
         if view.legal is None:
             return np.ones(space.choices, bool)
         try:
             mask = shaped(view.legal, (space.choices,), f"seat {view.seat} an action mask")
-        except Breach as breach:
+        except ContractError as breach:
             raise Unplayable(f"The game {breach} A mask has a 0 or 1 for each action.") from None
         if (odd := (mask != 0) & (mask != 1)).any():
             self._findings.warn(

@@ -11,9 +11,9 @@ import numpy as np
 
 from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.referee import Referee
-from sparring.envs.host.contract import HostEnv, Moment
-from sparring.envs.host.random_play import random_moves
-from sparring.envs.host.seeds import own_generator, reset_seeds
+from sparring.envs.python.contract import PythonEnv, StepResult
+from sparring.envs.python.random_play import random_moves
+from sparring.envs.python.seeds import own_generator, reset_seeds
 
 LONGEST_GAME = 10_000  # steps; evaluation stops there by default
 _ENOUGH_STEPS = 3_000
@@ -28,9 +28,9 @@ Playing = Generator[None, None, Story]
 class Trial:
     """`run` yields after each call of the game, so that a watcher can tell if one hangs."""
 
-    def __init__(self, make: Callable[[], HostEnv], findings: Findings) -> None:
+    def __init__(self, make: Callable[[], PythonEnv], findings: Findings) -> None:
         self._make, self._findings = make, findings
-        self._copies: list[HostEnv] = []
+        self._copies: list[PythonEnv] = []
         self.doing = "while it was made"
         self.steps, self.seconds = 0, 0.0
         self.lengths: list[int] = []  # of the games that ended, as are `returns`
@@ -49,7 +49,7 @@ class Trial:
                 self._copies.pop().close()
             yield
 
-    def _play_on(self, game: HostEnv) -> Iterator[None]:
+    def _play_on(self, game: PythonEnv) -> Iterator[None]:
         for _ in self._moments(game, seed=0, is_counted=True):
             yield
             is_enough = self.steps >= (_ENOUGH_STEPS if self.lengths else LONGEST_GAME)
@@ -74,7 +74,7 @@ class Trial:
         if len(self._sights) == 1 and is_long and not self._findings.stops_training:
             warn("blind", "The observation never changed. Build it from the game's state.")
 
-    def _replay(self, used: HostEnv) -> Iterator[None]:
+    def _replay(self, used: PythonEnv) -> Iterator[None]:
         """The same seed and moves must tell the same story, whatever else has been played."""
         warn = self._findings.warn
         story = yield from self._story(self._copy(), seed=1)
@@ -101,7 +101,7 @@ class Trial:
                 "state, the random generator too, on the instance and not in the class or module.",
             )
 
-    def _story(self, game: HostEnv, seed: int, beside: HostEnv | None = None) -> Playing:
+    def _story(self, game: PythonEnv, seed: int, beside: PythonEnv | None = None) -> Playing:
         story: Story = []
         others = self._moments(beside, seed + 1) if beside else itertools.repeat(b"")
         for digest in self._moments(game, seed):
@@ -112,40 +112,42 @@ class Trial:
             next(others)
         return story
 
-    def _moments(self, game: HostEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
+    def _moments(self, game: PythonEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
         """Game after game: a digest of each moment, and an empty one after each ending."""
         spec, referee, rng = game.spec, Referee(game, self._findings), own_generator(0)
         for each in reset_seeds(game, seed):
             self.doing = "in reset()"
-            moment = self._timed(game.reset, each, is_counted)
+            result = self._timed(game.reset, each, is_counted)
             total = np.zeros(spec.seats)
             for length in itertools.count():
-                shown, reward = referee.movers(moment, not length), referee.reward(moment)
+                shown, reward = referee.movers(result, not length), referee.reward(result)
                 total += reward[:, 0]
                 if is_counted:
                     self.steps += bool(length)
                     self._has_paid |= bool(reward.any())
-                    self._moved |= {view.seat for view in moment.views}
+                    self._moved |= {view.seat for view in result.views}
                     if shown and len(self._sights) < 2:
                         self._sights.add(_digest(shown))
                 yield _digest([*shown, reward])
-                if moment.terminated or moment.truncated:
+                if result.terminated or result.truncated:
                     break
-                actions = random_moves(spec, moment, [rng] * spec.seats)
+                actions = random_moves(spec, result, [rng] * spec.seats)
                 self.doing = f"in step(), with the seats' actions {actions!r:.80}"
-                moment = self._timed(game.step, actions, is_counted)
+                result = self._timed(game.step, actions, is_counted)
             if is_counted:
                 self.lengths.append(length)
                 self.returns.append(total)
             yield b""
 
-    def _timed(self, call: Callable[[Any], Moment], argument: Any, is_counted: bool) -> Moment:
+    def _timed(
+        self, call: Callable[[Any], StepResult], argument: Any, is_counted: bool
+    ) -> StepResult:
         start = time.perf_counter()
-        moment = call(argument)
+        result = call(argument)
         self.seconds += is_counted * (time.perf_counter() - start)
-        return moment
+        return result
 
-    def _copy(self) -> HostEnv:
+    def _copy(self) -> PythonEnv:
         self.doing = "while it was made"
         self._copies.append(self._make())
         return self._copies[-1]

@@ -17,7 +17,7 @@ from sparring.agents.weights import Arrays, PolicySpec, from_arrays, stack, to_a
 from sparring.config.schema import RunConfig
 from sparring.learners.replay.transitions import row_shapes
 from sparring.rollout.runtime import EnvRuntime
-from sparring.rollout.seating import Lineup
+from sparring.rollout.seating import Opponents
 from sparring.rollout.vector_env import Game
 from sparring.runs.agent_names import names_bot
 from sparring.training.device.member import Member, RoundInputs, RoundMetrics
@@ -51,8 +51,7 @@ class Engine:
         self._config, self._runtime, self._mesh, self._members = config, runtime, mesh, members
         self._policy_spec = PolicySpec(spec=runtime.spec, network=config.network)
         self._member = Member(config, runtime, mesh.shape[ENVS])
-        calls_out = runtime.is_hosted or bool(config.league.bots)
-        self._programs = programs(self._member, members, runtime, mesh, calls_out)
+        self._programs = programs(self._member, members, mesh)
         self._by_member, self._everywhere = shardings(mesh, (BY_MEMBER, EVERYWHERE))
         self._shardings = shardings(mesh, STATE)
         self._state: Any = None
@@ -144,7 +143,7 @@ class Engine:
         )
         self._wait()
         metrics = fetch(metrics, self._mesh)
-        self._runtime.raise_fault(metrics.breaches)
+        self._runtime.raise_error(metrics.violations)
         return metrics
 
     def inherit(self, parents: np.ndarray) -> None:
@@ -170,7 +169,7 @@ class Engine:
 
     def _wait(self) -> None:
         jax.block_until_ready(self._state)
-        self._runtime.raise_fault()
+        self._runtime.raise_error()
 
     def _blank_keys_and_offers(self) -> tuple[np.ndarray, np.ndarray]:
         keys = np.zeros((self._members, 2), np.uint32)
@@ -203,14 +202,14 @@ class Engine:
             shape = slots.shape + stacked.shape[1:]
             return place(self._by_member, shape, lambda index: stacked[slots[index[0]]])
 
-        lineup = None
+        opponents = None
         if slots.size:
             policies = jax.tree.map(by_slot, from_arrays(self._policy_spec.template, snapshots))
             seats = (
                 offered.astype(np.int32),
                 bots.astype(np.int32) if self._config.league.bots else None,
             )
-            lineup = Lineup(policies, *put(seats, self._by_member))
+            opponents = Opponents(policies, *put(seats, self._by_member))
         numbers = (hyper, np.full(self._members, progress_per_update))
         numbers = jax.tree.map(lambda values: values.astype(np.float32), numbers)
-        return RoundInputs(*put((keys, *numbers), self._by_member), lineup)  # type: ignore[call-arg]
+        return RoundInputs(*put((keys, *numbers), self._by_member), opponents)  # type: ignore[call-arg]

@@ -1,5 +1,6 @@
 """One member's training as pure functions: what the engine compiles and spreads over devices."""
 
+import copy
 import dataclasses
 from typing import Any, NamedTuple
 
@@ -15,16 +16,16 @@ from sparring.config.schema import RunConfig
 from sparring.envs.factories import import_callable
 from sparring.learners.contract import Hyper, Learner, Metrics, Setup
 from sparring.learners.registry import LEARNERS
-from sparring.rollout.checks import Breaches
-from sparring.rollout.collector import Act, Collector, EpisodeStats, Games
+from sparring.rollout.checks import Violations
+from sparring.rollout.collector import Act, Collector, CollectorState, EpisodeStats
 from sparring.rollout.runtime import EnvRuntime
-from sparring.rollout.seating import Lineup
+from sparring.rollout.seating import Opponents
 from sparring.training.device.placement import ENVS
 
 
 class MemberState(NamedTuple):
     learners: dict[str, Any]  # by role name
-    games: Games
+    games: CollectorState
 
 
 class RoundInputs(NamedTuple):
@@ -33,14 +34,14 @@ class RoundInputs(NamedTuple):
     key: Int[Array, " 2"]
     hyper: Hyper
     progress_per_update: Float[Array, ""]
-    lineup: Lineup | None
+    opponents: Opponents | None
 
 
 class RoundMetrics(NamedTuple):
     metrics: dict[str, Metrics]  # by role name; means over the round's updates
     episode_stats: EpisodeStats
     slots_in_play: Bool[Array, " slots"]
-    breaches: Breaches
+    violations: Violations
 
 
 def learners_functions(config: RunConfig) -> dict[str, Any]:
@@ -52,6 +53,7 @@ class Member:
 
     def __init__(self, config: RunConfig, runtime: EnvRuntime, shards: int = 1) -> None:
         self.roles, self.network = runtime.spec.roles, config.network
+        self.calls_python = runtime.calls_python_with(config.league.bots)
         self.axes = (ENVS,) if shards > 1 else ()
         envs, length = config.rollout.envs // shards, config.rollout.length
         shared = (envs, length, self.axes, learners_functions(config))
@@ -72,12 +74,17 @@ class Member:
             team_of_seat=config.learner.credited_together(runtime.spec),
         )
 
+    def on_device(self, device: Array, index: Array) -> "Member":
+        """The device's member number `index`, which has games of its own in the workers."""
+        bound, runtime = copy.copy(self), self.collector.runtime.on_device(device, index)
+        bound.collector = dataclasses.replace(self.collector, runtime=runtime)
+        return bound
+
     def init(
         self,
         key: PRNGKeyArray,
         offered: Array,
         given: Policies | None,
-        env_batch: ArrayLike = 0,
         used: ArrayLike = True,
         afresh: ArrayLike = False,
     ) -> MemberState:
@@ -90,8 +97,8 @@ class Member:
             if given:
                 policy = where_rows(jnp.asarray(afresh), policy, given[role.name])
             states[role.name] = self.learners[role.name].init(policy, learner_key)
-        games = self._at(env_batch).start(
-            self._act(states), offered, self._for_this_device(game_key), used
+        games = self.collector.start(
+            self._act(states), offered, self._for_this_shard(game_key), used
         )
         return MemberState(states, games)
 
@@ -99,14 +106,10 @@ class Member:
         return {name: self.learners[name].policy(state.learners[name]) for name in self.learners}
 
     def train(
-        self,
-        state: MemberState,
-        inputs: RoundInputs,
-        updates: Int[Array, ""],
-        env_batch: ArrayLike = 0,
+        self, state: MemberState, inputs: RoundInputs, updates: Int[Array, ""]
     ) -> tuple[MemberState, RoundMetrics]:
         """Collect and update, `updates` times."""
-        key = self._for_this_device(as_key(inputs.key))
+        key = self._for_this_shard(as_key(inputs.key))
 
         @jax.jit  # traced once, for both its shapes and the loop
         def update(state: MemberState, index: Array) -> tuple[MemberState, Any]:
@@ -115,8 +118,8 @@ class Member:
             )
             progress = inputs.hyper["progress"] + index * inputs.progress_per_update
             hyper = {**inputs.hyper, "progress": jnp.minimum(progress, 1)}
-            games, trajectories, episode_stats = self._at(env_batch).collect(
-                state.games, self._act(state.learners), inputs.lineup, play_key
+            games, trajectories, episode_stats = self.collector.collect(
+                state.games, self._act(state.learners), inputs.opponents, play_key
             )
             states, metrics = {}, {}
             for name, trajectory, role_key in zip(self.learners, trajectories, keys, strict=True):
@@ -125,25 +128,25 @@ class Member:
                 )
             return MemberState(states, games), (
                 (metrics, episode_stats),
-                self.collector.breaches(trajectories),
+                self.collector.violations(trajectories),
             )
 
         def accumulate(index: Array, carry: tuple) -> tuple:
-            state, (sums, breaches) = update(carry[0], index)
+            state, (sums, violations) = update(carry[0], index)
             sums = jax.tree.map(jnp.add, carry[1][0], sums)
-            return state, (sums, jax.tree.map(jnp.maximum, carry[1][1], breaches))
+            return state, (sums, jax.tree.map(jnp.maximum, carry[1][1], violations))
 
         first = jnp.zeros((), int)
         shapes = update.eval_shape(state, first)[1]
         zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
         state, found = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
-        (metrics, episode_stats), breaches = found
+        (metrics, episode_stats), violations = found
 
         metrics = jax.tree.map(lambda total: total / updates, metrics)
         held = self.collector.slots_in_play(state.games).astype(int)
         metrics, episode_stats, held = jax.lax.psum((metrics, episode_stats, held), self.axes)
         return state, RoundMetrics(
-            metrics, episode_stats, held > 0, jax.lax.pmax(breaches, self.axes)
+            metrics, episode_stats, held > 0, jax.lax.pmax(violations, self.axes)
         )
 
     def inherit(
@@ -157,10 +160,7 @@ class Member:
         games = state.games._replace(carried=tuple(one.dropped() for one in state.games.carried))
         return where_rows(copies, MemberState(child, games), state)
 
-    def _at(self, env_batch: ArrayLike) -> Collector:
-        return dataclasses.replace(self.collector, env_batch=env_batch)
-
-    def _for_this_device(self, key: PRNGKeyArray) -> PRNGKeyArray:
+    def _for_this_shard(self, key: PRNGKeyArray) -> PRNGKeyArray:
         return jax.random.fold_in(key, jax.lax.axis_index(self.axes)) if self.axes else key
 
     def _act(self, states: dict[str, Any]) -> Act:

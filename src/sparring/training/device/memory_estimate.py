@@ -32,7 +32,7 @@ def needs(
     network, rollout, league = config.network, config.rollout, config.league
     policies = PolicySpec(spec=env.spec, network=network).template
     vector_env = EnvRuntime(env).vector_env()
-    game, step = jax.eval_shape(lambda: vector_env.start(jnp.ones(1, bool), jax.random.key(0)))
+    game, step = jax.eval_shape(lambda: vector_env.reset(jnp.ones(1, bool), jax.random.key(0)))
     weights = _bytes(policies)
     trained = weights * (1 if network.shared else 2)
     units = sum(policy.actor.trunk.units for policy in policies.values())

@@ -1,5 +1,6 @@
 """A member's pure functions as programs for all members, spread over the devices."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from sparring.agents.keys import as_key
 from sparring.agents.rows import over_first_axis
 from sparring.agents.sharding import shard_map
-from sparring.rollout.runtime import EnvRuntime
 from sparring.training.device.member import Member, MemberState, RoundInputs, RoundMetrics
 from sparring.training.device.placement import ENVS, MEMBERS
 
@@ -22,33 +22,31 @@ def shardings(mesh: Mesh, specs: Any) -> Any:
     return jax.tree.map(lambda spec: NamedSharding(mesh, spec), specs)
 
 
-def programs(
-    member: Member, members: int, runtime: EnvRuntime, mesh: Mesh, calls_out: bool
-) -> dict[str, Any]:
+def programs(member: Member, members: int, mesh: Mesh) -> dict[str, Any]:
     """Jitted, by name. If they call out to Python, they take one member at a time."""
-    platform = "cpu" if calls_out else mesh.devices.flat[0].platform
+    platform = "cpu" if member.calls_python else mesh.devices.flat[0].platform
 
-    def env_batches() -> jax.Array:
-        device = jax.lax.axis_index((MEMBERS, ENVS)) % runtime.devices
-        return device + runtime.devices * (1 + jnp.arange(members // mesh.shape[MEMBERS]))
+    def for_each_member(function: Callable[..., Any], *arguments: Any) -> Any:
+        device = jax.lax.axis_index((MEMBERS, ENVS))
+
+        def one(index: jax.Array, *own: Any) -> Any:
+            return function(member.on_device(device, index), *own)
+
+        indices = jnp.arange(members // mesh.shape[MEMBERS])
+        return over_first_axis(one, platform)(indices, *arguments)
 
     def init(keys: Any, offered: Any, used: Any, origin: Any) -> MemberState:
         given, afresh = origin
 
-        def one(key: Any, slots: Any, env_batch: Any, used: Any) -> MemberState:
-            return member.init(as_key(key), slots, given, env_batch, used, afresh)
+        def one(member: Member, key: Any, slots: Any, used: Any) -> MemberState:
+            return member.init(as_key(key), slots, given, used, afresh)
 
-        return over_first_axis(one, platform)(keys, offered, env_batches(), used)
+        return for_each_member(one, keys, offered, used)
 
     def train(
         state: MemberState, inputs: RoundInputs, updates: Any
     ) -> tuple[MemberState, RoundMetrics]:
-        def one(
-            state: MemberState, inputs: RoundInputs, env_batch: Any
-        ) -> tuple[MemberState, RoundMetrics]:
-            return member.train(state, inputs, updates, env_batch)
-
-        return over_first_axis(one, platform)(state, inputs, env_batches())
+        return for_each_member(functools.partial(Member.train, updates=updates), state, inputs)
 
     def inherit(state: MemberState, parents: Any) -> MemberState:
         learners = jax.tree.map(lambda leaf: leaf[parents], state.learners)

@@ -8,9 +8,9 @@ import numpy as np
 
 from sparring.core.forms import library_actions
 from sparring.core.spaces import EnvSpec
-from sparring.envs.host.env_batch import Doing, EnvBatch
-from sparring.envs.host.gym_spaces import MASK
-from sparring.envs.host.records import START
+from sparring.envs.python.env_batch import Doing, EnvBatch
+from sparring.envs.python.gym_spaces import MASK
+from sparring.envs.python.records import START
 
 
 def has_vector_form(env: Any) -> bool:

@@ -17,10 +17,10 @@ from sparring.core.cores import core_count
 from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
-from sparring.envs.foreign import interrupt, no_answer
-from sparring.envs.host import processes
-from sparring.envs.host.wire import Kind, Wire
-from sparring.envs.host.worker import Job, Worker
+from sparring.envs.python import processes
+from sparring.envs.python.messages import Kind, Wire
+from sparring.envs.python.worker import Job, Worker
+from sparring.envs.user_code import interrupt, no_answer
 
 _GRACE = 10.0  # seconds, beyond `env.timeout`, for a worker to start or to say where it hangs
 _CLOSING = 2.0

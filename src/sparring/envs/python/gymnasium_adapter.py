@@ -11,9 +11,9 @@ import numpy as np
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.envs.arguments import checked, parameters_of
-from sparring.envs.host.contract import HostEnv, Moment, View
-from sparring.envs.host.gym_spaces import SeatSpaces
-from sparring.envs.host.library import (
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
+from sparring.envs.python.gym_spaces import SeatSpaces
+from sparring.envs.python.library import (
     LibraryGame,
     copied,
     label,
@@ -22,7 +22,7 @@ from sparring.envs.host.library import (
     text_picture,
     wrong_results,
 )
-from sparring.envs.host.vector_env_batch import has_vector_form
+from sparring.envs.python.vector_env_batch import has_vector_form
 
 NAMES = (
     "Acrobot-v1",
@@ -37,7 +37,7 @@ NAMES = (
 _SEVERAL = (list, tuple, dict, np.ndarray)
 
 
-def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
+def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
     """The environment of this name, or None if Gymnasium has none."""
     arguments = dict(kwargs)
     limit = arguments.pop("max_episode_steps", None)
@@ -57,7 +57,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
     return game
 
 
-def wrap(made: Any) -> HostEnv | None:
+def wrap(made: Any) -> PythonEnv | None:
     """What a factory made, or None if it is not Gymnasium's."""
     if isinstance(made, gymnasium.vector.VectorEnv):
         raise UsageError(
@@ -84,13 +84,13 @@ class GymnasiumGame(LibraryGame):
         role = Role(seats=(0,), observation=own.observation, action=own.action)
         self.spec = EnvSpec(roles=(role,), kind="cooperative")
 
-    def reset(self, seed: int | None) -> Moment:
+    def reset(self, seed: int | None) -> StepResult:
         results = self.env.reset(seed=seed)
         if not (isinstance(results, tuple) and len(results) == 2 and isinstance(results[1], dict)):
             raise wrong_results("reset", results, "observation, info")
-        return Moment((self._view(*results),))
+        return StepResult((self._view(*results),))
 
-    def step(self, actions: Mapping[int, Any]) -> Moment:
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
         results = self.env.step(actions[0])
         try:
             obs, reward, terminated, truncated, info = results
@@ -104,10 +104,10 @@ class GymnasiumGame(LibraryGame):
                 "Several players need a PettingZoo game. For one, add the rewards up."
             )
         if terminated:  # even on its last allowed step, there is no future to bootstrap from
-            return Moment((), (reward,), True)
-        return Moment((self._view(obs, info),), (reward,), False, bool(truncated))
+            return StepResult((), (reward,), True)
+        return StepResult((self._view(obs, info),), (reward,), False, bool(truncated))
 
-    def _view(self, obs: Any, info: Any) -> View:
+    def _view(self, obs: Any, info: Any) -> SeatView:
         # Asking for the mask calls the game again.
         return self.spaces[0].view(0, copied(obs) if self._ask else obs, info, self._ask)
 

@@ -3,10 +3,10 @@
 import base64
 import io
 
-from sparring.envs.host.contract import HostEnv
+from sparring.envs.python.contract import PythonEnv
 
 
-def image_of(game: HostEnv) -> str | None:
+def image_of(game: PythonEnv) -> str | None:
     """A PNG in base64, if the game was made with `render_mode="rgb_array"`."""
     env = getattr(game, "env", None)
     if env is None or getattr(env, "render_mode", None) != "rgb_array":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparring.envs.host.contract import HostEnv
+from sparring.envs.python.contract import PythonEnv
 
 _OURS = 0x53504152  # a spawn key that no game's own spawning will reach
 
@@ -15,7 +15,7 @@ def own_generator(*words: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(words, spawn_key=(_OURS,)))
 
 
-def reset_seeds(game: HostEnv, first: int) -> Iterator[int | None]:
+def reset_seeds(game: PythonEnv, first: int) -> Iterator[int | None]:
     """One for each game that a copy plays. Not every game is repeatable without its own."""
     yield first
     stream = random.Random(f"resets after {first}")

@@ -11,13 +11,13 @@ import numpy as np
 
 from sparring.core.spaces import EnvSpec, Role, name_fields
 from sparring.envs.config import EnvConfig
-from sparring.envs.foreign import watched
-from sparring.envs.host.contract import HostEnv, View
-from sparring.envs.host.interests import are_aligned
-from sparring.envs.host.library import LibraryGame
-from sparring.envs.host.random_play import random_moves, score_of
-from sparring.envs.host.seeds import own_generator, reset_seeds
 from sparring.envs.inference import ENOUGH_GAMES, Evidence, Sight, flattened, settle, with_roles
+from sparring.envs.python.contract import PythonEnv, SeatView
+from sparring.envs.python.game_kind import are_aligned
+from sparring.envs.python.library import LibraryGame
+from sparring.envs.python.random_play import random_moves, score_of
+from sparring.envs.python.seeds import own_generator, reset_seeds
+from sparring.envs.user_code import watched
 
 _GAMES = 32
 _STEPS = 1500
@@ -29,13 +29,13 @@ _GUESS = "With {} to go by, {} is a guess. Set env.kind to be sure."
 
 class InferredSpec(NamedTuple):
     spec: EnvSpec  # with the config's roles, but not yet its kind and teams
-    doubt: str | None = None  # a warning, if the kind is a guess
+    spec_warning: str | None = None  # a warning, if the kind is a guess
     returns: Sequence[np.ndarray] = ()  # of the random games that ended
 
 
-def survey(game: HostEnv, config: EnvConfig) -> InferredSpec:
+def survey(game: PythonEnv, config: EnvConfig) -> InferredSpec:
     """Uses `game` up. A fault costs only its own game, and is left for training to report."""
-    spec, doubt, is_awake = game.spec, None, True
+    spec, spec_warning, is_awake = game.spec, None, True
     evidence, returns = Evidence([], []), list[np.ndarray]()
     infers = game.is_inferred and not config.is_settled
     may_be_scored = spec.seats > 1 and (config.kind or spec.kind) != "cooperative"
@@ -46,17 +46,17 @@ def survey(game: HostEnv, config: EnvConfig) -> InferredSpec:
         if infers and isinstance(game, LibraryGame):
             spec, is_guess = _inferred(game, config, evidence, is_awake)
             if is_guess and config.kind is None:
-                doubt = _GUESS.format("no rewards", spec.kind)
+                spec_warning = _GUESS.format("no rewards", spec.kind)
             elif sum(map(len, evidence.rewards)) <= _SLOW_STEPS and len(returns) < ENOUGH_GAMES:
                 is_open = config.kind is None and "kind" not in game.spec.model_fields_set
-                doubt = _GUESS.format("so few games", spec.kind) if is_open else None
+                spec_warning = _GUESS.format("so few games", spec.kind) if is_open else None
     _attempt(_closing(game), config)
     if game.is_inferred and isinstance(game, LibraryGame):
         groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
         shows = any(role.sees_seat for role in spec.roles)
         shows = shows if config.show_seat is None else config.show_seat
         spec = with_roles(spec, game.names, groups, shows)
-    return InferredSpec(spec, doubt, list(returns))
+    return InferredSpec(spec, spec_warning, list(returns))
 
 
 def _inferred(
@@ -85,7 +85,7 @@ def _attempt(steps: Iterator[None], config: EnvConfig) -> bool:
     return False
 
 
-def _closing(game: HostEnv) -> Iterator[None]:
+def _closing(game: PythonEnv) -> Iterator[None]:
     game.close()
     yield
 
@@ -102,27 +102,27 @@ def global_generators_seeded() -> Iterator[None]:
         yield
 
 
-def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
+def _play(game: PythonEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
     spec, left, seconds = game.spec, _STEPS, []
     rngs = [own_generator(0)] * spec.seats
     for seed in itertools.islice(reset_seeds(game, 0), _GAMES):
         with contextlib.suppress(Exception):
-            moment, rewards = game.reset(seed), []
-            while left and not (moment.terminated or moment.truncated):
+            result, rewards = game.reset(seed), []
+            while left and not (result.terminated or result.truncated):
                 yield
                 left -= 1
                 if isinstance(game, LibraryGame) and len(evidence.sights) < _SIGHTS:
-                    evidence.sights.append(_sight(game, moment.views))
-                moves, started = random_moves(spec, moment, rngs), perf_counter()
-                moment = game.step(moves)
+                    evidence.sights.append(_sight(game, result.views))
+                moves, started = random_moves(spec, result, rngs), perf_counter()
+                result = game.step(moves)
                 seconds.append(perf_counter() - started)
                 if len(seconds) == _SLOW_STEPS and min(seconds) > VERY_SLOW_STEP:
                     left = 0
-                rewards.append(score_of(moment, spec.seats))
-            if moment.terminated or moment.truncated:
+                rewards.append(score_of(result, spec.seats))
+            if result.terminated or result.truncated:
                 returns.append(np.sum(rewards, axis=0).reshape(spec.seats))
             # A game cut short has paid some seats and not yet others, unless they move at once.
-            is_whole = moment.terminated or moment.truncated or spec.simultaneous
+            is_whole = result.terminated or result.truncated or spec.simultaneous
             if is_whole or not evidence.rewards:
                 evidence.rewards.append(np.stack(rewards))
         yield
@@ -130,7 +130,7 @@ def _play(game: HostEnv, evidence: Evidence, returns: list[np.ndarray]) -> Itera
             return
 
 
-def _sight(game: LibraryGame, views: Sequence[View]) -> Sight:
+def _sight(game: LibraryGame, views: Sequence[SeatView]) -> Sight:
     spec = game.spec
     seen = {view.seat: _vector(spec.role_of(view.seat), view.obs) for view in views}
     movers = list(seen)

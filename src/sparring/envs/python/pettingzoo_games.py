@@ -8,9 +8,10 @@ import numpy as np
 
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
-from sparring.envs.host.contract import Moment, View, Visibility
-from sparring.envs.host.gym_spaces import SeatSpaces
-from sparring.envs.host.library import (
+from sparring.envs.inference import roles_by_spaces
+from sparring.envs.python.contract import SeatView, StepResult, Visibility
+from sparring.envs.python.gym_spaces import SeatSpaces
+from sparring.envs.python.library import (
     LibraryGame,
     copied,
     label,
@@ -18,8 +19,7 @@ from sparring.envs.host.library import (
     text_picture,
     wrong_results,
 )
-from sparring.envs.host.pettingzoo_text import board_text, end_text, move_text, visibility_of
-from sparring.envs.inference import roles_by_spaces
+from sparring.envs.python.pettingzoo_text import board_text, end_text, move_text, visibility_of
 
 _ALL = "__all__"  # RLlib's key for every agent
 
@@ -78,11 +78,11 @@ class _Game(LibraryGame):
                 "ever play."
             ) from None
 
-    def _view(self, agent: Any, obs: Any, info: Any) -> View:
+    def _view(self, agent: Any, obs: Any, info: Any) -> SeatView:
         seat = self._seat(agent)
         ask = self._ask and (lambda: self._mask(agent))
         view = self.spaces[seat].view(seat, obs, info, ask)
-        return view if view.legal is None else View(seat, view.obs, copied(view.legal))
+        return view if view.legal is None else SeatView(seat, view.obs, copied(view.legal))
 
     def _mask(self, agent: Any) -> Any:
         assert self._ask
@@ -103,13 +103,13 @@ class TurnGame(_Game):
         self._bare = env.unwrapped
         self._owed: list[Any] | None = None  # what was paid before the first move
 
-    def reset(self, seed: int | None) -> Moment:
+    def reset(self, seed: int | None) -> StepResult:
         self.env.reset(seed=seed)
-        moment = self._next_turn(None)
-        self._owed = moment.reward
-        return moment._replace(reward=None) if self._owed else moment
+        result = self._next_turn(None)
+        self._owed = result.reward
+        return result._replace(reward=None) if self._owed else result
 
-    def step(self, actions: Mapping[int, Any]) -> Moment:
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
         (action,) = actions.values()
         env, before = self.env, list(self.env.agents)
         env.step(action)
@@ -123,11 +123,11 @@ class TurnGame(_Game):
     def observe(self, seat: int) -> Any:
         return self.spaces[seat].view(seat, copied(self.env.observe(self._agents[seat])), None).obs
 
-    def _next_turn(self, reward: list[Any] | None) -> Moment:
+    def _next_turn(self, reward: list[Any] | None) -> StepResult:
         """Play the closing turns of seats that are out, up to the next real move."""
         env = self.env
         closed: list[Any] = []
-        cut_off: dict[Any, View] = {}
+        cut_off: dict[Any, SeatView] = {}
         due = None
         while agents := env.agents:
             agent = env.agent_selection
@@ -142,7 +142,7 @@ class TurnGame(_Game):
                 reward = self._paid(reward, agent, paid)
             if not (terminated or truncated):
                 view, last = self._view(agent, copied(obs), info), list(cut_off.values())
-                return Moment((view,), reward, False, False, self._alive(agents), last)
+                return StepResult((view,), reward, False, False, self._alive(agents), last)
             if not terminated:
                 cut_off[agent] = _final(self._view(agent, copied(obs), info))
                 due = getattr(self._bare, "_skip_agent_selection", None) if due is None else due
@@ -161,12 +161,12 @@ class TurnGame(_Game):
                 )
 
     def _ending(
-        self, reward: list[Any] | None, closed: list[Any], cut_off: dict[Any, View], due: Any
-    ) -> Moment:
+        self, reward: list[Any] | None, closed: list[Any], cut_off: dict[Any, SeatView], due: Any
+    ) -> StepResult:
         if not cut_off:
-            return Moment((), reward, True, False, self._alive(closed) if closed else None)
+            return StepResult((), reward, True, False, self._alive(closed) if closed else None)
         view = cut_off.get(due) or next(iter(cut_off.values()))
-        return Moment((view,), reward, False, True, self._alive(cut_off))
+        return StepResult((view,), reward, False, True, self._alive(cut_off))
 
     def _paid(self, reward: list[Any] | None, agent: Any, amount: Any) -> list[Any]:
         reward = reward or [0.0] * len(self._agents)
@@ -178,14 +178,14 @@ class ParallelGame(_Game):
     def __init__(self, env: Any) -> None:
         super().__init__(env, simultaneous=True)
 
-    def reset(self, seed: int | None) -> Moment:
+    def reset(self, seed: int | None) -> StepResult:
         results = self.env.reset(seed=seed)
         if not (isinstance(results, tuple) and len(results) == 2):
             raise wrong_results("reset", results, "observations, infos")
         agents = self.env.agents
-        return Moment(self._views(agents, *results), alive=self._alive(agents))
+        return StepResult(self._views(agents, *results), alive=self._alive(agents))
 
-    def step(self, actions: Mapping[int, Any]) -> Moment:
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
         env, everyone = self.env, self._agents
         moves = {everyone[seat]: action for seat, action in actions.items()}
         results = env.step(moves)
@@ -205,10 +205,10 @@ class ParallelGame(_Game):
         views = self._views(playing + cut_off, observations, infos)
         views, last = views[: len(playing)], list(map(_final, views[len(playing) :]))
         if playing:
-            return Moment(views, reward, False, False, self._alive(playing), last)
+            return StepResult(views, reward, False, False, self._alive(playing), last)
         if cut_off:
-            return Moment(last, reward, False, True, self._alive(cut_off))
-        return Moment((), reward, True, False, self._alive(moves))
+            return StepResult(last, reward, False, True, self._alive(cut_off))
+        return StepResult((), reward, True, False, self._alive(moves))
 
     def _endings(self, terminations: Any, truncations: Any) -> tuple[set[Any], set[Any]]:
         """Who is terminated, and who only truncated. An agent's own entry outranks `__all__`."""
@@ -231,7 +231,7 @@ class ParallelGame(_Game):
     def observe(self, seat: int) -> None:
         return None  # every seat that plays has a view
 
-    def _views(self, agents: Any, observations: Any, infos: Any) -> list[View]:
+    def _views(self, agents: Any, observations: Any, infos: Any) -> list[SeatView]:
         if absent := [agent for agent in agents if agent not in observations]:
             raise GameError(
                 f"There is no observation for {absent[0]!r}. Return one for each of env.agents."
@@ -241,6 +241,6 @@ class ParallelGame(_Game):
         return [self._view(agent, obs, infos and infos.get(agent)) for agent, obs in pairs]
 
 
-def _final(view: View) -> View:
+def _final(view: SeatView) -> SeatView:
     """A game that has stopped often allows nothing."""
     return view if view.legal is None or np.any(view.legal) else view._replace(legal=None)

@@ -6,9 +6,9 @@ import pytest
 from sparring.core.errors import GameError
 from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.trial import Trial
-from sparring.envs.host.env_batch import Doing, SerialEnvBatch
-from sparring.envs.host.records import START, moves_layout, step_layout
-from sparring.envs.host.seeds import own_generator
+from sparring.envs.python.env_batch import Doing, SerialEnvBatch
+from sparring.envs.python.records import START, moves_layout, step_layout
+from sparring.envs.python.seeds import own_generator
 from tests.envs.python_games import Relay, Spaces, Turns, at_random, opened, pettingzoo, seats
 
 
@@ -42,7 +42,7 @@ def records(source, steps, seed=7):
 def test_a_last_observation_is_the_seats_own_though_the_game_refills_one_array():
     script = [*({"mover": mover} for mover in "aba"), {"mover": "b", "cut": "ab"}, {"mover": "a"}]
     moments = at_random(opened(lambda: Refilling("ab", script)))
-    assert [moment.views[0].obs[0] for moment in moments] == [0, 11, 20, 31, 40]
+    assert [result.views[0].obs[0] for result in moments] == [0, 11, 20, 31, 40]
 
 
 def test_the_parallel_form_of_such_a_game_shows_each_seat_its_own():
@@ -92,8 +92,8 @@ def ending_with(terminations, truncations):
     ],
 )
 def test_all_stands_for_every_agent_of_a_parallel_game(terminations, truncations, ending, movers):
-    moment = ending_with(terminations, truncations)
-    assert ((moment.terminated, moment.truncated), seats(moment)) == (ending, movers)
+    result = ending_with(terminations, truncations)
+    assert ((result.terminated, result.truncated), seats(result)) == (ending, movers)
 
 
 @pytest.mark.parametrize(

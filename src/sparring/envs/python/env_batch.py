@@ -8,10 +8,10 @@ import numpy as np
 
 from sparring.core.forms import form_of, library_actions, rows_of
 from sparring.core.spaces import EnvSpec
-from sparring.envs.host.contract import HostEnv, Moment, View
-from sparring.envs.host.records import START, blank_steps, moves_layout, step_layout
-from sparring.envs.host.seeds import reset_seeds
-from sparring.envs.host.step_writer import Breach, StepWriter, shaped, wrong_movers
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
+from sparring.envs.python.records import START, blank_steps, moves_layout, step_layout
+from sparring.envs.python.seeds import reset_seeds
+from sparring.envs.python.step_writer import ContractError, StepWriter, shaped, wrong_movers
 
 
 class Doing:
@@ -33,7 +33,7 @@ class EnvBatch(ABC):
     """An endless bank starts a new game when one ends. In any other, that game stays over."""
 
     def __init__(self, spec: EnvSpec, doing: Doing) -> None:
-        self.games: dict[int, HostEnv] = {}  # those that can be asked about one by one
+        self.games: dict[int, PythonEnv] = {}  # those that can be asked about one by one
         self._spec, self._doing, self._size = spec, doing, 0
         self._endless = self._has_final = False
         self._moves_layout = moves_layout(spec)
@@ -72,7 +72,7 @@ class EnvBatch(ABC):
             self._final.check(must_move=False)
         if not (finite := np.isfinite(self._reward)).all():
             game, seat = np.argwhere(~finite)[0, :2]
-            raise Breach(
+            raise ContractError(
                 f"gave seat {seat} a reward of {self._reward[game, seat]}. Make it finite."
             )
         return self._bytes
@@ -81,7 +81,7 @@ class EnvBatch(ABC):
 class SerialEnvBatch(EnvBatch):
     """Steps its games one after another."""
 
-    def __init__(self, spec: EnvSpec, make: Callable[[], HostEnv], doing: Doing) -> None:
+    def __init__(self, spec: EnvSpec, make: Callable[[], PythonEnv], doing: Doing) -> None:
         super().__init__(spec, doing)
         self._make = make
         self._to_move: list[Sequence[int]] = []
@@ -119,8 +119,8 @@ class SerialEnvBatch(EnvBatch):
                 chosen[seat] = actions[role][index * each + row]
             doing.seats = seats
             doing.calls += 1
-            moment = self.games[index].step(chosen)
-            views, reward, terminated, truncated, alive, cut_off = moment
+            result = self.games[index].step(chosen)
+            views, reward, terminated, truncated, alive, cut_off = result
             if reward is not None:
                 self._pay(index, reward)
             if alive is not None:
@@ -128,7 +128,7 @@ class SerialEnvBatch(EnvBatch):
             if cut_off:
                 self._cut(index, cut_off)
             if terminated or truncated:
-                self._end(index, moment)
+                self._end(index, result)
             else:
                 self._present(index, views)
         return self._checked()
@@ -162,7 +162,7 @@ class SerialEnvBatch(EnvBatch):
             shaped(reward, self._reward.shape[1:], "its seats a reward")
             raise
 
-    def _present(self, index: int, views: Sequence[View]) -> None:
+    def _present(self, index: int, views: Sequence[SeatView]) -> None:
         if len(views) == 1:
             self._to_move[index] = (views[0].seat,)
         elif views and self._spec.simultaneous:
@@ -171,18 +171,18 @@ class SerialEnvBatch(EnvBatch):
             raise wrong_movers(len(views))
         self._movers.write(index, views)
 
-    def _cut(self, index: int, views: Sequence[View]) -> None:
+    def _cut(self, index: int, views: Sequence[SeatView]) -> None:
         if self._final is not None:
             self._records["cut_off"][index, [view.seat for view in views]] = self._has_final = True
             # In a game of turns a role has one row. Its other seats are cut off without a view.
             self._final.write(index, {self._rows[view.seat]: view for view in views}.values())
 
-    def _end(self, index: int, moment: Moment) -> None:
-        if moment.terminated or self._final is None:
+    def _end(self, index: int, result: StepResult) -> None:
+        if result.terminated or self._final is None:
             self._records["terminated"][index] = True
         else:
             self._records["truncated"][index] = self._has_final = True
-            self._final.write(index, moment.views)
+            self._final.write(index, result.views)
         self._to_move[index] = ()
         if self._endless:
             self._reset(index, None)

@@ -51,8 +51,8 @@ def test_global_generators_give_every_survey_the_same_and_are_put_back():
 def test_a_fault_costs_the_survey_only_its_own_game():
     calls = iter(range(99))
     game = hosted(lambda: OneShot("cat mouse", lambda a: [sum(a) + 0 / next(calls)] * 2))
-    assert (game.spec.kind, game.doubt) == ("cooperative", None)
-    assert "is a guess" in hosted(lambda: OneShot("cat mouse", lambda a: 1 / 0)).doubt
+    assert (game.spec.kind, game.spec_warning) == ("cooperative", None)
+    assert "is a guess" in hosted(lambda: OneShot("cat mouse", lambda a: 1 / 0)).spec_warning
 
 
 @pytest.mark.parametrize(("edge", "is_told"), [(0, False), (1.5, True)])
@@ -95,6 +95,6 @@ def test_a_very_slow_game_is_surveyed_briefly_and_its_kind_is_called_a_guess(mon
             return dict.fromkeys(paid, np.zeros(1, np.float32)), paid, no, no, {}
 
     ticks = iter(range(10_000))
-    monkeypatch.setattr("sparring.envs.host.infer_spec.perf_counter", lambda: next(ticks) / 30)
+    monkeypatch.setattr("sparring.envs.python.infer_spec.perf_counter", lambda: next(ticks) / 30)
     game = hosted(lambda: Endless("p0 p1", duel))
-    assert next(ticks) == 2 * 150 and "so few games" in game.doubt and game.spec.stakes_vary
+    assert next(ticks) == 2 * 150 and "so few games" in game.spec_warning and game.spec.stakes_vary

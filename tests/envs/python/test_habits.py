@@ -14,12 +14,12 @@ from sparring.envs.checking import trial
 from sparring.envs.checking.checkup import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_callable
-from sparring.envs.host.bots import Bot
-from sparring.envs.host.contract import View
-from sparring.envs.host.records import START, blank_steps, move_layout, question_layout
-from sparring.envs.host.step_writer import Breach, StepWriter
-from sparring.envs.host.wire import Kind
-from sparring.envs.host.worker_pool import WorkerPool
+from sparring.envs.python.bots import Bot
+from sparring.envs.python.contract import SeatView
+from sparring.envs.python.messages import Kind
+from sparring.envs.python.records import START, blank_steps, move_layout, question_layout
+from sparring.envs.python.step_writer import ContractError, StepWriter
+from sparring.envs.python.worker_pool import WorkerPool
 from tests.envs.python_games import OneShot, Relay, Turns, at_random, opened, returns
 
 
@@ -55,8 +55,8 @@ def test_a_reward_may_be_an_array_of_one_entry():
 def test_nan_is_found_even_where_the_space_holds_integers():
     spec = opened(Relay).spec
     step_writer = StepWriter(spec, blank_steps(spec, 1)["movers"])
-    with pytest.raises(Breach, match=r"seat 2 an observation \(obs\) with NaN"):
-        step_writer.write(0, [View(1, 3.0), View(2, np.nan)])
+    with pytest.raises(ContractError, match=r"seat 2 an observation \(obs\) with NaN"):
+        step_writer.write(0, [SeatView(1, 3.0), SeatView(2, np.nan)])
 
 
 def lead(obs, legal):

@@ -7,9 +7,9 @@ from typing import Any
 
 from sparring.core.errors import UsageError
 from sparring.envs.arguments import checked, parameters_of
-from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.library import copied
-from sparring.envs.host.pettingzoo_games import ParallelGame, TurnGame
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.library import copied
+from sparring.envs.python.pettingzoo_games import ParallelGame, TurnGame
 
 NAMES = (
     "classic/chess-v6",
@@ -41,7 +41,7 @@ _BOARDS = tuple(
 )
 
 
-def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
+def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
     """The game of this name, or None if PettingZoo has none."""
     import pettingzoo
 
@@ -70,7 +70,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
         ) from None
 
 
-def wrap(made: Any) -> HostEnv | None:
+def wrap(made: Any) -> PythonEnv | None:
     """What a factory made, or None if it is not PettingZoo's."""
     import pettingzoo
     from pettingzoo.utils import conversions

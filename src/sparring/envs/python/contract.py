@@ -8,7 +8,7 @@ from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
 
 
-class View(NamedTuple):
+class SeatView(NamedTuple):
     """What one seat has before it, in the library's own form."""
 
     seat: int
@@ -16,7 +16,7 @@ class View(NamedTuple):
     legal: Any = None  # one entry a choice, branches side by side; None allows all
 
 
-class Moment(NamedTuple):
+class StepResult(NamedTuple):
     """Where a game stands.
 
     `views` has the seats that must move: at least one, and more only if the spec says
@@ -24,12 +24,12 @@ class Moment(NamedTuple):
     it may be empty. A game must not change these arrays before its next `step` or `reset`.
     """
 
-    views: Sequence[View]
+    views: Sequence[SeatView]
     reward: Any = None  # of this step: [seats], or [seats, signals]; None is 0 for all
     terminated: bool = False
     truncated: bool = False
     alive: Sequence[bool] | None = None  # None: every seat
-    cut_off: Sequence[View] = ()  # the last views of seats whose time ran out while others play on
+    cut_off: Sequence[SeatView] = ()  # last views of seats truncated while others play on
 
 
 class Visibility(NamedTuple):
@@ -39,7 +39,7 @@ class Visibility(NamedTuple):
     safe_render: bool = False  # its text and image leave out what the seat must not see
 
 
-class HostEnv(ABC):
+class PythonEnv(ABC):
     """One game, which never resets by itself. A step is one move, with any chance after it."""
 
     spec: EnvSpec  # as far as the library declares it
@@ -52,11 +52,11 @@ class HostEnv(ABC):
         return False
 
     @abstractmethod
-    def reset(self, seed: int | None) -> Moment:
+    def reset(self, seed: int | None) -> StepResult:
         """Start a game. The seed is None only if it `keeps_generator`, and never the first time."""
 
     @abstractmethod
-    def step(self, actions: Mapping[int, Any]) -> Moment:
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
         """Play an action, in the library's own form, for each seat that was to move."""
 
     def render(self, seat: int) -> str | None:
@@ -90,11 +90,11 @@ class HostEnv(ABC):
         """Release whatever the game holds."""
 
 
-class Hosted(NamedTuple):
+class PythonGame(NamedTuple):
     """A Python game as the trainer holds it: its settled spec, and how to make one more."""
 
     spec: EnvSpec
     config: EnvConfig
     factory: Callable[..., Any] | None = None
-    doubt: str | None = None  # a warning about the spec
+    spec_warning: str | None = None  # a warning about the spec
     vector_form: str | None = None  # Gymnasium's name for it, if it can step many copies at once

@@ -10,11 +10,11 @@ from sparring.core.errors import SparringError, UsageError
 from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import Role
 from sparring.envs.factories import import_callable
-from sparring.envs.foreign import located
-from sparring.envs.host.env_batch import Doing
-from sparring.envs.host.records import move_layout, question_layout
-from sparring.envs.host.seeds import own_generator
-from sparring.envs.host.step_writer import Breach
+from sparring.envs.python.env_batch import Doing
+from sparring.envs.python.records import move_layout, question_layout
+from sparring.envs.python.seeds import own_generator
+from sparring.envs.python.step_writer import ContractError
+from sparring.envs.user_code import located
 
 _OFFERED = ("rng", "seat")
 
@@ -98,11 +98,11 @@ class BotInstances:
         try:
             discrete, continuous = flat_action(self._role.action, action)
         except ValueError as error:
-            raise Breach(f"played {action!r:.80} in seat {seat}, but {error}.") from None
+            raise ContractError(f"played {action!r:.80} in seat {seat}, but {error}.") from None
         start = 0
         for choice, choices in zip(discrete, self._role.action.branches, strict=True):
             if not (0 <= choice < choices and legal[start + choice]):
-                raise Breach(
+                raise ContractError(
                     f"played {action!r:.80} in seat {seat}, which is not legal there. Choose "
                     "among the entries of `legal` that are true."
                 )

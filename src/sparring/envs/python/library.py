@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import GameError, UsageError
-from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.gym_spaces import SeatSpaces
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.gym_spaces import SeatSpaces
 
 
-class LibraryGame(HostEnv):
+class LibraryGame(PythonEnv):
     """A game whose spec is only partly declared. `kind` is set in it only if it is known."""
 
     library: str

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.envs.host.contract import Visibility
+from sparring.envs.python.contract import Visibility
 
 _MARKS = np.array([".", "X", "O"])  # empty, the first seat, the second
 # These name PettingZoo's own games by their modules.

@@ -10,10 +10,10 @@ import numpy as np
 
 from sparring.core.forms import path_of
 from sparring.core.spaces import SEAT, EnvSpec, ObservationField, Role
-from sparring.envs.host.contract import View
+from sparring.envs.python.contract import SeatView
 
 
-class Breach(Exception):
+class ContractError(Exception):
     """A game or bot gave something that cannot be used. The text follows its name."""
 
 
@@ -46,7 +46,7 @@ class StepWriter:
         ]
         self._places = {seat: self._place(role, seat) for role in spec.roles for seat in role.seats}
 
-    def write(self, game: int, views: Iterable[View]) -> None:
+    def write(self, game: int, views: Iterable[SeatView]) -> None:
         for seat, obs, legal in views:
             seats, columns, masks, number = self._places[seat]
             seats[game] = seat
@@ -88,23 +88,23 @@ def shaped(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     except ValueError:  # rows of unequal lengths
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":
-        raise Breach(f"gave {what} that is no array of numbers, but {value!r:.80}.")
+        raise ContractError(f"gave {what} that is no array of numbers, but {value!r:.80}.")
     if array.shape != shape:
-        raise Breach(
+        raise ContractError(
             f"gave {what} of shape {array.shape}, where its space says {shape}. Make them agree."
         )
     return array
 
 
-def nothing_allowed(seat: int) -> Breach:
-    return Breach(
+def nothing_allowed(seat: int) -> ContractError:
+    return ContractError(
         f"gave seat {seat} an action mask that allows nothing. Offer a pass, skip the seat, or "
         "end the game."
     )
 
 
-def wrong_movers(count: int) -> Breach:
-    return Breach(
+def wrong_movers(count: int) -> ContractError:
+    return ContractError(
         f"has {count} seats to move, though it is not over. End the game, or say whose turn it is."
     )
 
@@ -114,8 +114,8 @@ def _has_nan_or_infinity(value: Any) -> bool:
     return array.dtype.kind == "f" and not np.isfinite(array).all()
 
 
-def _not_finite(seat: int, field: ObservationField) -> Breach:
-    return Breach(
+def _not_finite(seat: int, field: ObservationField) -> ContractError:
+    return ContractError(
         f"gave seat {seat} an observation ({field.name}) with NaN or infinity. "
         "Make every entry finite, and within the ±3.4e38 of float32."
     )
@@ -126,6 +126,6 @@ def _entry(obs: Any, path: Sequence[Any], seat: int) -> Any:
         return functools.reduce(operator.getitem, path, obs)
     except (LookupError, TypeError):
         name = "".join(f"[{key!r}]" for key in path)
-        raise Breach(
+        raise ContractError(
             f"gave seat {seat} an observation without {name}, which its space has."
         ) from None

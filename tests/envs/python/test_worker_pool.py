@@ -6,9 +6,9 @@ import pytest
 
 from sparring.core.errors import GameError
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.records import START, moves_layout, step_layout
-from sparring.envs.host.wire import Kind
-from sparring.envs.host.worker_pool import WorkerPool
+from sparring.envs.python.messages import Kind
+from sparring.envs.python.records import START, moves_layout, step_layout
+from sparring.envs.python.worker_pool import WorkerPool
 from tests.nim import STONES, Nim
 
 GAMES = 5
@@ -35,7 +35,7 @@ def play(steps, factory=None, **config):
 
 def own_workers():
     children = psutil.Process().children()
-    return [each for each in children if "sparring.envs.host.worker" in each.cmdline()]
+    return [each for each in children if "sparring.envs.python.worker" in each.cmdline()]
 
 
 def test_processes_and_a_thread_give_the_same_records_and_a_new_game_costs_no_step():

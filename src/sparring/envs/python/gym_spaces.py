@@ -16,7 +16,7 @@ from sparring.core.spaces import (
     ObservationField,
     has_channels_first,
 )
-from sparring.envs.host.contract import View
+from sparring.envs.python.contract import SeatView
 
 MASK = "action_mask"
 INNER = "observation"
@@ -52,7 +52,9 @@ class SeatSpaces:
         self._has_tuples = any(isinstance(part, spaces.Tuple) for part in _within(observation))
         self._takes_any_mask = isinstance(action, spaces.Discrete)
 
-    def view(self, seat: int, obs: Any, info: Any, ask: Callable[[], Any] | None = None) -> View:
+    def view(
+        self, seat: int, obs: Any, info: Any, ask: Callable[[], Any] | None = None
+    ) -> SeatView:
         """The mask is looked for in `obs`, then in `info`, and is then asked for."""
         mask = None
         if isinstance(obs, dict):
@@ -75,7 +77,7 @@ class SeatSpaces:
             if self._forced is not None:
                 self._require_a_choice(np.asarray(mask))
             mask = _flat_mask(self.action_space, mask) if self.action.branches else None
-        return View(seat, obs, mask)
+        return SeatView(seat, obs, mask)
 
     def _require_a_choice(self, mask: np.ndarray) -> None:
         """Masks of only 0 and 1 fix every switch, as Gymnasium reads them. Nobody means that."""

@@ -5,9 +5,9 @@ import pytest
 from sparring.core.spaces import NOBODY
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from sparring.envs.host.env_batch import Doing
-from sparring.envs.host.records import START, moves_layout, step_layout
-from sparring.envs.host.vector_env_batch import VectorEnvBatch
+from sparring.envs.python.env_batch import Doing
+from sparring.envs.python.records import START, moves_layout, step_layout
+from sparring.envs.python.vector_env_batch import VectorEnvBatch
 from tests import runs
 
 NAME = "ShortCartPole-v0"

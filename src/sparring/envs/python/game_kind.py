@@ -4,16 +4,16 @@ from collections.abc import Generator
 
 import numpy as np
 
-from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.random_play import random_moves, score_of
-from sparring.envs.host.seeds import own_generator
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.random_play import random_moves, score_of
+from sparring.envs.python.seeds import own_generator
 
 _REPLAYS = 16  # for each seat
 _STEPS = 30  # of each
 _ENOUGH_CHANGES = 4
 
 
-def are_aligned(game: HostEnv) -> Generator[None, None, bool]:
+def are_aligned(game: PythonEnv) -> Generator[None, None, bool]:
     """Whatever one seat does differently, all gain or lose by it, and in fixed proportions.
 
     Returns that merely correlate would not show it: luck that all share hides any conflict.
@@ -39,14 +39,14 @@ def _are_proportional(changes: np.ndarray) -> bool:
     return bool((shares > 0.01).all() and np.ptp(shares, axis=0).max() < 0.01)
 
 
-def _returns(game: HostEnv, seed: int, deviant: int | None) -> Generator[None, None, np.ndarray]:
+def _returns(game: PythonEnv, seed: int, deviant: int | None) -> Generator[None, None, np.ndarray]:
     seats = range(game.spec.seats)
     rngs = [own_generator(seed, seat, seat == deviant) for seat in seats]
-    moment, total = game.reset(seed), np.zeros(len(seats))
+    result, total = game.reset(seed), np.zeros(len(seats))
     for _ in range(_STEPS):
         yield
-        moment = game.step(random_moves(game.spec, moment, rngs))
-        total += score_of(moment, len(seats))
-        if moment.terminated or moment.truncated:
+        result = game.step(random_moves(game.spec, result, rngs))
+        total += score_of(result, len(seats))
+        if result.terminated or result.truncated:
             break
     return total

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.core.forms import library_actions, rows_of
 from sparring.core.spaces import ActionSpace, EnvSpec
-from sparring.envs.host.contract import Moment
+from sparring.envs.python.contract import StepResult
 
 
 def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any:
@@ -25,17 +25,17 @@ def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any
 
 
 def random_moves(
-    spec: EnvSpec, moment: Moment, rngs: Sequence[np.random.Generator]
+    spec: EnvSpec, result: StepResult, rngs: Sequence[np.random.Generator]
 ) -> dict[int, Any]:
     """One for each seat that is to move, from that seat's generator."""
     return {
         seat: random_move(spec.role_of(seat).action, legal, rngs[seat])
-        for seat, _, legal in moment.views
+        for seat, _, legal in result.views
     }
 
 
-def score_of(moment: Moment, seats: int) -> np.ndarray:
+def score_of(result: StepResult, seats: int) -> np.ndarray:
     """What each seat was paid in the first signal. NaN raises."""
-    if moment.reward is None:
+    if result.reward is None:
         return np.zeros(seats)
-    return np.asarray_chkfinite(moment.reward, float).reshape(seats, -1)[:, 0].copy()
+    return np.asarray_chkfinite(result.reward, float).reshape(seats, -1)[:, 0].copy()

@@ -17,15 +17,15 @@ from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
-from sparring.envs.foreign import no_answer, where, where_now
-from sparring.envs.host.bots import Bot, BotInstances
-from sparring.envs.host.contract import HostEnv
-from sparring.envs.host.env_batch import Doing, EnvBatch, SerialEnvBatch
-from sparring.envs.host.images import image_of
-from sparring.envs.host.processes import leave_with
-from sparring.envs.host.records import START
-from sparring.envs.host.step_writer import Breach
-from sparring.envs.host.wire import Kind, Wire
+from sparring.envs.python.bots import Bot, BotInstances
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.env_batch import Doing, EnvBatch, SerialEnvBatch
+from sparring.envs.python.images import image_of
+from sparring.envs.python.messages import Kind, Wire
+from sparring.envs.python.processes import leave_with
+from sparring.envs.python.records import START
+from sparring.envs.python.step_writer import ContractError
+from sparring.envs.user_code import no_answer, where, where_now
 
 
 class Job(Settings):
@@ -65,7 +65,7 @@ class Worker:
         doing.calls += 1
         try:
             return Kind.ANSWER, env_batch, self._answer(kind, env_batch, body)
-        except Breach as breach:
+        except ContractError as breach:
             fault = f"{doing.culprit} {breach}"
         except SparringError as error:
             fault = f"{doing.culprit} failed {doing}. {error}"
@@ -105,7 +105,9 @@ class Worker:
         spec, name = self._job.spec, self._job.vector_form
         env_batch = self._env_batches.get(number)
         if name and size > 1:
-            from sparring.envs.host.vector_env_batch import VectorEnvBatch  # which loads Gymnasium
+            from sparring.envs.python.vector_env_batch import (
+                VectorEnvBatch,  # which loads Gymnasium
+            )
 
             env_batch = (
                 env_batch
@@ -140,7 +142,7 @@ class Worker:
                     self._wire.send(Kind.BUSY)
 
 
-def _described(game: HostEnv, question: str, *arguments: Any) -> Any:
+def _described(game: PythonEnv, question: str, *arguments: Any) -> Any:
     """For a person who plays it. Any other `question` is the name of one of the game's methods."""
     if question == "image":
         return image_of(game)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from sparring.core.cores import core_count
 from sparring.envs.catalog import open_game
-from sparring.envs.foreign import prints_to, watched
-from sparring.envs.host.contract import Hosted
-from sparring.envs.host.infer_spec import VERY_SLOW_STEP, global_generators_seeded
-from sparring.envs.host.random_play import random_moves
-from sparring.envs.host.seeds import own_generator, reset_seeds
+from sparring.envs.python.contract import PythonGame
+from sparring.envs.python.infer_spec import VERY_SLOW_STEP, global_generators_seeded
+from sparring.envs.python.random_play import random_moves
+from sparring.envs.python.seeds import own_generator, reset_seeds
+from sparring.envs.user_code import prints_to, watched
 
 _SLOW_STEP = 5e-4  # seconds
 _FEWEST_STEPS = 8
@@ -35,7 +35,7 @@ class Speed(NamedTuple):
         return self.least_seconds > VERY_SLOW_STEP
 
 
-def measure_speed(hosted: Hosted) -> Speed | None:
+def measure_speed(hosted: PythonGame) -> Speed | None:
     """None if the game fails at once, which is left for training to report."""
     seconds: list[float] = []
     lengths: list[int] = []
@@ -49,14 +49,14 @@ def measure_speed(hosted: Hosted) -> Speed | None:
         with contextlib.closing(open_game(hosted.config, hosted.factory)) as game:
             yield
             seeds, rngs = reset_seeds(game, 0), [own_generator(0)] * game.spec.seats
-            moment = game.reset(next(seeds))
+            result = game.reset(next(seeds))
             while not is_enough():
                 yield
-                moves, started = random_moves(game.spec, moment, rngs), perf_counter()
-                moment = game.step(moves)
-                if moment.terminated or moment.truncated:
+                moves, started = random_moves(game.spec, result, rngs), perf_counter()
+                result = game.step(moves)
+                if result.terminated or result.truncated:
                     lengths.append(len(seconds) + 1 - sum(lengths))
-                    moment = game.reset(next(seeds))
+                    result = game.reset(next(seeds))
                 seconds.append(perf_counter() - started)
 
     with global_generators_seeded(), prints_to(sys.stderr), contextlib.suppress(Exception):

@@ -12,9 +12,9 @@ import numpy as np
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import ActionSpace, EnvSpec, Kind, ObservationField, Role
 from sparring.envs.arguments import checked
-from sparring.envs.host import openspiel_text
-from sparring.envs.host.contract import HostEnv, Moment, View, Visibility
-from sparring.envs.host.library import LibraryGame, refuse_near_miss
+from sparring.envs.python import openspiel_text
+from sparring.envs.python.contract import PythonEnv, SeatView, StepResult, Visibility
+from sparring.envs.python.library import LibraryGame, refuse_near_miss
 
 NAMES = (
     "backgammon",
@@ -35,7 +35,7 @@ _MOST_CHOICES = 2**17
 _MOST_DEALS = 1000
 
 
-def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
+def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
     """`name` may carry parameters, as in `kuhn_poker(players=3)`; `kwargs` add to them."""
     import pyspiel
 
@@ -55,7 +55,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> HostEnv | None:
     return game
 
 
-def wrap(made: Any) -> HostEnv | None:
+def wrap(made: Any) -> PythonEnv | None:
     """What a factory made, or None if it is not an OpenSpiel game."""
     import pyspiel
 
@@ -110,17 +110,17 @@ class OpenSpielGame(LibraryGame):
         if is_duel and self.spec.perfect_information and game.max_utility() == 1:
             self.spec = self.spec.model_copy(update={"stakes_vary": False})
 
-    def reset(self, seed: int | None) -> Moment:
+    def reset(self, seed: int | None) -> StepResult:
         if seed is not None:
             self._seed(seed)
         self._returns = [0.0] * len(self.names)
         for _ in range(_MOST_DEALS):  # chance alone may end a game, and then nobody has played
             self.state = self.game.new_initial_state()
             if (player := self._play_chance()) != _TERMINAL:
-                return Moment(self._views(player))
+                return StepResult(self._views(player))
         raise GameError(f"{self.game} ends before anybody moves. Change its parameters.")
 
-    def step(self, actions: Mapping[int, Any]) -> Moment:
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
         state = self.state
         if self._player == _SIMULTANEOUS:
             state.apply_actions([actions.get(seat, 0) for seat in range(len(self.names))])
@@ -128,8 +128,8 @@ class OpenSpielGame(LibraryGame):
             state.apply_action(actions[self._player])
         player = self._play_chance()
         if player == _TERMINAL:
-            return Moment((), self._gains(), True)
-        return Moment(self._views(player), self._gains() if self._pays_early else None)
+            return StepResult((), self._gains(), True)
+        return StepResult(self._views(player), self._gains() if self._pays_early else None)
 
     def observe(self, seat: int) -> np.ndarray:
         state = self.state
@@ -176,13 +176,13 @@ class OpenSpielGame(LibraryGame):
         self._player: int = player
         return player
 
-    def _views(self, player: int) -> list[View]:
+    def _views(self, player: int) -> list[SeatView]:
         views = []
         for seat in range(len(self.names)) if player == _SIMULTANEOUS else (player,):
             if moves := self.state.legal_actions(seat):
                 legal = np.zeros(self._choices, bool)
                 legal.put(moves, True)
-                views.append(View(seat, self.observe(seat), legal))
+                views.append(SeatView(seat, self.observe(seat), legal))
         return views
 
     def _gains(self) -> list[float]:
