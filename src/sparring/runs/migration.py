@@ -3,7 +3,7 @@
 from sparring.store.tensors import Arrays, Meta
 
 # Old and new parts of array names. Each is whole path segments, such as "/old/".
-_RENAMED_ARRAYS: dict[str, str] = {}
+_RENAMED_ARRAYS = {"/games/tables/": "/games/rollout/", "/decisions/notes/": "/decisions/extras/"}
 _MOVED_ARRAYS = {"bench/": "suspended/", "evaluation/nash/": "nash/"}  # by the start of the name
 
 
