@@ -56,14 +56,14 @@ def catalog() -> list[Entry]:
     ]
 
 
-def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | Hosted":
+def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | PythonGame":
     """The environment that `config` names, or that `factory` makes from its kwargs."""
     return make_settled(config, factory)[0]
 
 
 def make_settled(
     config: EnvConfig, factory: Factory | None = None
-) -> tuple["Env | Hosted", EnvConfig]:
+) -> tuple["Env | PythonGame", EnvConfig]:
     """The environment, and `config` with what was inferred, for a run to store."""
     with prints_to(sys.stderr):  # stdout is for results
         refuse_64_bit_mode()
@@ -120,7 +120,7 @@ def open_game(config: EnvConfig, factory: Factory | None = None) -> PythonEnv:
     return game
 
 
-def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | HostEnv":
+def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | PythonEnv":
     """The game as its adapter gives it, with no survey and no overrides."""
     prefix, name = _split(config.id)
     try:
@@ -151,7 +151,7 @@ def _split(name: str) -> tuple[str | None, str]:
     return (prefix, game) if prefix in LIBRARIES else (None, name)
 
 
-def _from_library(config: EnvConfig, prefix: str, name: str) -> "Env | HostEnv":
+def _from_library(config: EnvConfig, prefix: str, name: str) -> "Env | PythonEnv":
     library = LIBRARIES[prefix]
     if name in library.downloads:
         raise UsageError(

@@ -29,7 +29,7 @@ def gives_game(found: Any) -> bool:
     )
 
 
-def from_factory(config: EnvConfig, factory: Any) -> "Env | HostEnv":
+def from_factory(config: EnvConfig, factory: Any) -> "Env | PythonEnv":
     if callable(factory):
         made = factory(**checked(config.id, config.kwargs, parameters_of(factory)))
     elif config.kwargs:
@@ -48,7 +48,7 @@ def from_factory(config: EnvConfig, factory: Any) -> "Env | HostEnv":
     return env
 
 
-def _adapted(config: EnvConfig, made: Any) -> "Env | HostEnv":
+def _adapted(config: EnvConfig, made: Any) -> "Env | PythonEnv":
     contract = sys.modules.get("sparring.envs.contract")  # importing it would load JAX
     if isinstance(made, PythonEnv) or (contract and isinstance(made, contract.Env)):
         _require_spec(config, getattr(made, "spec", None))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env
+    from sparring.envs.python.contract import PythonEnv
 
 
 class Adapter(Protocol):
@@ -15,10 +16,10 @@ class Adapter(Protocol):
 
     NAMES: tuple[str, ...]  # those that `sparring envs` lists
 
-    def make(self, name: str, kwargs: Mapping[str, Any]) -> "Env | HostEnv | None":
+    def make(self, name: str, kwargs: Mapping[str, Any]) -> "Env | PythonEnv | None":
         """The game of this name, or None if the library has none."""
 
-    def wrap(self, made: Any) -> "Env | HostEnv | None":
+    def wrap(self, made: Any) -> "Env | PythonEnv | None":
         """What a user's factory made, or None if it is not this library's."""
 
 
