@@ -34,7 +34,7 @@ def sampler():
     pool = Pool.empty(weights, capacity=2, sampler="even").add(weights).add(weights)
     assert pool.record(np.arange(2), np.array(scores)).probabilities() == pytest.approx(expected)
     assert resolved(CONTEST, {"league.sampler": "even"}).config.league.offered
-    with pytest.raises(UsageError, match="even goes by wins and losses"):
+    with pytest.raises(UsageError, match="even needs wins and losses"):
         resolved(CONTEST, {"league.sampler": "even", "env.kind": "cooperative"})
 
 

@@ -240,7 +240,7 @@ def test_the_command_fails_only_on_a_breach_that_stops_training(tmp_path, capsys
     )
     check_env(f"{path}:env", ["env.kwargs.pay=0"])
     assert "Warning: Nobody" in capsys.readouterr().out
-    with pytest.raises(GameError, match="1 breach would stop training") as stop:
+    with pytest.raises(GameError, match="1 problem would stop training") as stop:
         check_env(f"{path}:env", ["env.kwargs.pay=1e30"])
     out = capsys.readouterr().out
     assert stop.value.exit_code == 2 and "Stops training: Seat 0" in out and "paying" not in out

@@ -10,12 +10,12 @@ from typer import Argument, Option
 from typer.core import TyperCommand, TyperGroup
 
 import sparring
-from sparring.cli.failures import explained
+from sparring.cli.failures import plain_errors
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with explained():
+        with plain_errors():
             return super().invoke(ctx)
 
 

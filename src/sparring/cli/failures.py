@@ -13,28 +13,29 @@ from sparring.core.memory import explaining_exhaustion
 from sparring.core.text import write_lines
 from sparring.training.interrupts import Interrupted
 
-_BROKEN_PIPE = 141  # what a shell reports for any other command whose reader left
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BROKEN_PIPE = 141  # the usual exit code after SIGPIPE
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextlib.contextmanager
-def explained() -> Iterator[None]:
-    """Only a fault in Sparring, or in a game's own code, gets a traceback."""
+def plain_errors() -> Iterator[None]:
+    """Only a bug in Sparring, or in a game's own code, gets a traceback."""
     try:
         with _plain_warnings(), explaining_exhaustion():
             yield
     except SparringError as error:
         _exit(error.exit_code, f"Error: {error}")
     except Interrupted as stop:
-        _exit(stop.exit_code, f"{stop} To go on:\n  {command('resume', stop.folder)}")
+        _exit(stop.exit_code, f"{stop} To continue:\n  {command('resume', stop.folder)}")
     except BrokenPipeError:
         _discard_output()
         sys.exit(_BROKEN_PIPE)
     except OSError as error:
-        if error.filename and error.errno in _NO_ROOM:
+        if error.filename and error.errno in _DISK_FULL:
             _exit(
                 SparringError.exit_code,
-                f"Error: Cannot write {error.filename}: {error.strerror}. Make room first.",
+                f"Error: Cannot write {error.filename}: {error.strerror}. Free some disk space "
+                "first.",
             )
         if error.filename:  # a path that cannot be read, or whose name is too long
             _exit(UsageError.exit_code, f"Error: cannot use {error.filename}: {error.strerror}.")
@@ -44,7 +45,7 @@ def explained() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Sparring's own are shown once each, and without a line of its source."""
+    """Show each of Sparring's warnings once, without the line of source that raised it."""
     shown, show_other = set(), warnings.showwarning
 
     def show(message: Any, category: type[Warning], *where: Any) -> None:

@@ -26,7 +26,7 @@ def read_flag(kind: Any, name: str, text: str | None) -> Any:
 
 
 def parse_seeds(text: str) -> Iterator[int]:
-    """`0-4`, `0,2,5` or a mix. Lazy, so that a huge range costs nothing to refuse."""
+    """`0-4`, `0,2,5` or a mix. Lazy, so that a huge range is rejected without being built."""
     spans = []
     for part in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,19})\s*(?:-\s*([0-9]{1,19})\s*)?", part)
@@ -44,7 +44,11 @@ def read_role(spec: EnvSpec, name: str | None) -> Role:
     """`--role`, which may be left out where there is only one."""
     roles = [role for role in spec.roles if name in (None, role.name)]
     if len(roles) != 1:
-        cause = "A file holds one role" if roles else f"There is no role {name!r}"
+        cause = (
+            "The game has several roles, and a file holds one"
+            if roles
+            else f"There is no role {name!r}"
+        )
         raise UsageError(f"{cause}. Give --role {' or '.join(role.name for role in spec.roles)}.")
     return roles[0]
 

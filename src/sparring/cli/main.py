@@ -14,7 +14,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _leave)
+        signal.signal(signal.SIGINT, _exit_at_once)
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -24,10 +24,10 @@ def main() -> None:
     app(prog_name="sparring")
 
 
-def _leave(number: int, frame: Any) -> None:
-    """Training has its own handler, and nothing else has anything to save.
+def _exit_at_once(number: int, frame: Any) -> None:
+    """On Ctrl-C. Training installs its own handler, and no other command has anything to save.
 
-    A KeyboardInterrupt would not do: imports turn it into other errors, and callbacks swallow it.
+    KeyboardInterrupt is unreliable: imports turn it into other errors, and callbacks swallow it.
     """
     if os.isatty(2):
         os.write(2, b"\n")

@@ -1,4 +1,4 @@
-"""Results go to stdout, as lines or as JSON, and all else to stderr."""
+"""Results go to stdout, as lines or as JSON, and everything else to stderr."""
 
 import shutil
 import sys

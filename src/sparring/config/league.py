@@ -48,7 +48,7 @@ class LeagueConfig(SamplerSettings):
 
     @property
     def slots(self) -> int:
-        """Room on the device for those, and for as many whose games are still finishing."""
+        """Snapshots on the device: those offered, and as many again for games still in progress."""
         return 2 * self.offered
 
     @model_validator(mode="after")
@@ -65,12 +65,12 @@ class LeagueConfig(SamplerSettings):
     def check_game(self, spec: EnvSpec, game: str) -> None:
         if spec.seats == 1 and self.sampler != "self":
             raise UsageError(
-                f"{game} has one seat, so there is nobody for a league to draw. "
+                f"{game} has one seat, so there are no opponents for a league to pick. "
                 "Leave league.sampler as self, and league.include empty."
             )
         if not spec.is_scored and self.chosen.needs_wins:
             others = [name for name, sampler in SAMPLERS.items() if not sampler.needs_wins]
             raise UsageError(
-                f"league.sampler={self.sampler} goes by wins and losses, and {game} is "
+                f"league.sampler={self.sampler} needs wins and losses, and {game} is "
                 f"cooperative. Use one of {', '.join(others)}."
             )

@@ -54,11 +54,11 @@ class PartnersConfig(Settings):
 
     def check_game(self, spec: EnvSpec, game: str) -> None:
         if self.count and (spec.is_scored or spec.seats == 1):
-            fault = f"is {spec.kind}" if spec.is_scored else "has one seat"
-            mend = ", or set env.kind=cooperative if its seats share a goal" * spec.is_scored
+            cause = f"is {spec.kind}" if spec.is_scored else "has one seat"
+            other_fix = ", or set env.kind=cooperative if its seats share a goal" * spec.is_scored
             raise UsageError(
-                f"Partners are for cooperative games of several seats, and {game} {fault}. "
-                f"Leave out the preset and partners.count{mend}."
+                f"Partners are for cooperative games of several seats, and {game} {cause}. "
+                f"Leave out the preset and partners.count{other_fix}."
             )
 
     def check_league(self, league: LeagueConfig, members: int) -> None:

@@ -1,4 +1,4 @@
-"""The config of a run: every component's section, and those that span components."""
+"""The config of a run: each component's section, and the checks that span sections."""
 
 import difflib
 from typing import Annotated, Any, Literal, Self
@@ -9,7 +9,7 @@ from sparring.config.league import LeagueConfig
 from sparring.config.partners import PartnersConfig
 from sparring.config.placement import PlacementConfig
 from sparring.config.reading import to_yaml
-from sparring.core.settings import Settings, first_fault
+from sparring.core.settings import Settings, first_error
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.config import EvalConfig
 from sparring.evolve.schedule import Point, Schedule
@@ -90,7 +90,7 @@ class RunConfig(Settings):
 
     @property
     def trains_partners(self) -> bool:
-        """A frozen league has all the partners that it will ever have."""
+        """A frozen league takes no new partners."""
         return self.partners.count > 0 and not self.league.frozen
 
     def fixed_settings(self) -> dict[str, Any]:
@@ -133,7 +133,7 @@ class RunConfig(Settings):
             try:
                 Schedule(points=self.schedule)
             except ValidationError as error:
-                raise ValueError(f"In schedule, {first_fault(error)[1]}.") from None
+                raise ValueError(f"In schedule, {first_error(error)[1]}.") from None
         return self
 
     @model_validator(mode="after")
@@ -169,7 +169,7 @@ class RunConfig(Settings):
         try:
             type(self.learner).model_validate({**dict(self.learner), name: value})
         except ValidationError as error:
-            raise ValueError(f"{key} cannot reach {value:g}. {first_fault(error)[1]}.") from None
+            raise ValueError(f"{key} cannot reach {value:g}. {first_error(error)[1]}.") from None
 
 
 def config_yaml(config: RunConfig) -> str:

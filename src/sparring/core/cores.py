@@ -7,7 +7,7 @@ from sparring.core import cgroups
 
 
 def core_count() -> int:
-    """Those that it may run on, or fewer if a control group rations its time."""
+    """The cores in its CPU affinity, or fewer if a control group sets a CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = [cores or 1]
     for folder in cgroups.folders("cpu"):

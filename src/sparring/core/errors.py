@@ -1,4 +1,4 @@
-"""Errors whose message is meant for the user: the cause, then the mend."""
+"""Errors whose message is meant for the user: the cause, then the fix."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Between a library's own forms and ours: named fields, branches and one vector."""
+"""Converts observations and actions between a game library's structure and Sparring's arrays."""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -19,20 +19,20 @@ _GROUP_FILES = (
 
 def available_memory() -> int:
     """The least that the machine, the control groups and `ulimit` leave."""
-    in_groups = (room for folder in cgroups.folders("memory") for room in _room_in(folder))
-    return max(min([psutil.virtual_memory().available, *in_groups, *_room_under_rlimits()]), 0)
+    in_groups = (free for folder in cgroups.folders("memory") for free in _free_in(folder))
+    return max(min([psutil.virtual_memory().available, *in_groups, *_free_under_rlimits()]), 0)
 
 
-def _room_in(folder: Path) -> Iterator[int]:
+def _free_in(folder: Path) -> Iterator[int]:
     stat = dict(line.split() for line in cgroups.read(folder / "memory.stat").splitlines())
     for limits, use, prefix in _GROUP_FILES:
-        # Cached files count as used, but give way.
+        # Cached files count as used, but can be reclaimed.
         cached = sum(int(stat.get(f"{prefix}{age}_file", 0)) for age in ("active", "inactive"))
         used = max(sum(cgroups.numbers(folder / use)) - cached, 0)
         yield from (limit - used for name in limits for limit in cgroups.numbers(folder / name))
 
 
-def _room_under_rlimits() -> Iterator[int]:
+def _free_under_rlimits() -> Iterator[int]:
     if sys.platform != "linux":  # Windows has none, and macOS does not enforce them
         return
     process = psutil.Process()
@@ -44,7 +44,7 @@ def _room_under_rlimits() -> Iterator[int]:
 
 @contextlib.contextmanager
 def explaining_exhaustion() -> Iterator[None]:
-    """A failed allocation, of NumPy's or of XLA's, becomes an error for the user."""
+    """Turn a failed NumPy or XLA allocation into an error that says what to do."""
     try:
         yield
     except (MemoryError, RuntimeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Sparring's programs and stored files are in 32 bits."""
+"""Sparring's programs and stored files use 32-bit numbers."""
 
 import sys
 

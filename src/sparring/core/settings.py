@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-Count = Annotated[int, Field(ge=0, lt=2**63, strict=True)]  # as a stored file must hold one
+Count = Annotated[int, Field(ge=0, lt=2**63, strict=True)]  # for validating stored files
 
 
 class Settings(BaseModel):
@@ -13,7 +13,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-def first_fault(error: ValidationError) -> tuple[str, str]:
-    """The dotted name of the setting at fault, and the cause in plain words."""
-    fault = error.errors()[0]
-    return ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+def first_error(error: ValidationError) -> tuple[str, str]:
+    """The dotted name of the first invalid setting, and the cause in plain words."""
+    first = error.errors()[0]
+    return ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")

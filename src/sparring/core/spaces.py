@@ -189,7 +189,7 @@ class EnvSpec(Settings):
 
 
 def is_undeclared_board(spec: EnvSpec) -> bool:
-    """Whether rivals take turns on a grid, and nobody has said if they see all of it."""
+    """Whether opponents take turns on a grid, and `perfect_information` was not declared."""
     is_board = spec.is_scored and bool(spec.grids) and not spec.simultaneous
     return is_board and "perfect_information" not in spec.model_fields_set
 
@@ -208,7 +208,7 @@ def name_fields(observation: Any, name: str = "obs") -> dict[str, Any]:
 
 
 def has_channels_first(shape: tuple[int, ...]) -> bool:
-    """A guess, where nobody says. Of a grid's three sizes, rows and columns are the more alike."""
+    """A guess for an undeclared layout: rows and columns are the two sizes that are more alike."""
     if len(shape) != 3 or 0 in shape:
         return False
     first, middle, last = map(math.log, shape)

@@ -10,7 +10,7 @@ _GAP = "  "
 
 
 def printable(text: object) -> str:
-    """With control characters spelt out, so that no name can steer a terminal."""
+    """With control characters escaped, so that a name cannot control the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
@@ -61,7 +61,7 @@ def wrapped(text: str, width: int, indent: str = "") -> list[str]:
 def table(
     rows: Sequence[Sequence[object]], *, left: Collection[int] = (), width: int | None = None
 ) -> list[str]:
-    """Columns aligned right, but for those in `left`. Those that pass `width` are left out."""
+    """Columns are right-aligned, except those in `left`. Any beyond `width` are dropped."""
     cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     while width and len(widths) > 2 and sum(widths) + len(_GAP) * (len(widths) - 1) > width:

@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Float
 from pydantic import ValidationError, field_validator, model_validator
 
 from sparring.core.errors import UsageError
-from sparring.core.settings import Settings, first_fault
+from sparring.core.settings import Settings, first_error
 
 
 class Range(Settings):
@@ -73,7 +73,7 @@ def ranges_of(search: Search) -> tuple[tuple[str, Range], ...]:
         try:
             ranges.append((name, Range.model_validate(search[name])))
         except ValidationError as error:
-            part, cause = first_fault(error)
+            part, cause = first_error(error)
             where = f"{name}.{part}" if part else name
             raise UsageError(
                 f"Cannot search {where}: {cause}. A range is {{low, high, scale}}."

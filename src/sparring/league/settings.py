@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, field_validator
 
 from sparring.core.errors import UsageError
-from sparring.core.settings import first_fault
+from sparring.core.settings import first_error
 from sparring.league.samplers.contract import Options, Sampler
 from sparring.league.samplers.registry import SAMPLERS
 
@@ -49,7 +49,7 @@ class SamplerSettings(Options):
         try:
             return cls(**keywords)
         except ValidationError as error:
-            name, cause = first_fault(error)
+            name, cause = first_error(error)
             raise UsageError(f"{name}={keywords[name]!r} is not valid: {cause}.") from None
 
     @property

@@ -1,1 +1,1 @@
-"""The work of each command, in the file of its name. `cli.app` declares the flags."""
+"""One module a command. `cli.app` declares the flags."""

@@ -19,4 +19,4 @@ def check_env(source: str, settings: list[str]) -> None:
     checkup = check_game(config)
     print_lines(checkup_lines(config.id, checkup, terminal_width()))
     if count := sum(finding.stops_training for finding in checkup.findings):
-        raise GameError(f"{counted(count, 'breach', 'breaches')} would stop training.")
+        raise GameError(f"{counted(count, 'problem')} would stop training.")

@@ -48,7 +48,7 @@ def evaluate(
     planned = plan_matches(game.runtime.spec, entrants)
     size = f"{counted(len(planned), 'match', 'matches')} of {counted(count, 'game')}"
     if len(planned) * count > _MOST_GAMES:
-        raise UsageError(f"{size} pass the limit of {_MOST_GAMES:,} in all. Lower --games.")
+        raise UsageError(f"{size} exceed the limit of {_MOST_GAMES:,} in all. Lower --games.")
     note(f"Playing {size}, with {'greedy' if greedy else 'sampled'} moves...")
     arena = game.arena(count, opening_moves)
     with game.runtime:
@@ -57,7 +57,7 @@ def evaluate(
         )
         if recording:
             recording.save()
-        if not as_json:  # before a response is trained, which takes long
+        if not as_json:  # now, as training a best response takes a while
             print_lines(result_lines(document))
         if exploit or budget:
             found = exploitability(game, entrants, budget, count, chosen_seed)

@@ -13,9 +13,9 @@ def resume(folder: str, settings: list[str], cluster: Cluster | None, **flags: s
     placement = argument_layer(settings)
     if others := placement.without("placement", "env.workers", "env.timeout").entries:
         raise UsageError(
-            f"{others[0].origin} is refused: a run keeps its settings, but for placement.devices, "
-            "env.workers and env.timeout. Add to its budget with --steps or --minutes, or start a "
-            "new run from it with `sparring train ENV --init-from DIR`."
+            f"{others[0].origin} is refused: a run keeps its settings, except placement.devices, "
+            "env.workers and env.timeout. To train for longer, use --steps or --minutes. To change "
+            "others, start a new run with `sparring train ENV --init-from DIR`."
         )
     changes = Layer(placement.entries + flag_layer(**flags).entries)
     if paths := resume_folders(folder, changes, cluster):

@@ -1,1 +1,1 @@
-"""What each command prints for a person, in the file of its name."""
+"""The text that each command prints, in a module of the same name."""

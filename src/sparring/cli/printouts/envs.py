@@ -1,4 +1,4 @@
-"""The list of games that can be named."""
+"""The list of available games."""
 
 from collections.abc import Sequence
 

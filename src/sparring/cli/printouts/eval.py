@@ -13,6 +13,8 @@ from sparring.core.text import (
 )
 from sparring.evaluation.outcome import cut_notice
 
+NET_RETURN_MEANING = "Some wins pay more, so agents are ranked by net return; equal agents get 0"
+
 _KEYS = {
     "score": ("score", "ci95"),
     "net_return": ("net_return", "net_return_ci95"),
@@ -20,8 +22,12 @@ _KEYS = {
 }
 
 
+def score_meaning(par: float) -> str:
+    return f"A win scores 1, a loss 0, and a draw is shared; equal agents score {par:.3g}"
+
+
 def result_lines(document: dict[str, Any]) -> list[str]:
-    """The figure that says who is better comes first."""
+    """The first column of figures is the one that agents are ranked by."""
     matches, scored = document["matches"], document["kind"] != "cooperative"
     seats = range(len(matches[0]["by_seat"]))
     key, ends = _KEYS[document["ranked_by"]]
@@ -41,16 +47,19 @@ def result_lines(document: dict[str, Any]) -> list[str]:
     notes = []
     if any(match["distinct"] < match["games"] for match in matches):
         columns["distinct"] = [f"{match['distinct']:,}" for match in matches]
-        notes.append("Games repeated, so intervals count the distinct ones. --opening varies them.")
+        notes.append(
+            "Some games were identical, so intervals count only the distinct ones. For more "
+            "variety, add --opening 2."
+        )
     if cut := sum(match["cut"] for match in matches):
         columns["cut"] = [f"{match['cut']:,}" for match in matches]
         notes.append(cut_notice(cut, document["max_steps"]))
     games = matches[0]["games"] + matches[0]["cut"]
     title = f"{document['env']}, {counted(games, 'game')} a match"
     if key == "score":
-        title += f". A score is the share of first place; par is {document['par']:.3g}"
+        title += f". {score_meaning(document['par'])}"
     elif scored:
-        title += ". Stakes vary, so the net return decides; par is 0"
+        title += f". {NET_RETURN_MEANING}"
     lines = [f"{title}.", *column_table(columns, left=names), *notes]
     if "cross_play" in document:
         lines += ["", *_cross_play_lines(document["agents"], document["cross_play"])]

@@ -1,9 +1,10 @@
-"""A run's levels as a table, with a verdict that says only what the intervals show."""
+"""A run's levels as a table, and whether their confidence intervals tell them apart."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from sparring.cli.printouts.eval import NET_RETURN_MEANING, score_meaning
 from sparring.core.errors import command
 from sparring.core.text import amount, column_table, counted, interval, number, score
 
@@ -16,7 +17,7 @@ _STRENGTH = {
 
 def level_lines(folder: Path, document: dict[str, Any]) -> list[str]:
     levels, measure = document["levels"], document["measure"]
-    show = _shown(measure)
+    show = _formatter(measure)
     step, ends = ("score", "ci95") if measure == "score" else ("lead", "lead_ci95")
     columns = {
         "agent": [f"{folder}@{each['level']}" for each in levels],
@@ -30,11 +31,11 @@ def level_lines(folder: Path, document: dict[str, Any]) -> list[str]:
         "95% interval": [interval(each[ends], show) for each in levels],
     }
     meaning = {
-        "score": f"A score is the share of first place; par is {document['par']:.3g}.",
-        "net_return": "Stakes vary, so the figures are net returns a game; par is 0.",
-        "return": "A lead is the gain in mean return.",
+        "score": score_meaning(document["par"]),
+        "net_return": NET_RETURN_MEANING,
+        "return": "A lead is the gain in mean return over the level below",
     }[measure]
-    title = f"{document['env']}, {counted(document['games'], 'fresh game')} a match. {meaning}"
+    title = f"{document['env']}, {counted(document['games'], 'game')} a match. {meaning}."
     return [title, *column_table(columns, left=(0, 4)), *_verdict(folder, document)]
 
 
@@ -42,11 +43,11 @@ def reach_text(measure: str, reach: Sequence[float]) -> str:
     low, high = reach
     if high <= low:
         return "The champion does no better than random play, so train it further."
-    ends = interval(reach, _shown(measure))
+    ends = interval(reach, _formatter(measure))
     return f"In this run, a level's {_STRENGTH[measure]} can range from {ends}."
 
 
-def _shown(measure: str) -> Callable[[float | None], str]:
+def _formatter(measure: str) -> Callable[[float | None], str]:
     return score if measure == "score" else amount
 
 
@@ -59,14 +60,14 @@ def _verdict(folder: Path, document: dict[str, Any]) -> list[str]:
     low, high = document["reach"]
     reach = reach_text(document["measure"], document["reach"])
     if high > low:
-        example = _shown(document["measure"])(low + (high - low) / 4).replace(",", "")
+        example = _formatter(document["measure"])(low + (high - low) / 4).replace(",", "")
         reach += f" To choose, add --easy {example}, or --medium or --hard."
     if document["distinct"]:
         return ["; ".join(["The three levels are distinct", *close]) + ".", reach]
     return [
         f"Warning: this run does not give three distinct levels: {', and '.join(close)}.",
         reach,
-        "They are named all the same. More --games can tell small steps apart. For larger steps, "
-        "unless luck decides most games, train further and measure again:",
+        "They were saved anyway. More --games can confirm a small gap. For larger gaps, unless "
+        "luck decides most games, train for longer and make the levels again:",
         f"  {command('resume', folder, '--minutes', '3')}",
     ]

@@ -41,17 +41,21 @@ def league_lines(document: dict[str, Any]) -> list[str]:
         columns["games"] = [number(each["games"], ",") for each in snapshots]
         columns["win rate"] = [number(each["win_rate"], ".2f") for each in snapshots]
         notes.append(
-            "Games and win rate are the members' against the snapshot; the rate is recent."
+            "Games and win rate are the learner's, in training against that snapshot. Recent "
+            "games weigh more in the rate."
         )
     if any(each["rating_unit"] == "return" for each in snapshots):
-        notes.append("Stakes vary, so a rating is a net return a game, and rates go by the stakes.")
+        notes.append(
+            "Some wins pay more, so ratings are net returns per game, and win rates count the "
+            "stakes."
+        )
     if any_has("rating_unit") and any(e["rating"] and not e["rating_unit"] for e in snapshots):
         notes.append("The older ratings were made by an earlier release, on another scale.")
     columns[""] = [_remark(each, champion) for each in snapshots]
     if champion is None:
         notes.append("The run is unfinished, so it has no champion yet.")
     elif any_has("rating"):
-        notes.append("A rating comes from few games. A longer final decides the title.")
+        notes.append("Ratings come from few games. The champion is chosen in a longer final.")
         notes.append("`sparring report` fits the ratings to more games, with intervals.")
     return column_table(columns, left=[len(columns) - 1]) + notes
 

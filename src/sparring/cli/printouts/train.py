@@ -19,7 +19,7 @@ def ending_lines(paths: Sequence[Path]) -> list[str]:
     for folder in folders:
         with reading(folder.summary):
             summary = read_json(folder.summary, "summary")
-            lines += _made(folder, summary)
+            lines += _summary_lines(folder, summary)
             rated = summary["rated"]
     as_rated = ["--greedy", "--opening", str(rated["opening_moves"])] if rated["greedy"] else []
     first, root = folders[0], paths[0] if len(paths) == 1 else paths[0].parent
@@ -27,16 +27,16 @@ def ending_lines(paths: Sequence[Path]) -> list[str]:
         (command("eval", first.path, *map(str, paths[1:2]), *as_rated), "measure it"),
         (command("play", first.path), "see it play"),
         (command("report", root), "chart its strength"),
-        (command("snapshots", first.path), "list its league"),
+        (command("snapshots", first.path), "list its snapshots"),
         (command("resume", root, "--minutes", "3"), "train it further"),
     ]
     if first.schedule.exists():
-        steps.append((command("train", first.schedule), "replay the champion's settings"))
+        steps.append((command("train", first.schedule), "retrain with the champion's settings"))
     advice = table([(typed, f"# {purpose}") for typed, purpose in steps], left=(0, 1))
     return [*lines, "", "Next:", *(f"  {line}" for line in advice)]
 
 
-def _made(folder: RunFolder, summary: dict[str, Any]) -> list[str]:
+def _summary_lines(folder: RunFolder, summary: dict[str, Any]) -> list[str]:
     strength = Strength.of(summary["champion_details"])
     title = "champion" if strength.fitness is not None else "last weights"
     lines = [

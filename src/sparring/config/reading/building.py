@@ -54,17 +54,17 @@ class _Reader:
         value = merged(entries, self._prefix)
         self.value = _UNSET if value is None else self._read(kind, value, self._prefix)
         if self._problems:
-            raise self._refusal()
+            raise self._error()
 
     def validate(self, value: Any) -> Any:
         try:
             return TypeAdapter(self._kind).validate_python(value)
         except ValidationError as error:
-            faults = error.errors()
+            errors = error.errors()
         # Choices were matched while reading, so these only say that a union's other arm was meant.
-        for fault in [each for each in faults if each["type"] != "literal_error"] or faults:
-            self._explain(fault)
-        raise self._refusal()
+        for detail in [each for each in errors if each["type"] != "literal_error"] or errors:
+            self._explain(detail)
+        raise self._error()
 
     def _read(self, kind: Any, value: Any, key: Key) -> Any:
         self._written[key] = value
@@ -149,15 +149,15 @@ class _Reader:
         items = [self._read(inner, item, (*key, at)) for at, item in enumerate(value)]
         return [item for item in items if item is not _UNSET]
 
-    def _explain(self, fault: Mapping[str, Any]) -> None:
+    def _explain(self, detail: Mapping[str, Any]) -> None:
         key = self._prefix
-        for part in fault["loc"]:
+        for part in detail["loc"]:
             if (*key, part) in self._written:  # the other parts name a union's arm, or a default
                 key = (*key, part)
-        message = re.sub("^(Value error|Assertion failed), ", "", fault["msg"])
+        message = re.sub("^(Value error|Assertion failed), ", "", detail["msg"])
         message = re.sub(r"^\w+ should", "It should", message).replace(" after validation", "")
-        if fault["type"] == "missing":
-            self._note(key, f"{show_key((*key, *fault['loc'][-1:]))} is not set. Give it a value.")
+        if detail["type"] == "missing":
+            self._note(key, f"{show_key((*key, *detail['loc'][-1:]))} is not set. Give it a value.")
         elif key in self._written and key:
             self._refuse(key, message.rstrip("."))
         else:
@@ -190,7 +190,7 @@ class _Reader:
         origin = next(filter(None, origins), None)
         self._problems.append(f"{origin}: {problem}" if origin else problem)
 
-    def _refusal(self) -> UsageError:
+    def _error(self) -> UsageError:
         lines = list(dict.fromkeys(self._problems))
         if (more := len(lines) - _MOST_PROBLEMS) > 0:
             lines[_MOST_PROBLEMS:] = [f"There are {more} more."]

@@ -36,7 +36,7 @@ class Layer(NamedTuple):
         return any(entry.below(key) and not entry.is_blank for entry in self.entries)
 
     def without(self, *keys: str) -> "Layer":
-        """The layer less these dotted keys and everything under them."""
+        """The layer without these dotted keys and everything under them."""
         kept = (entry for entry in self.entries if not any(map(entry.below, keys)))
         return Layer(tuple(kept), self.prefix)
 
@@ -70,5 +70,5 @@ def show_key(key: Iterable[str | int]) -> str:
 
 
 def show_text(text: str) -> str:
-    """Short, on one line, and with invisible characters spelt out."""
+    """Short, on one line, and with invisible characters escaped."""
     return repr(text if len(text) <= 60 else text[:57] + "...")

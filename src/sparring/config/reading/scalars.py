@@ -1,4 +1,4 @@
-"""What a piece of text means as a number or a switch.
+"""What a piece of text means as a number or a boolean.
 
 Each reader raises ValueError with the fix alone: the caller knows the key and the place.
 """
@@ -10,7 +10,7 @@ from fractions import Fraction
 from sparring.config.reading.layers import Plain
 
 NULLS = frozenset({"null", "Null", "NULL", "~", "None"})
-_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = rf"[+-]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[+-]?[0-9]{{1,3}})?"
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
@@ -42,10 +42,10 @@ def read_float(text: str) -> float:
 
 
 def read_bool(text: str) -> bool:
-    switch = (_SWITCHES | {"1": True, "0": False}).get(_tidy(text))
-    if switch is None:
+    boolean = (_BOOLEANS | {"1": True, "0": False}).get(_tidy(text))
+    if boolean is None:
         raise ValueError("Write true or false")
-    return switch
+    return boolean
 
 
 def read_untyped(text: str) -> bool | int | float | str | None:
@@ -53,8 +53,8 @@ def read_untyped(text: str) -> bool | int | float | str | None:
     word = _tidy(text)
     if not text or text in NULLS:
         return None
-    if word in _SWITCHES:
-        return _SWITCHES[word]
+    if word in _BOOLEANS:
+        return _BOOLEANS[word]
     if re.fullmatch(r"[+-]?0[0-9_]+", word):
         raise ValueError("Drop the leading zero for a number, or put it in quotes for text")
     if re.fullmatch(r"[+-]?[0-9.]+(,[0-9.]+)+(e[+-]?[0-9]+)?", word):

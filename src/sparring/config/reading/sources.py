@@ -20,7 +20,7 @@ from sparring.store.formats import check_version
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000  # counted with aliases expanded
 MAX_DEPTH = 32
-_FIRST_MAX_STEPS = 10_000  # the first default, which every run stored and nobody chose
+_V1_MAX_STEPS = 10_000  # version 1 wrote this default into every config
 _USERS_NAMES = {"kwargs", "replay_from"}  # under these, a quoted key may hold dots
 _COLON = "Write each setting as `key: value`, with a colon and then a space"
 
@@ -38,7 +38,7 @@ def file_layer(path: str | os.PathLike[str]) -> Layer:
     layer = Layer(_Flattener(str(path), lines=True).flatten(root))
     if (version := read_value(int, "format_version", layer)) is not None:
         check_version("config", version, str(path))
-    if version == 1 and read_value(int, "eval.max_steps", layer) == _FIRST_MAX_STEPS:
+    if version == 1 and read_value(int, "eval.max_steps", layer) == _V1_MAX_STEPS:
         layer = layer.without("eval.max_steps")
     return layer.without("format_version")
 
@@ -81,11 +81,14 @@ def _compose_file(path: Path) -> yaml.Node:
     except yaml.MarkedYAMLError as error:
         marks: Any = (error.problem_mark, error.context_mark)
         line = marks[0].get_snippet(indent=0).splitlines()[0]
+        # YAML often notices a mistake one line late, and it may be an invisible character.
+        earlier = marks[0].buffer.removeprefix("\ufeff").splitlines()[: marks[0].line]
+        before = f" and the one before, {show_text(earlier[-1])}" if earlier else ""
         start = f", {error.context} from line {marks[1].line + 1}" if marks[1] else ""
         raise UsageError(
             f"{path}, line {marks[0].line + 1}: cannot read {show_text(line)}: {error.problem}"
-            f"{start}. Check this line and the one before: write `key: value`, indent with spaces, "
-            "close brackets, and quote text with symbols."
+            f"{start}. Check this line{before}. Write `key: value`, indent with spaces, close "
+            "brackets, and quote text with symbols."
         ) from None
     except yaml.YAMLError:
         raise UsageError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
@@ -173,7 +176,7 @@ class _Flattener:
     def _text(self, node: yaml.ScalarNode) -> str:
         if node.style:
             return node.value
-        if self._lines:  # YAML would take either of these for more text, without a word
+        if self._lines:  # YAML would silently take either of these as part of the text
             place = f"{self._origin(node)}: cannot read {show_text(node.value)}"
             if node.end_mark.line > node.start_mark.line and node.value:
                 raise UsageError(f"{place}, which runs over several lines. {_COLON}.")

@@ -1,3 +1,3 @@
-# Fresh partners and the main agent take turns. A full pool drops those that have least to teach.
+# New partners and the main agent train in turn. A full pool drops its lowest-priority partners.
 partners: {count: 2, cycles: 4}
 league: {sampler: plr, self_share: 0, opponents: 8, capacity: 16}
