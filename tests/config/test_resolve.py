@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -29,6 +31,29 @@ def test_a_printed_config_resolves_to_itself_and_a_later_budget_replaces_its_own
     (file := tmp_path / "config.yaml").write_text(config_yaml(config))
     assert config_of(file) == config
     assert config_of(file, "steps=2M") == config.model_copy(update={"steps": 2e6, "minutes": None})
+
+
+_RESOLVE_ALONE = """
+import multiprocessing.process, subprocess, sys
+import jax
+from sparring.config.reading import argument_layer
+from sparring.config.resolve import resolve, source_layer
+
+def refuse(*_):
+    raise SystemExit("A process was started.")
+
+multiprocessing.process.BaseProcess.start = subprocess.Popen.__init__ = refuse
+settings = argument_layer(["placement.devices=2", "env.workers=2", "population.size=2"])
+resolve([source_layer("openspiel:kuhn_poker"), settings])
+assert not jax.distributed.is_initialized()
+assert not [name for name in sys.modules if name.startswith("sparring.training")]
+jax.config.update("jax_num_cpu_devices", 3)  # an error once JAX has started its devices
+assert jax.device_count("cpu") == 3
+"""
+
+
+def test_resolving_starts_no_device_cluster_or_worker_and_imports_no_trainer():
+    subprocess.run([sys.executable, "-c", _RESOLVE_ALONE], check=True)
 
 
 def agent_in(folder, **network):

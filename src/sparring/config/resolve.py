@@ -1,21 +1,32 @@
-"""From what the user typed to a whole config, and the game that it names."""
+"""From what the user typed to a complete config, and the game that it names.
+
+This starts no cluster, worker process or JAX device. A JAX game's own code may start the devices,
+so a caller that chooses their number must do that first.
+"""
 
 import contextlib
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sparring.config import defaults, sizes
+from sparring.config.defaults.derived import DEFAULT_MINUTES, derived_defaults
+from sparring.config.defaults.game import game_defaults, sampler_default
+from sparring.config.defaults.named_agents import (
+    expand_seed_folders,
+    first_agent,
+    included,
+    named_agent_defaults,
+)
+from sparring.config.defaults.sizes import size_limits
 from sparring.config.league import LeagueConfig
-from sparring.config.named_agents import first_agent, from_named_agents, included, seeds_spelt_out
 from sparring.config.partners import PartnersConfig
 from sparring.config.reading import Layer, build, mapping_layer, read_value
-from sparring.config.recipes import recipe_layers
+from sparring.config.recipes import for_learner, recipe_layers
 from sparring.config.relocation import config_layer, with_absolute_paths
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
-from sparring.core.spaces import EnvSpec, has_channels_first
+from sparring.core.spaces import has_channels_first
 from sparring.envs.catalog import make_settled
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame
@@ -27,7 +38,7 @@ from sparring.runs.agent_names import read_agent
 Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
 
-_KINDS: Any = Literal[tuple(LEARNERS)]
+_LEARNER_KINDS: Any = Literal[tuple(LEARNERS)]
 _SIZES = ("rollout.envs", "rollout.length", "rollout.updates", "eval.games")
 
 
@@ -37,7 +48,7 @@ class Resolved(NamedTuple):
 
 
 def source_layer(source: Source) -> Layer:
-    """What ENV, FILE.yaml or a factory says by itself."""
+    """The settings that come from ENV, FILE.yaml or a factory."""
     if callable(source):
         # A closure or a partial must not pass for a name that its module could give.
         own = getattr(source, "__qualname__", f"<{type(source).__name__}>")
@@ -63,46 +74,58 @@ def resolve(
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
     env, settled = _with_layout(*make_settled(env_config, factory), factory, layers, resuming)
-
-    hosted = isinstance(env, PythonGame)
     if not resuming:
-        layers = [*layers, seeds_spelt_out(layers)]
+        layers = [*layers, expand_seed_folders(layers)]
     recipes = recipe_layers(layers)
-    kind = read_value(_KINDS, "learner.kind", *recipes, *layers, default=DEFAULT)
-    require_fit(kind, env.spec, env_config.id)
-    layers = [*(defaults.without_others_keys(recipe, kind) for recipe in recipes), *layers]
-    presets = defaults.for_learner(defaults.from_spaces(env.spec, hosted), kind, env.spec, hosted)
-    partners = build(PartnersConfig, *(layer.section("partners") for layer in layers))
+    learner = read_value(_LEARNER_KINDS, "learner.kind", *recipes, *layers, default=DEFAULT)
+    require_fit(learner, env.spec, env_config.id)
+    chosen = [*(for_learner(recipe, learner) for recipe in recipes), *layers]
+    partners = build(PartnersConfig, *(layer.section("partners") for layer in chosen))
     partners.check_game(env.spec, env_config.id)
-    size = read_value(int, "population.size", *layers, default=1)
-    base = [*presets, _league_if_called_for(env.spec, size, included(layers))]
-    if not resuming:
-        own_snapshots = max(LeagueConfig().capacity, 8 * size, partners.joining(size) + 1)
-        base.append(from_named_agents(layers, env.spec, own_snapshots))
-    is_slow = isinstance(env, PythonGame) and not env.vector_form
-    chosen = build(RunConfig, *base, *layers)
-    is_sized = all(any(layer.has(key) for layer in layers) for key in _SIZES)
-    speed = measure_speed(env) if isinstance(env, PythonGame) and is_slow and not is_sized else None
-    minutes = None if chosen.steps else chosen.minutes or defaults.DEFAULT_MINUTES
-    limits = sizes.limits(env.spec, size, minutes, speed)
-    rollout = limits.rollout(chosen.rollout.envs, chosen.rollout.length)
-    base.append(mapping_layer({"rollout": rollout}, "the defaults"))
-    derived = defaults.from_choices(build(RunConfig, *base, *layers), env.spec, limits, is_slow)
-    config = build(RunConfig, *base, derived, *layers)
+
+    config = build(RunConfig, *_defaults(env, learner, partners, chosen, resuming), *chosen)
     if config.steps is None and config.minutes is None:  # `minutes: null` hid the default
-        config = config.model_copy(update={"minutes": float(defaults.DEFAULT_MINUTES)})
+        config = config.model_copy(update={"minutes": float(DEFAULT_MINUTES)})
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
     config.learner.check_network(config.network, env.spec)
     return Resolved(with_absolute_paths(config.model_copy(update={"env": settled})), env)
 
 
+def _defaults(
+    env: Game, learner: str, partners: PartnersConfig, chosen: Sequence[Layer], resuming: bool
+) -> list[Layer]:
+    """In the order that they apply. The later ones depend on the config so far."""
+    spec, members = env.spec, read_value(int, "population.size", *chosen, default=1)
+    python_game = env if isinstance(env, PythonGame) else None
+    defaults = game_defaults(spec, learner, is_python=python_game is not None)
+    defaults.append(sampler_default(spec, members, bool(included(chosen))))
+
+    if not resuming:
+        own_snapshots = max(LeagueConfig().capacity, 8 * members, partners.joining(members) + 1)
+        defaults.append(named_agent_defaults(chosen, spec, own_snapshots))
+
+    config = build(RunConfig, *defaults, *chosen)
+    steps_one_by_one = python_game is not None and not python_game.vector_form
+    is_sized = all(any(layer.has(key) for layer in chosen) for key in _SIZES)
+    speed = (
+        measure_speed(python_game) if python_game and steps_one_by_one and not is_sized else None
+    )
+    minutes = None if config.steps else config.minutes or DEFAULT_MINUTES
+    limits = size_limits(spec, members, minutes, speed)
+    rollout = limits.rollout(config.rollout.envs, config.rollout.length)
+    defaults.append(mapping_layer({"rollout": rollout}, "the defaults"))
+
+    config = build(RunConfig, *defaults, *chosen)
+    return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one)]
+
+
 def _with_layout(
     env: Game, config: EnvConfig, factory: Factory | None, layers: Sequence[Layer], resuming: bool
 ) -> tuple[Game, EnvConfig]:
-    """A run reads a grid as its weights always have, or as those of the agent that it names.
+    """Choose `channels_first` to match existing weights: the run's own, or a named agent's.
 
-    A stored config without `channels_first` means the guess, which is all that version 1 had.
+    Version 1 always guessed the layout, so a stored config without the key means the guess.
     """
     if config.channels_first is not None or not (grids := env.spec.grids):
         return env, config
@@ -111,8 +134,8 @@ def _with_layout(
     if resuming:
         layout = guess
     else:
-        with contextlib.suppress(UsageError, IndexError):  # its misfit is reported with the rest
-            if name := first_agent([*layers, seeds_spelt_out(layers)]):
+        with contextlib.suppress(UsageError, IndexError):  # a mismatch is reported later
+            if name := first_agent([*layers, expand_seed_folders(layers)]):
                 layout = read_agent(name).policy_spec.spec.grids[0].channels_first
     if layout == own == guess:
         return env, config
@@ -128,10 +151,3 @@ def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:
             kept = [earlier.without("steps", "minutes") for earlier in kept]
         kept.append(layer)
     return kept
-
-
-def _league_if_called_for(spec: EnvSpec, members: int, agents: Sequence[str]) -> Layer:
-    if not agents and not (spec.is_scored and (members > 1 or len(spec.roles) > 1)):
-        return Layer()
-    sampler = defaults.LEAGUE_SAMPLER if spec.is_scored else "fsp"
-    return mapping_layer({"league.sampler": sampler}, "the defaults")

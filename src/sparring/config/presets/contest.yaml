@@ -1,4 +1,4 @@
-# Competitive games. Entropy and lambda follow the number of moves; see defaults.py.
+# Competitive games. Entropy and lambda follow the number of moves; see defaults/game.py.
 learner:
   optimiser: muon
   lr: 1.2e-2

@@ -82,7 +82,8 @@ def _compose_file(path: Path) -> yaml.Node:
         marks: Any = (error.problem_mark, error.context_mark)
         line = marks[0].get_snippet(indent=0).splitlines()[0]
         # YAML often notices a mistake one line late, and it may be an invisible character.
-        earlier = marks[0].buffer.removeprefix("\ufeff").splitlines()[: marks[0].line]
+        lines = marks[0].buffer.removeprefix("\ufeff").splitlines()
+        earlier = list(filter(None, lines[: marks[0].line]))
         before = f" and the one before, {show_text(earlier[-1])}" if earlier else ""
         start = f", {error.context} from line {marks[1].line + 1}" if marks[1] else ""
         raise UsageError(

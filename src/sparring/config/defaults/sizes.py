@@ -14,7 +14,7 @@ _NOMINAL_GAME = 200  # steps, if none was seen to end
 
 
 class Limits(NamedTuple):
-    """The most that the defaults may ask for."""
+    """Upper bounds on the default sizes."""
 
     update_steps: float  # of one member, as are `round_steps`
     round_steps: float
@@ -32,19 +32,19 @@ class Limits(NamedTuple):
         return {"envs": envs, "length": length}
 
 
-def limits(spec: EnvSpec, members: int, minutes: float | None, speed: Speed | None) -> Limits:
+def size_limits(spec: EnvSpec, members: int, minutes: float | None, speed: Speed | None) -> Limits:
     """`minutes` is None under a step budget, where a timing must not change the run."""
     inputs = sum(spec.movers(role) * f.width for role in spec.roles for f in role.observation) or 1
-    fitting = Limits(_ROLLOUT_INPUTS / inputs, _ROUND_INPUTS / inputs, _ROLLOUT_INPUTS / inputs)
+    by_memory = Limits(_ROLLOUT_INPUTS / inputs, _ROUND_INPUTS / inputs, _ROLLOUT_INPUTS / inputs)
     if speed is None or not (speed.is_slow if minutes else speed.is_very_slow):
-        return fitting
+        return by_memory
     rate, seconds, game = _NOMINAL_RATE / members, _NOMINAL_SECONDS, _NOMINAL_GAME
     if minutes:
         rate = speed.copies / speed.step_seconds / members
         seconds, game = math.ceil(60 * minutes), speed.game_length or _NOMINAL_GAME
-    timely = Limits(
+    by_time = Limits(
         update_steps=rate * min(max(seconds / 50, 1), 10),
         round_steps=rate * min(seconds / 20, 20),
         eval_games=rate * min(seconds / 30, 30) / game,
     )
-    return Limits(*map(min, fitting, timely))
+    return Limits(*map(min, by_memory, by_time))

@@ -1,4 +1,4 @@
-"""The settings that follow from the agents in `init_from` and `league.include`."""
+"""Defaults that follow from the agents in `init_from` and `league.include`."""
 
 from collections.abc import Sequence
 
@@ -21,17 +21,17 @@ def included(layers: Sequence[Layer]) -> tuple[str, ...]:
     return read_value(tuple[str, ...], _INCLUDE, *layers, default=())
 
 
-def seeds_spelt_out(layers: Sequence[Layer]) -> Layer:
+def expand_seed_folders(layers: Sequence[Layer]) -> Layer:
     """In `league.include`, a folder that `--seeds` made stands for each of its runs."""
     given = included(layers)
     names = tuple(name for each in given for name in names_by_seed(each))
     return Layer() if names == given else mapping_layer({_INCLUDE: names}, _INCLUDE)
 
 
-def from_named_agents(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: int) -> Layer:
+def named_agent_defaults(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: int) -> Layer:
     """Room in the league beside `own_snapshots`, and the first agent's network.
 
-    No agent is read for a setting that the layers state.
+    An agent is read only if the user left the setting out, so a stored config does not need it.
     """
 
     def is_stated(key: str) -> bool:
@@ -40,7 +40,7 @@ def from_named_agents(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: int
     runs = list(filter(names_run, included(layers)))
     derived: dict[str, object] = {}
     if not is_stated("league.capacity"):
-        derived["league.capacity"] = own_snapshots + sum(len(_one_by_one(name)) for name in runs)
+        derived["league.capacity"] = own_snapshots + sum(len(_expand_all(name)) for name in runs)
     network = (f"network.{key}" for key in NetworkConfig.model_fields)
     if not all(map(is_stated, network)) and (first := first_agent(layers)):
         derived["network"] = read_agent(first, spec).policy_spec.network
@@ -52,10 +52,10 @@ def first_agent(layers: Sequence[Layer]) -> str | None:
     start = read_value(str | None, "init_from", *layers)
     if start not in (None, RANDOM):
         return start
-    return next((_one_by_one(name)[0] for name in included(layers) if names_run(name)), None)
+    return next((_expand_all(name)[0] for name in included(layers) if names_run(name)), None)
 
 
-def _one_by_one(name: str) -> list[str]:
+def _expand_all(name: str) -> list[str]:
     """`DIR@all` as each `DIR@ID`."""
     folder, which = split_name(name)
     ids = published_roster(folder).ids if which == "all" else []

@@ -1,0 +1,59 @@
+"""Defaults that follow from the other settings."""
+
+import math
+from typing import Any
+
+import jax
+
+from sparring.agents.weights import PolicySpec
+from sparring.config.defaults.sizes import Limits
+from sparring.config.reading import Layer, mapping_layer
+from sparring.config.schema import RunConfig
+from sparring.core.spaces import EnvSpec
+
+DEFAULT_MINUTES = 3
+
+_ROUND_STEPS = 2**17
+_SLOW_ROUND_STEPS = 2**15  # of a Python game whose copies are stepped one by one
+_ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
+_ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the rounds
+_FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
+
+
+def derived_defaults(
+    config: RunConfig, spec: EnvSpec, limits: Limits, steps_one_by_one: bool
+) -> Layer:
+    size, rollout = config.population.size, config.rollout
+    template = PolicySpec(spec=spec, network=config.network).template
+    weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
+    steps: float = min(
+        _SLOW_ROUND_STEPS if steps_one_by_one else _ROUND_STEPS, _ROUND_WORK // weights
+    )
+    steps *= config.learner.round_share(rollout.envs * rollout.length)
+    steps = min(steps, limits.round_steps)
+    planned = config.steps or math.inf
+    if config.minutes and config.population.evolve != "none":
+        planned = config.minutes * _ROUNDS_A_MINUTE * steps
+    # Many members make a round long, and Ctrl-C waits for its end.
+    steps = min(steps / (2 if size > 2 else 1), planned / size / _FEWEST_ROUNDS)
+    games = 16 if weights > 500_000 else 64
+    games = max(2 * games, 64) if size > 1 and spec.is_scored else games
+    if games > limits.eval_games:  # each side is taken equally often
+        games = max(int(limits.eval_games / len(spec.sides)), 1) * len(spec.sides)
+    derived: dict[str, Any] = {
+        "rollout.updates": max(round(steps / (rollout.envs * rollout.length)), 1),
+        "league.opponents": min(max(config.league.capacity // (2 * size + 1), 1), 4),
+        "eval.games": max(games, 2),
+    }
+    if config.steps is None and config.minutes is None:
+        derived["minutes"] = DEFAULT_MINUTES
+    if size > 1:
+        # Greedy play overrates a barely trained member, by amplifying its slight preferences.
+        derived["eval.greedy"] = False
+    if config.eval.against:
+        derived["eval.every"] = 1
+    if config.league.frozen:
+        derived["league.self_share"] = 0
+    if config.population.evolve != "none" and not config.population.search:
+        derived["population.search"] = config.learner.default_search()
+    return mapping_layer(derived, "the defaults")

@@ -1,0 +1,93 @@
+"""Defaults from a game's facts and spaces, never from its name."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from sparring.config.reading import Layer, file_layer, mapping_layer
+from sparring.core.spaces import EnvSpec, ObservationField, is_undeclared_board
+from sparring.learners.registry import LEARNERS
+
+_PRESETS = Path(__file__).parents[1] / "presets"
+_CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
+_NARROW = 64  # inputs, for which wider layers only add noise
+
+
+def game_defaults(spec: EnvSpec, learner: str, is_python: bool) -> list[Layer]:
+    """The presets' `learner` sections are for PPO. Another learner replaces them with its own."""
+    layers = _presets_for(spec, is_python)
+    own = LEARNERS[learner].config.defaults(spec, is_python)
+    if own is None:
+        return layers
+    presets = [layer.without("learner") for layer in layers]
+    for_grids = [layer for layer in presets if layer.has("network.channels")]
+    return [*presets, mapping_layer(own, "the defaults"), *for_grids]
+
+
+def sampler_default(spec: EnvSpec, members: int, includes_agents: bool) -> Layer:
+    """Plain self-play, unless there are other members, roles or agents to play against."""
+    if not includes_agents and not (spec.is_scored and (members > 1 or len(spec.roles) > 1)):
+        return Layer()
+    return mapping_layer({"league.sampler": "softmax" if spec.is_scored else "fsp"}, "the defaults")
+
+
+def _presets_for(spec: EnvSpec, is_python: bool) -> list[Layer]:
+    """The presets that fit the game, and a network for its observations."""
+    fields = [field for role in spec.roles for field in role.observation]
+    grid = max(spec.grids, key=lambda field: field.width, default=None)
+    presets = ["contest" if spec.is_scored else "returns"]
+    if not spec.is_scored and spec.seats > 1:
+        presets.append("cooperation")
+    if "shaping" in spec.signals:
+        presets.append("shaping")
+    if is_python:
+        presets.append("python-contest" if spec.is_scored else "python-returns")
+    may_hide = spec.is_scored and (spec.simultaneous or not spec.perfect_information)
+    if is_undeclared_board(spec):
+        may_hide = False
+        presets.append("undeclared-board")
+    elif spec.is_scored:
+        presets.append("hidden-information" if may_hide else "perfect-information")
+    layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
+    if spec.is_scored:
+        layers.append(mapping_layer({"learner": _self_play_for(spec, may_hide)}, "the defaults"))
+    if may_hide and sum(field.width for field in fields) <= _NARROW:
+        layers.append(mapping_layer({"network.hidden": [_NARROW] * 2}, "the defaults"))
+    if grid and min(grid.grid[:2]) >= 5:
+        layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
+    return layers
+
+
+def _self_play_for(spec: EnvSpec, may_hide: bool) -> dict[str, float]:
+    """Self-play needs far more entropy than a one-player game, or it stops exploring.
+
+    A game with more moves to choose from tends to be longer, so that each move decides less and
+    credit must travel further. In a short game that hides something, a critic's errors on rare
+    lines mislead more than the noise of whole returns does.
+    """
+    choices = max(role.action.choices + 100 * len(role.action.bounds) for role in spec.roles)
+    weight_of_a_move = 1 / math.sqrt(min(max(choices, 7), 400))
+    is_short = choices <= 7 and not spec.simultaneous
+    return {
+        "entropy_weight": round((0.53 if may_hide else 0.9) * weight_of_a_move, 2),
+        "gae_lambda": 1.0 if may_hide and is_short else round(1 - weight_of_a_move, 2),
+    }
+
+
+def _convolution_for(grid: ObservationField) -> dict[str, Any]:
+    side = math.isqrt(grid.grid[0] * grid.grid[1])
+    kernel = 4 if side <= 32 else 8
+    stride = 1 if side <= 12 else math.ceil((side - kernel) / 8)
+    kernel = max(kernel, stride)  # or some pixels would never be seen
+    positions = math.prod((max(size - kernel, 0) // stride + 1) for size in grid.grid[:2])
+    channels = min(max(_CONVOLUTION_OUTPUTS // positions // 8 * 8, 16), 64)
+    return {
+        "kind": "cnn",
+        "kernel": kernel,
+        "stride": stride,
+        "channels": [channels],
+        "keep_grid": side <= 32,
+        "hidden": [128],
+        "activation": "relu",
+        "shared": True,
+    }
