@@ -41,10 +41,10 @@ KINDS = {
     ),
 }
 ORDER = ("league", "population", "league", "population", "seeds with replay")
-MOMENTS = {"start-up": 2, "first writes": 3, "round": 1, "snapshot": 1, "checkpoint": 2}
+KILL_POINTS = {"start-up": 2, "first writes": 3, "round": 1, "snapshot": 1, "checkpoint": 2}
 
 
-class Trial:
+class KilledRun:
     """One run, and the processes that train it one after another."""
 
     def __init__(self, kind, out):
@@ -52,21 +52,21 @@ class Trial:
         seeds = ["--seeds", f"0-{len(folders) - 1}"] if len(folders) > 1 else []
         self.train = ["train", "tic_tac_toe", *f"{TINY} {arguments}".split(), *seeds, "--out", out]
         self.out, self.folders = out, [out / name for name in folders]
-        self.witness, self.lives = Witness(self.folders), 0
+        self.witness, self.launches = Witness(self.folders), 0
         shutil.rmtree(out, ignore_errors=True)
 
-    def live(self, moment=()):
-        """Train until the `moment`, an iterator of waits, is over. True if it was killed."""
+    def launch(self, waits=()):
+        """Train, and kill it once the iterator `waits` is spent. Returns whether it was killed."""
         command = [*COMMAND, *self._next_command()]
-        self.lives += 1
+        self.launches += 1
         with tempfile.TemporaryFile("w+") as errors:
             self.process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
             try:
-                for wait in moment:
+                for wait in waits:
                     time.sleep(wait)
                     if self.process.poll() is not None:
                         break
-                if not moment:
+                if not waits:
                     self.process.wait()
             finally:
                 self.witness.glance()
@@ -80,7 +80,7 @@ class Trial:
 
     def _next_command(self):
         """`resume`; or where nothing was set up yet, the `train` that `resume` then asks for."""
-        if not self.lives:
+        if not self.launches:
             return self.train
         if all((folder / "config.yaml").exists() for folder in self.folders):
             return ["resume", self.out]
@@ -90,7 +90,7 @@ class Trial:
         require("sparring train" in advice or "train with --force" in advice, refusal.stderr)
         return self.train + ["--force"] * ("--force" in advice)
 
-    def moment(self, name, rng, start_up, rounds):
+    def waits(self, name, rng, start_up, rounds):
         """Waits, drawn now. `start_up` is in CPU seconds, which hold on a busy machine too."""
         first, count, share = self.folders[0], rng.randint(1, 8), rng.random()
         watched = {
@@ -123,16 +123,16 @@ def writes(folder, count):
 
 def unbroken(kind):
     """The result, and the number of rounds. This also fills the compilation cache."""
-    trial = Trial(kind, OUT / "kills" / "unbroken")
-    trial.live()
-    return list(map(result_of, trial.folders)), trial.witness.last_logged()
+    run = KilledRun(kind, OUT / "kills" / "unbroken")
+    run.launch()
+    return list(map(result_of, run.folders)), run.witness.last_logged()
 
 
 def start_up_seconds():
     """The CPU time of a process up to its first checkpoint, once its programs are in the cache."""
-    trial = Trial(ORDER[0], OUT / "kills" / "start-up")
+    run = KilledRun(ORDER[0], OUT / "kills" / "start-up")
     before = psutil.Process().cpu_times()
-    trial.live(until(lambda: any(trial.out.glob("checkpoints/round-*"))))
+    run.launch(until(lambda: any(run.out.glob("checkpoints/round-*"))))
     return sum(psutil.Process().cpu_times()[2:4]) - sum(before[2:4])
 
 
@@ -146,20 +146,23 @@ def main(kills=100, seed=SEEDS[0]):
         if kind not in references:
             references[kind] = unbroken(kind)
         expected, rounds = references[kind]
-        trial, earlier = Trial(kind, OUT / "kills" / "killed"), counts["kills"]
-        for name in [*rng.choices(list(MOMENTS), MOMENTS.values(), k=left - 1), "last writes"]:
-            old = temporaries(trial.out)
-            if not trial.live(trial.moment(name, rng, start_up, rounds)):
-                break  # the run ended before the moment came
+        run, earlier = KilledRun(kind, OUT / "kills" / "killed"), counts["kills"]
+        for name in [
+            *rng.choices(list(KILL_POINTS), KILL_POINTS.values(), k=left - 1),
+            "last writes",
+        ]:
+            old = temporaries(run.out)
+            if not run.launch(run.waits(name, rng, start_up, rounds)):
+                break  # the run ended before the kill
             counts.update(["kills", f"kills aimed at: {name}"])
-            counts["kills that left a file half written"] += bool(temporaries(trial.out) - old)
-            counts["kills before the first checkpoint"] += trial.witness.round is None
-        trial.live()
-        found = list(map(result_of, trial.folders))
+            counts["kills that left a file half written"] += bool(temporaries(run.out) - old)
+            counts["kills before the first checkpoint"] += run.witness.round is None
+        run.launch()
+        found = list(map(result_of, run.folders))
         for ours, theirs in zip(found, expected, strict=True):
             unlike = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
-            require(not unlike, f"{trial.out} differs from the unbroken run in {unlike}")
-        require(not temporaries(trial.out), f"{trial.out} still has temporary files")
+            require(not unlike, f"{run.out} differs from the unbroken run in {unlike}")
+        require(not temporaries(run.out), f"{run.out} still has temporary files")
         counts["killed runs that ended bit for bit"] += counts["kills"] > earlier
         print(f"{kind}: the same as unbroken; {counts['kills']} kills so far", flush=True)
     for what, count in sorted(counts.items()):

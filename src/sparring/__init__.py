@@ -7,7 +7,8 @@ from sparring.core.errors import SparringError, TrainingError, UsageError
 
 if TYPE_CHECKING:
     from sparring.agents.agent import Agent
-    from sparring.api import Cluster, Run, load, resume, train
+    from sparring.api import Cluster, Run, resume, train
+    from sparring.loading import load
 
     __version__: str
     """The installed release, such as `"0.1.0"`."""
@@ -31,7 +32,8 @@ def __getattr__(name: str) -> Any:
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
     if name in __all__:
-        return getattr(importlib.import_module("sparring.api"), name)
+        module = "sparring.loading" if name in ("Agent", "load") else "sparring.api"
+        return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

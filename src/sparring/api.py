@@ -1,4 +1,4 @@
-"""What `import sparring` offers: train, resume and load. The command shares `*_folders`."""
+"""`sparring.train` and `sparring.resume`. The command line shares the `*_folders` functions."""
 
 import dataclasses
 import os
@@ -12,17 +12,17 @@ from sparring.config.reading import Layer, mapping_layer, read_value
 from sparring.config.relocation import config_layer
 from sparring.config.resolve import Factory, Source, source_layer
 from sparring.config.schema import Seed
-from sparring.core.errors import UsageError
+from sparring.core.errors import UsageError, require_types
 from sparring.core.memory import explaining_exhaustion
 from sparring.core.paths import user_folder
-from sparring.runs.agent_names import read_agent, warn_of_outdated_levels
+from sparring.loading import load
+from sparring.runs.agent_names import warn_of_outdated_levels
 from sparring.runs.folder import RunFolder
+from sparring.store.atomic import StrPath
 from sparring.store.documents import read_json
 from sparring.training import launch
-from sparring.training.distributed import Cluster, Leader, take_part
+from sparring.training.distributed import Cluster, Leader, run_in_cluster
 from sparring.training.monitoring.progress import watching
-
-StrPath = str | os.PathLike[str]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,8 +88,8 @@ def train(  # type: ignore[misc]
         The finished run, or a list of them if `seeds` is given. In a cluster, every process
             except process 0 returns None.
     """
-    _require_types(bool, "True or False", force=force, progress=progress)
-    _require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
+    require_types(bool, "True or False", force=force, progress=progress)
+    require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
     chosen = [
         mapping_layer({} if overrides is None else overrides),
         _given("sparring.train", steps=steps, minutes=minutes, seed=seed, init_from=init_from),
@@ -126,8 +126,8 @@ def resume(
         The finished run, or a list for a folder of seeds. In a cluster, every process except
             process 0 returns None.
     """
-    _require_types(bool, "True or False", progress=progress)
-    _require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
+    require_types(bool, "True or False", progress=progress)
+    require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
     if env is not None and not callable(env):
         raise UsageError("env must be the function that made the run's game. Or leave it out.")
     changes = _given(
@@ -140,19 +140,6 @@ def resume(
     return runs[0] if paths == [user_folder(path)] else runs
 
 
-def load(name: StrPath, role: str | None = None) -> Agent:
-    """Load a trained agent. This needs no game library, and imports no code that the run names.
-
-    Args:
-        name: `DIR` for a run's champion, `DIR@ID` for a snapshot, or a level such as `DIR@easy`.
-        role: The role to play, in a game that has several.
-    """
-    _require_types(str | os.PathLike, "a run's folder", name=name)
-    _require_types(str | None, "a role's name", role=role)
-    saved = read_agent(name)
-    return Agent(saved.policy_spec, saved.weights, role)
-
-
 def train_folders(
     source: Source,
     chosen: Sequence[Layer],
@@ -162,7 +149,7 @@ def train_folders(
     cluster: Cluster | None,
     progress: bool = True,
 ) -> list[Path] | None:
-    """One folder a seed, or None in a process that only lent its devices."""
+    """The folder of each seed; None in every process of a cluster but process 0."""
     factory = source if callable(source) else None
     folder = None if out is None else user_folder(out)
     listed = None if seeds is None else _checked_seeds(seeds, chosen)
@@ -174,7 +161,7 @@ def train_folders(
         return launch.train(layers(), factory, folder, listed, force, observer, leader)
 
     with watching(progress) as observer, explaining_exhaustion():
-        return take_part(cluster, work, layers, factory, observer)
+        return run_in_cluster(cluster, work, layers, factory, observer)
 
 
 def resume_folders(
@@ -192,7 +179,7 @@ def resume_folders(
         return launch.resume(user_folder(path), changes, factory, observer, leader)
 
     with watching(progress) as observer, explaining_exhaustion():
-        paths = take_part(cluster, work, layers, factory, observer)
+        paths = run_in_cluster(cluster, work, layers, factory, observer)
     for each in paths or ():
         warn_of_outdated_levels(RunFolder(each))
     return paths
@@ -206,12 +193,6 @@ def _checked_seeds(seeds: Iterable[int], chosen: Sequence[Layer]) -> tuple[int, 
         raise UsageError(f"seeds must be a list or a range, such as range(5), not {seeds!r}.")
     listed = mapping_layer({"seeds": list(islice(seeds, launch.MOST_SEEDS + 1))}, "the seeds")
     return read_value(tuple[Seed, ...], "seeds", listed)
-
-
-def _require_types(kind: Any, wanted: str, **arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, kind):
-            raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.")
 
 
 def _given(origin: str, **values: Any) -> Layer:

@@ -144,7 +144,7 @@ def test_a_report_plays_the_snapshots_that_training_rated_against():
 
 def test_a_ladder_of_the_first_release_starts_again_from_the_league():
     ladder = Ladder(Upsets(0), BLUEPRINT, EvalConfig())
-    ladder.restore({"0/skill": np.array(9)}, [2337])
+    ladder.restore({"0/skill": np.array(9)}, {"steps": [], "rules": None})  # as it is migrated
     past = {step: {"skill": np.array(step)} for step in range(1, 5)}
     (strength,) = ladder.measure([past[4]], (0,), 5, past=lambda _: past)
     assert ladder.state()[1]["steps"] == [0, 1, 2, 3, 4] and 300 < strength.rating < 1000

@@ -91,11 +91,6 @@ def test_a_player_whose_games_were_all_cut_has_no_rating():
     assert (payoffs.scores.means[1, 0], payoffs.total(payoffs.cut)) == (pytest.approx(2 / 3), 6)
 
 
-def test_a_table_of_the_first_release_opens_with_its_games():
-    payoffs = table_of([(1, 0, [1, 1, 0])], 2)
-    assert (Payoffs.restore(payoffs.sums[:5], payoffs.spec).sums == payoffs.sums).all()
-
-
 def test_rock_paper_scissors_is_a_circle_whose_ratings_and_mixture_follow_the_stakes():
     arena = Arena(EnvRuntime(RockPaperScissors(rock=2)), jax.devices()[:1], num_envs=8)
     players, payoffs = list(map(always, range(3))), Payoffs.empty(3, arena.spec)

@@ -19,7 +19,7 @@ SETTINGS = {
 }
 
 
-def test_a_league_with_a_bot_evolves_stops_at_a_fault_and_resumes_once_that_is_mended(tmp_path):
+def test_a_league_with_a_bot_evolves_stops_at_an_error_and_resumes_once_that_is_fixed(tmp_path):
     run, switch = tmp_path / "run", tmp_path / "switch"
     settings = SETTINGS | {"env.kwargs": {"fault": "raise", "switch": str(switch)}}
     with pytest.raises(GameError, match=r"(?s)KeyError.* seat 1 .*checkpoint is kept.*resume"):

@@ -81,7 +81,7 @@ def test_an_mlagents_row_takes_its_next_mask_from_the_next_row_or_is_dropped(rea
         (MLAGENTS | {"continuous_action": np.zeros((5, 2))}, "continuous_action has shape"),
     ],
 )
-def test_a_misfit_is_refused_with_the_cause(read, fields, cause):
+def test_a_mismatch_is_refused_with_the_cause(read, fields, cause):
     with pytest.raises(UsageError, match=cause):
         read(fields)
 

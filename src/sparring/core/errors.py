@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from typing import Any
 
 _WINDOWS = sys.platform == "win32"
 
@@ -38,6 +39,12 @@ class GameError(TrainingError):
 
 class SparringWarning(UserWarning):
     """The command prints these as one line, and goes on."""
+
+
+def require_types(kind: Any, wanted: str, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, kind):
+            raise UsageError(f"{name} must be {wanted}, not {value!r:.80}.")
 
 
 def command(verb: str, path: str | os.PathLike[str], *more: str) -> str:

@@ -139,12 +139,12 @@ class Ladder:
         return arrays, {"steps": self._steps, "rules": self._rules}
 
     def restore(self, arrays: Arrays, meta: Any) -> None:
-        """It starts again if the rules were edited, or if it is the first release's chain."""
-        if isinstance(meta, dict) and meta["rules"] == self._rules:
+        """It starts again if the rules were edited."""
+        if meta["rules"] == self._rules:
             self._steps = list(meta["steps"])
             stored = (unnest(arrays, str(at)) for at in range(1, len(self._steps)))
             self._anchors = [RANDOM, *map(self.player, stored)]
-            self._table = Payoffs.restore(arrays["table/sums"], self._spec)
+            self._table = Payoffs(np.array(arrays["table/sums"]), self._spec)
 
     @property
     def _rules(self) -> dict[str, Any]:

@@ -39,12 +39,6 @@ class Payoffs:
     def empty(cls, players: int, spec: EnvSpec) -> Self:
         return cls(np.zeros((_SUMS, players, players)), spec)
 
-    @classmethod
-    def restore(cls, sums: np.ndarray, spec: EnvSpec) -> Self:
-        if len(sums) < _SUMS:  # the first release stored five, and counted every game in full
-            sums = np.concatenate([sums, sums[:1], 0 * sums[:1]])
-        return cls(np.array(sums), spec)
-
     def __len__(self) -> int:
         return self.sums.shape[-1]
 

@@ -24,7 +24,7 @@ RANDOM = "random"
 
 
 class SnapshotDetails(BaseModel, strict=True):
-    """What readers use of a run's notes on a snapshot. An included agent has only a `source`."""
+    """What readers use of a snapshot's metadata. An included agent has only a `source`."""
 
     member: Count | None = None
     round: Count | None = None
@@ -46,12 +46,12 @@ def names_run(name: str) -> bool:
 
 
 def names_level(name: str) -> bool:
-    return _parted(name)[1] in LEVELS
+    return _split_at_sign(name)[1] in LEVELS
 
 
 def names_by_seed(name: str) -> list[str]:
     """For a folder that `--seeds` made, the same name in each of its runs."""
-    folder, which = _parted(name)
+    folder, which = _split_at_sign(name)
     root = RunFolder(user_path(folder))
     seeds = root.seeds() if folder and names_run(name) and not root.is_run else []
     return [f"{each.path}@{which}" if which else str(each.path) for each in seeds] or [name]
@@ -59,7 +59,7 @@ def names_by_seed(name: str) -> list[str]:
 
 def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
     """`DIR` or `DIR@WHICH`."""
-    folder, which = _parted(os.fspath(name))
+    folder, which = _split_at_sign(os.fspath(name))
     if names_bot(name):
         raise UsageError(f"{name} names a scripted bot, and a trained agent is needed here.")
     run = RunFolder(user_path(folder))
@@ -162,7 +162,7 @@ def _best_agent(folder: RunFolder) -> SavedAgent:
     return SavedAgent.read(folder.latest if champion is None else archive.path(champion))
 
 
-def _parted(name: str) -> tuple[str, str]:
+def _split_at_sign(name: str) -> tuple[str, str]:
     """A folder's own name may hold an @."""
     folder, at, which = name.rpartition("@")
     if not at or user_path(name).is_dir() or os.sep in which or "/" in which:

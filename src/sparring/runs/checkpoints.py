@@ -30,8 +30,8 @@ class _Ring(BaseModel):
     chunks: list[tuple[Count, Count, str]]
 
 
-class _Description(BaseModel):
-    """What every checkpoint says. The run's parts check their own entries as they are restored."""
+class _Meta(BaseModel):
+    """The entries of every checkpoint. The run's parts check their own as they are restored."""
 
     clock: Clock
     snapshots: list[Count]
@@ -59,7 +59,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     with reading(path):
         if read_version(path, "checkpoint") == 1:
             arrays, meta = from_version_1(arrays, meta)
-        _Description.model_validate(meta)
+        _Meta.model_validate(meta)
     return Checkpoint(path, arrays, meta)
 
 

@@ -1,4 +1,4 @@
-"""The run folder: what lies where, and who may write to it."""
+"""The run folder: its layout, its lock, and which files in it are Sparring's."""
 
 import contextlib
 import re
@@ -59,7 +59,7 @@ class RunFolder:
             read_json(self.marker, "run")
         elif seeds := self.seeds():
             raise UsageError(
-                f"{self.path} holds one run a seed. Name one, such as {seeds[0].path}."
+                f"{self.path} holds one run for each seed. Name one, such as {seeds[0].path}."
             )
         elif self._lock.exists() and not any(part.exists() for part in self._parts):
             raise UsageError(
@@ -82,8 +82,9 @@ class RunFolder:
             )
         if (self.is_run or self.seeds()) and not force:
             raise UsageError(
-                f"{self.path} already holds a run. Go on with `{command('resume', self.path)}`, "
-                "replace it with --force, or choose another --out."
+                f"{self.path} already holds a run. Resume it with "
+                f"`{command('resume', self.path)}`, replace it with --force, or choose "
+                "another --out."
             )
 
     @contextlib.contextmanager
@@ -107,12 +108,12 @@ class RunFolder:
         write_json(self.marker, "run", {"seeds": seeds} | ({"files": places} if places else {}))
 
     def file_places(self) -> dict[str, str]:
-        """By its whole path, where each file that the config names lay as seen from here."""
+        """By absolute path: each file that the config names, as a path relative to the run."""
         with reading(self.marker):
             return _PLACES.validate_python(read_json(self.marker, "run").get("files", {}))
 
     def seeds_asked_for(self) -> list[int]:
-        """Those of the command that made this run, its own among them."""
+        """All the seeds of the command that made this run."""
         with reading(self.marker):
             return list(read_json(self.marker, "run").get("seeds", []))
 
@@ -169,7 +170,7 @@ class RunFolder:
 
     @property
     def _files(self) -> list[Path]:
-        """Those whose names are fixed, but for the marker."""
+        """The files with fixed names, except the marker."""
         files = [part for part in self._parts if part not in self._folders]
         return [*files, self.latest, index_path(self.league)]
 
@@ -183,7 +184,7 @@ class RunFolder:
         return isinstance(marker.get("seeds"), list) and marker.keys() <= {"seeds", "files"}
 
     def _taken_by_others(self) -> list[Path]:
-        """What bears a name that a run writes to, and is not Sparring's."""
+        """Files and folders that have a name that a run writes to, but are not Sparring's."""
         if self.is_marked:  # the config is the run's own, however it was edited
             files = [path for path in self._files if path != self.config]
             taken = [path for path in files if path.exists() and not _has_version(path)]

@@ -36,7 +36,7 @@ def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any
 
 
 def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:
-    """Hard is always the best agent of its day at some temperature, so its weights tell."""
+    """`hard` is the best agent at some temperature, so it is enough to compare its weights."""
     hard, details = read_level(folder, "hard")
     with reading(folder.levels):
         expected = tempered(best.policy_spec, best.weights, details["temperature"])

@@ -1,5 +1,7 @@
 """Checkpoints of format version 1, converted as they are read."""
 
+import numpy as np
+
 from sparring.store.tensors import Arrays, Meta
 
 # Old and new parts of array names. Each is whole path segments, such as "/old/".
@@ -31,7 +33,10 @@ def from_version_1(arrays: Arrays, meta: Meta) -> tuple[Arrays, Meta]:
         "fixed": {"the set of learner.signals": ["extrinsic"]} | meta["fixed"],
         "replay": {_renamed(name): ring for name, ring in meta.get("replay", {}).items()},
     }
-    return {_renamed(name): array for name, array in arrays.items()}, meta | changes
+    arrays = {_renamed(name): array for name, array in arrays.items()}
+    if (sums := arrays.get("nash/payoffs")) is not None:  # add the finished and the cut games
+        arrays["nash/payoffs"] = np.concatenate([sums, sums[:1], 0 * sums[:1]])
+    return arrays, meta | changes
 
 
 def _renamed(name: str) -> str:

@@ -20,7 +20,7 @@ Manifest = dict[str, Any]
 _REPLAY = "/replay/"
 _COLUMN = re.compile(f"(.*{_REPLAY}ring/slots)/(.*)")  # arrays of [members, capacity, ...]
 _CHUNK_BYTES = 2**20
-_MOST_CHUNKS = 256  # a ring and member
+_MOST_CHUNKS = 256  # for each ring and member
 
 
 def chunks_in(manifest: Manifest) -> set[str]:
@@ -42,7 +42,7 @@ class Chunks:
                 rest[name] = array
         for ring, columns in rings.items():
             chunks = []
-            for member, start, chunk in _cut(columns):
+            for member, start, chunk in _split(columns):
                 chunks.append((member, start, name := _digest(chunk)))
                 if name not in stored:
                     write_tensors(self._path(name), "chunk", chunk, {})
@@ -82,8 +82,8 @@ def _blank(manifest: Manifest) -> Arrays:
     }
 
 
-def _cut(columns: Arrays) -> Iterator[tuple[int, int, Arrays]]:
-    """Each member's stretches of slots, but not those that hold only zeros."""
+def _split(columns: Arrays) -> Iterator[tuple[int, int, Arrays]]:
+    """Each member's slots in chunks, except those that hold only zeros."""
     members, capacity = next(iter(columns.values())).shape[:2]
     row_bytes = sum(array[0, 0].nbytes for array in columns.values())
     rows = max(_CHUNK_BYTES // row_bytes, -(-capacity // _MOST_CHUNKS))

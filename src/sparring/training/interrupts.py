@@ -22,12 +22,12 @@ def deferred_signals() -> Iterator[list[int]]:
     """Yields the list of signals received. A second Ctrl-C ends the process at once."""
     received: list[int] = []
 
-    def note(number: int, frame: Any) -> None:
+    def record(number: int, frame: Any) -> None:
         if number == signal.SIGINT and received:
-            os._exit(128 + number)  # as safe as kill -9: the last checkpoint stands
+            os._exit(128 + number)  # as safe as kill -9: the last checkpoint is intact
         received.append(number)
 
-    with handling_signals(note):
+    with handling_signals(record):
         yield received
 
 

@@ -32,7 +32,7 @@ def train(
     observer: Observer,
     leader: Leader | None = None,
 ) -> list[Path]:
-    """Train to the end of the budget. Returns the run folders, one a seed."""
+    """Train to the end of the budget. Returns the run folders, one for each seed."""
     if seeds is not None and not (0 < len(seeds) <= MOST_SEEDS and len(set(seeds)) == len(seeds)):
         raise UsageError(f"Give from 1 to {MOST_SEEDS} seeds, each once.")
     if out is not None:
@@ -119,8 +119,8 @@ def _resume(
     alike = all(
         each.config.model_copy(update={"seed": seeds[0]}) == resolved[0].config for each in resolved
     )
-    in_step = all(own[0].meta["together"] == seeds for own in found if own)
-    if len(folders) > 1 and not (alike and in_step and (candidates or not_started)):
+    saved_together = all(own[0].meta["together"] == seeds for own in found if own)
+    if len(folders) > 1 and not (alike and saved_together and (candidates or not_started)):
         for folder in folders:  # one of them has been resumed or edited on its own
             _resume([folder], root, changes, extension, factory, observer, leader)
         return
@@ -128,7 +128,7 @@ def _resume(
     if candidates:
         session.resume(stores, candidates, extension)
     elif any(folder.summary.exists() or folder.metrics.exists() for folder in folders):
-        raise UsageError(f"{folders[0].checkpoints} holds no checkpoint, so the run cannot go on.")
+        raise UsageError(f"{folders[0].checkpoints} holds no checkpoint, so the run cannot resume.")
     elif root != folders[0].path and len(folders) < len(folders[0].seeds_asked_for()):
         raise UsageError(
             f"{root} was stopped before all its seeds were set up. Train with --force."

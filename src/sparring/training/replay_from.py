@@ -23,7 +23,7 @@ def read_experience(config: RunConfig, policy_spec: PolicySpec) -> Arrays:
         rows, follows = file.as_mlagents() if keys.obs(0) in file.batch else file.as_recorded()
         file.check_actions(rows)
         if not len(follows):
-            raise file.misfit("it holds no whole transition")
+            raise file.mismatch("it holds no whole transition")
         if len(follows) > (capacity := dict(config.learner)["capacity"]):
             raise UsageError(
                 f"{path} holds {len(follows):,} transitions, and learner.capacity is "
@@ -66,7 +66,9 @@ class _File:
     def as_mlagents(self) -> tuple[Transition, np.ndarray]:
         like, fields = self._like, self._role.observation
         if keys.obs(len(fields)) in self.batch:
-            raise self.misfit(f"it has {keys.obs(len(fields))}, an observation that the game lacks")
+            raise self.mismatch(
+                f"it has {keys.obs(len(fields))}, an observation that the game lacks"
+            )
 
         def observed(key: Any) -> dict[str, Any]:
             return {
@@ -105,12 +107,12 @@ class _File:
         space: ActionSpace = self._role.action
         chosen, sizes = np.asarray(rows.action.discrete), np.array(space.branches, int)
         if ((chosen < 0) | (chosen >= sizes)).any():
-            raise self.misfit(f"it has actions outside the game's {list(space.branches)} choices")
+            raise self.mismatch(f"it has actions outside the game's {list(space.branches)} choices")
         places = chosen + np.cumsum(sizes) - sizes
         if not np.take_along_axis(np.asarray(rows.legal), places, 1).all():
-            raise self.misfit("it has an action that its own mask forbids")
+            raise self.mismatch("it has an action that its own mask forbids")
 
-    def misfit(self, cause: str) -> UsageError:
+    def mismatch(self, cause: str) -> UsageError:
         return UsageError(
             f"learner.replay_from: {self._path} does not fit this game: {cause}. "
             "Record a file from this game with `sparring eval --record`."
@@ -126,19 +128,19 @@ class _File:
         if name not in self.batch:
             if like.size == 0:
                 return np.zeros(shape, like.dtype)
-            raise self.misfit(f"it has no field {name}")
+            raise self.mismatch(f"it has no field {name}")
         values = self.batch[name]
         if channels_first and values.ndim == 4:
             values = np.moveaxis(values, 1, -1)
         if _long_axes(values.shape[1:]) != _long_axes(like.shape):
-            raise self.misfit(f"a row of {name} has shape {values.shape[1:]}, not {like.shape}")
+            raise self.mismatch(f"a row of {name} has shape {values.shape[1:]}, not {like.shape}")
         if values.dtype.kind not in "biuf":
-            raise self.misfit(f"{name} holds {values.dtype}, not numbers")
+            raise self.mismatch(f"{name} holds {values.dtype}, not numbers")
         with np.errstate(all="ignore"):
             converted = values.astype(like.dtype)
         is_exact = like.dtype.kind == "f" or (converted == values).all()
         if not (is_exact and np.isfinite(converted).all()):
-            raise self.misfit(f"{name} has values that are not finite {like.dtype}")
+            raise self.mismatch(f"{name} has values that are not finite {like.dtype}")
         return converted.reshape(shape)
 
 

@@ -225,7 +225,7 @@ def test_a_process_whose_peer_never_arrives_says_what_to_check(machines):
     leader = machines.script(0, script, wait=1)
     machines.port = free_port()
     for process in (machines.script(1, script, wait=1), leader):
-        process.ends(LOST, "did not meet", "within 1 seconds")
+        process.ends(LOST, "did not connect", "within 1 seconds")
 
 
 def test_a_port_that_is_taken_is_refused(machines):

@@ -16,7 +16,7 @@ from sparring.core.errors import UsageError
 
 MEMBERS, ENVS = "members", "envs"
 
-_MIN_ENVS_A_DEVICE = 16  # below this, one more device costs more in meetings than it computes
+_MIN_ENVS_A_DEVICE = 16  # below this, one more device costs more in all-reduces than it saves
 
 
 def devices_wanted(layers: Sequence[Layer]) -> Devices:
@@ -37,9 +37,9 @@ def claim_cores(devices: Devices = "auto") -> None:
 
 def make_mesh(wanted: Devices, members: int, envs: int) -> Mesh:
     """Members are spread first, as they need no messages; devices left over split their games."""
-    # JAX still lists the other machines after a cluster has parted.
-    together = jax.distributed.is_initialized()
-    processes = range(jax.process_count()) if together else [jax.process_index()]
+    # JAX still lists the other machines after a cluster has shut down.
+    distributed = jax.distributed.is_initialized()
+    processes = range(jax.process_count()) if distributed else [jax.process_index()]
     machines, available = len(processes), jax.local_device_count()
     if wanted != "auto" and wanted > available:
         raise UsageError(
@@ -50,8 +50,8 @@ def make_mesh(wanted: Devices, members: int, envs: int) -> Mesh:
     for each in range(available, 0, -1) if wanted == "auto" else [wanted]:
         rows = math.gcd(members, each * machines)
         columns = each * machines // rows
-        too_thin = wanted == "auto" and each > 1 and envs < _MIN_ENVS_A_DEVICE * columns
-        if envs % columns == 0 and (columns == 1 or not too_thin):
+        too_few_envs = wanted == "auto" and each > 1 and envs < _MIN_ENVS_A_DEVICE * columns
+        if envs % columns == 0 and (columns == 1 or not too_few_envs):
             devices = [jax.local_devices(process)[:each] for process in processes]
             return Mesh(np.array(devices).reshape(rows, columns), (MEMBERS, ENVS))
     raise UsageError(

@@ -24,25 +24,25 @@ def fetch(tree: Any, mesh: Mesh) -> Any:
     if not mesh.is_multi_process:
         return jax.tree.map(np.array, tree)
     # Replicating the tree would take a collective a leaf, and leave a copy on every device. So
-    # each process sends its shards as one row of bytes, between one device a machine.
+    # each process sends its shards as one row of bytes, through one device on each machine.
     leaves, structure = jax.tree.flatten(tree)
-    wholes = [np.empty(leaf.shape, leaf.dtype) for leaf in leaves]
-    gates = {device.process_index: device for device in mesh.devices.flat}
-    parts: dict[int, list[np.ndarray]] = {process: [] for process in gates}
+    copies = [np.empty(leaf.shape, leaf.dtype) for leaf in leaves]
+    by_process = {device.process_index: device for device in mesh.devices.flat}
+    parts: dict[int, list[np.ndarray]] = {process: [] for process in by_process}
     own = [np.empty(0, np.uint8)]
-    for leaf, whole in zip(leaves, wholes, strict=True):
+    for leaf, copy in zip(leaves, copies, strict=True):
         local = {shard.device: shard.data for shard in leaf.addressable_shards}
         for device, index in _first_holders(leaf):
-            parts[device.process_index].append(whole[(*index, ...)])
+            parts[device.process_index].append(copy[(*index, ...)])
             if device in local:
                 own.append(np.asarray(local[device]).ravel().view(np.uint8))
     width = max(sum(part.nbytes for part in each) for each in parts.values())
-    rows = all_gather(np.concatenate(own), width, list(gates.values()))
+    rows = all_gather(np.concatenate(own), width, list(by_process.values()))
     for row, each in zip(rows, parts.values(), strict=True):
         for part in each:
             part[...] = row[: part.nbytes].view(part.dtype).reshape(part.shape)
             row = row[part.nbytes :]
-    return jax.tree.unflatten(structure, wholes)
+    return jax.tree.unflatten(structure, copies)
 
 
 def _first_holders(array: jax.Array) -> list[tuple[Any, Any]]:

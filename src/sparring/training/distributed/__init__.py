@@ -5,7 +5,7 @@ share of the engine and repeat its calls, which reach them as collectives.
 """
 
 from sparring.training.distributed.cluster import Cluster
+from sparring.training.distributed.entry import run_in_cluster
 from sparring.training.distributed.leader import Leader
-from sparring.training.distributed.roles import take_part
 
-__all__ = ["Cluster", "Leader", "take_part"]
+__all__ = ["Cluster", "Leader", "run_in_cluster"]

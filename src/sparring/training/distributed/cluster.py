@@ -1,4 +1,4 @@
-"""Where the processes meet, and which of them this one is."""
+"""The coordinator's address, and this process's number."""
 
 import dataclasses
 import os

@@ -1,4 +1,4 @@
-"""The side of every process but 0: do as the leader does, until it says to end."""
+"""The side of every process but 0: repeat the leader's calls, until it says to end."""
 
 import contextlib
 import json
@@ -29,7 +29,7 @@ class Follower:
 
     def follow(self, signals: list[int]) -> None:
         """Returns if the leader succeeded, and otherwise raises what it did."""
-        preparations: dict[str, Callable[..., None]] = {
+        setup_steps: dict[str, Callable[..., None]] = {
             "build": self._build,
             "compile": self._compile,
         }
@@ -39,17 +39,17 @@ class Follower:
                 if signals:  # only the leader can write the checkpoint, and it needs us for that
                     reply["signal"] = signals[0]
                 messages = self._group.exchange(reply or None)
-                order, arrays = messages[0]
+                request, arrays = messages[0]
                 reply = {}
-                if order["order"] == "end":
+                if request["request"] == "end":
                     break
-                if any("fault" in each.details for each in messages.values()):
-                    continue  # the leader has heard of it too, and drops its order
-                if order["order"] == "call":
-                    self._call(arrays, **order["with"])
+                if any("error" in each.details for each in messages.values()):
+                    continue  # the leader has the error too, and drops its request
+                if request["request"] == "call":
+                    self._call(arrays, **request["with"])
                 else:
-                    reply = _attempt(preparations[order["order"]], order["with"])
-        self._end(**order["with"])
+                    reply = _attempt(setup_steps[request["request"]], request["with"])
+        self._end(**request["with"])
 
     def _build(self, config: str, spec: str, members: int, folder: str) -> None:
         self._group.set_folder(folder)
@@ -69,7 +69,7 @@ class Follower:
                 future.result()
 
     def _call(self, arrays: Arrays, method: str, plain: list[str], groups: list[str]) -> None:
-        with self._group.in_step():
+        with self._group.collectives():
             getattr(self._engine, method)(
                 **{name: arrays[name] for name in plain},
                 **{name: unnest(arrays, name) for name in groups},
@@ -88,8 +88,8 @@ def _attempt(work: Callable[..., None], arguments: dict[str, Any]) -> dict[str, 
     try:
         work(**arguments)
     except SparringError as error:
-        return {"fault": str(error)}
+        return {"error": str(error)}
     except Exception as error:
         traceback.print_exc()
-        return {"fault": summary(error)}
+        return {"error": summary(error)}
     return {}

@@ -24,7 +24,7 @@ HEARTBEAT_SECONDS = 20  # of silence, after which a process counts as lost
 
 _LOST = "A process of this run has died or stopped answering."
 # Followers wait in a collective while the leader evaluates, and XLA allows that only 30 minutes.
-_PATIENT = "--xla_cpu_collective_timeout_seconds=1000000"
+_NO_TIMEOUT = "--xla_cpu_collective_timeout_seconds=1000000"
 
 
 class Message(NamedTuple):
@@ -44,7 +44,7 @@ class Group:
         own = b"" if details is None else pack(arrays or {}, details)
         devices = [jax.local_devices(process)[0] for process in range(jax.process_count())]
         messages = {}
-        with self.in_step():
+        with self.collectives():
             sizes = all_gather(np.array([len(own)], np.uint64).view(np.uint8), 8, devices)
             for sender, size in enumerate(sizes.view(np.uint64).ravel().tolist()):
                 if size:
@@ -54,10 +54,10 @@ class Group:
         return messages
 
     @contextlib.contextmanager
-    def in_step(self) -> Iterator[None]:
-        """Around collectives. A failure ends the process, which JAX reports to the others.
+    def collectives(self) -> Iterator[None]:
+        """A failure inside ends the process, which JAX reports to the others.
 
-        An exception would not do: they are waiting in the collective, and so would a shutdown.
+        Raising would hang: the others are waiting in a collective, and a shutdown waits for them.
         """
         try:
             yield
@@ -67,7 +67,7 @@ class Group:
                     trace = "" if isinstance(error, SparringError) else traceback.format_exc()
                     cause = f"Process {jax.process_index()} failed with {summary(error)}"
                     self._last_message.set(f"{trace}Error: {cause} {self._advice()}\n")
-                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # or JAX's complaints would bury it
+                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # or JAX's errors would bury it
                 self._last_message.close()
             finally:
                 os._exit(error.exit_code if isinstance(error, SparringError) else 1)
@@ -78,14 +78,14 @@ class Group:
 
     @contextlib.contextmanager
     def joined(self, cluster: Cluster, devices: Devices) -> Iterator[None]:
-        """From when all have arrived until all have left."""
+        """Waits for all the processes, on entry and on exit."""
         with contextlib.ExitStack() as stack:
             stack.callback(self._last_message.close)
             stack.callback(self._last_message.set, "")
             # No Python handler can run while JAX waits, and there is nothing to save yet.
             with handling_signals(signal.SIG_DFL):
                 self._explain_loss(
-                    f"The {cluster.processes} processes did not meet at {cluster.coordinator} "
+                    f"The {cluster.processes} processes did not connect at {cluster.coordinator} "
                     f"within {cluster.wait_seconds:g} seconds. Check that all were started, with "
                     "the same versions and --processes and each with its own id, and that the "
                     "coordinator is a free port on the machine of process 0 that all can reach."
@@ -93,13 +93,13 @@ class Group:
                 _initialize(cluster)
                 stack.callback(jax.distributed.shutdown)
                 self._explain_loss(
-                    "The processes met, but their devices could not connect. Check that all have "
+                    "The processes connected, but their devices could not. Check that all have "
                     "the same build of JAX, and that on each machine `hostname -i` gives an "
                     "address that the others can reach."
                 )
-                greetings = self.exchange(_describe_machine() | {"wanted": devices})
+                machines = self.exchange(_describe_machine() | {"wanted": devices})
             self.set_folder(None)
-            _require_alike([message.details for message in greetings.values()])
+            _require_alike([message.details for message in machines.values()])
             yield
 
     def _explain_loss(self, message: str) -> None:
@@ -109,7 +109,7 @@ class Group:
         if self.folder is None:
             return "Training had not begun. Start the same commands again."
         return (
-            "The last checkpoint is kept, on the machine of process 0. To go on, with or without "
+            "The last checkpoint is kept, on the machine of process 0. To resume, with or without "
             f"the other machines:\n  {command('resume', self.folder)}"
         )
 
@@ -119,12 +119,12 @@ def summary(error: BaseException) -> str:
 
 
 def _initialize(cluster: Cluster) -> None:
-    # JAX's own handler would swallow SIGTERM, which is our cue to write a checkpoint.
+    # JAX's own handler would swallow SIGTERM, on which we write a checkpoint.
     jax.config.update("jax_enable_preemption_service", False)
     # A proxy would make JAX hang.
     os.environ.setdefault("no_grpc_proxy", cluster.address[0])
     jax.config.update("jax_check_proxy_envs", False)
-    os.environ["XLA_FLAGS"] = f"{_PATIENT} {os.getenv('XLA_FLAGS', '')}"
+    os.environ["XLA_FLAGS"] = f"{_NO_TIMEOUT} {os.getenv('XLA_FLAGS', '')}"
     try:
         jax.distributed.initialize(
             cluster.coordinator,

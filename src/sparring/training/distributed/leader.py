@@ -23,7 +23,7 @@ class Leader:
 
     @contextlib.contextmanager
     def leading(self) -> Iterator[None]:
-        """The followers serve whatever is trained inside, and end as it does."""
+        """On exit, tells the followers to end with the same exit code."""
         ending: dict[str, Any] = {"code": 0}
         try:
             yield
@@ -37,14 +37,14 @@ class Leader:
             ending = {"code": SparringError.exit_code, "reason": summary(error)}
             raise
         finally:
-            self.group.exchange({"order": "end", "with": ending})
+            self.group.exchange({"request": "end", "with": ending})
 
     def share(
         self, engine: Engine, config: RunConfig, spec: EnvSpec, members: int, folder: Path
     ) -> Engine:
         """Have each follower build the same engine. What is returned drives them all."""
         self.group.set_folder(str(folder))
-        self.order(
+        self.request(
             "build",
             config=config.model_dump_json(),
             spec=spec.model_dump_json(),
@@ -53,15 +53,15 @@ class Leader:
         )
         return cast(Engine, _SharedEngine(engine, self))
 
-    def order(self, name: str, arrays: Arrays | None = None, /, **details: Any) -> None:
-        """Waits for every follower to finish the order before, and hears how that went."""
-        messages = self.group.exchange({"order": name, "with": details}, arrays)
+    def request(self, name: str, arrays: Arrays | None = None, /, **details: Any) -> None:
+        """Waits for every follower to finish the previous request, and checks their replies."""
+        messages = self.group.exchange({"request": name, "with": details}, arrays)
         for process, (reply, _) in messages.items():
             if "signal" in reply:
                 self.signals.append(reply["signal"])
-            if "fault" in reply:
+            if "error" in reply:
                 raise UsageError(
-                    f"Process {process} cannot take part. {reply['fault'].rstrip('.')}. Every "
+                    f"Process {process} cannot take part. {reply['error'].rstrip('.')}. Every "
                     "machine needs the game's packages, and its files at the same paths. Fix "
                     f"that, then run `{command('resume', self.group.folder or '')}` with the same "
                     "flags."
@@ -74,7 +74,7 @@ class _SharedEngine:
         self.template = engine.template
 
     def compile(self, threads: Executor) -> list[Any]:
-        self._leader.order("compile")
+        self._leader.request("compile")
         return self._engine.compile(threads)
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
@@ -83,8 +83,8 @@ class _SharedEngine:
     def _call(self, method: str, /, **arguments: Any) -> Any:
         groups = {name: value for name, value in arguments.items() if isinstance(value, dict)}
         plain = {name: value for name, value in arguments.items() if name not in groups}
-        self._leader.order(
+        self._leader.request(
             "call", plain | nest(groups), method=method, plain=list(plain), groups=list(groups)
         )
-        with self._leader.group.in_step():
+        with self._leader.group.collectives():
             return getattr(self._engine, method)(**arguments)

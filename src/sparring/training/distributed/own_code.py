@@ -1,7 +1,7 @@
 """A follower imports only the code that its own command or its own disk names.
 
-It takes the config from process 0, which alone may have the agents that shaped it. But whoever
-answers on the coordinator's port can pose as process 0.
+It takes the config from process 0, since only that machine may have the agents that the config
+was derived from. But anyone who answers on the coordinator's port can pose as process 0.
 """
 
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ def require_own_code(
     if foreign:
         raise UsageError(
             f"The config of process 0 names {min(foreign)!r}, and its own does not{cause}. A "
-            "process takes no names of code from the network. To resume, copy the run's "
+            "process never imports code named over the network. To resume, copy the run's "
             "config.yaml to this machine, into a folder of the name that the command gives."
         )
 

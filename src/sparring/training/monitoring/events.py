@@ -1,4 +1,4 @@
-"""What a run tells whoever is watching it."""
+"""The events that a run reports, and the observer that receives them."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ class Opening(NamedTuple):
 
     config: RunConfig
     spec: EnvSpec
-    folders: list[Path]  # one a seed
+    folders: list[Path]  # one for each seed
     devices: int
     platform: str
     machines: int

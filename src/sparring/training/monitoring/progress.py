@@ -32,7 +32,7 @@ class Display(Observer):
         self._unshown: Progress | None = None
 
     def opened(self, opening: Opening) -> None:
-        self.close()  # seeds that have fallen out of step resume one after another
+        self.close()  # seeds at different rounds resume one after another
         self._scored, self._shown_at = opening.spec.is_scored, -math.inf
         with contextlib.suppress(OSError):
             self._say(opening_lines(opening))

@@ -1,4 +1,4 @@
-"""The words for where a run stands, which every display shares."""
+"""The text of a run's progress, which every display shares."""
 
 import math
 import os

@@ -14,7 +14,7 @@ from sparring.store.documents import plain
 from sparring.store.lines import Lines
 from sparring.training.monitoring.events import Observer, Opening, Progress
 
-# The axis, the line's owner, and a table with new keys every round.
+# The x axis, the name of the TensorBoard run, and a table with new keys every round.
 _NOT_CHARTED = ("steps", "member", "opponents")
 
 
@@ -24,7 +24,7 @@ class TensorBoardWriter(Observer):
     def __init__(self, observer: Observer) -> None:
         require_extra("tensorboard=true", "tensorboardX", "tensorboardx>=2.6")
         self._observer = observer
-        self._began: dict[Path, float] = {}  # when each run would have, had it never stopped
+        self._began: dict[Path, float] = {}  # each run's start time, as if it had never stopped
 
     def opened(self, opening: Opening) -> None:
         self._observer.opened(opening)

@@ -72,7 +72,7 @@ class NashTable:
         self.ids, self._considered = meta["ids"], set(meta["considered"])
         self._pacer.affordable_from = meta["affordable_from"]
         if self.ids:
-            self.payoffs = Payoffs.restore(arrays["payoffs"], self._arena.spec)
+            self.payoffs = Payoffs(np.array(arrays["payoffs"]), self._arena.spec)
 
     def _next_newcomers(self) -> list[int]:
         """Every included agent enters in time. Of the run's own that wait, only a sample does."""

@@ -9,7 +9,7 @@ from sparring.agents.weights import Arrays
 
 
 class Regret:
-    """The best recent return that anyone got with a partner, itself included, less a member's."""
+    """The best recent return with a partner, of any member or of itself, minus a member's own."""
 
     def __init__(self, members: int, window: int) -> None:
         self._shape = (members, window)

@@ -1,4 +1,4 @@
-"""One command's life in a cluster: join, lead or follow, and leave."""
+"""Running a command in a cluster: join the other processes, then lead or follow."""
 
 import contextlib
 from collections.abc import Callable
@@ -21,16 +21,14 @@ from sparring.training.monitoring.events import Observer
 Result = TypeVar("Result")
 
 
-def take_part(
+def run_in_cluster(
     cluster: Cluster | None,
     work: Callable[[Leader | None], Result],
     own_layers: OwnLayers,
     factory: Factory | None,
     observer: Observer,
 ) -> Result | None:
-    """Process 0 does `work`. The others lend it their devices, and return None."""
-    if not isinstance(cluster, Cluster | None):
-        raise UsageError(f"cluster must be a sparring.Cluster, not {cluster!r}.")
+    """Process 0 does `work`. The others only compute on their devices, and return None."""
     if jax.distributed.is_initialized() and jax.process_count() > 1:
         raise UsageError(
             "Sparring starts jax.distributed itself. Leave out your own call to it, and pass "
@@ -39,12 +37,12 @@ def take_part(
     if cluster is None or cluster.processes == 1:
         return work(None)
     devices: Devices = "auto"
-    # A follower may lack the files. The leader meets its error again, once it can tell the others.
+    # A follower may lack the files. The leader raises its error later, when it can tell the others.
     with contextlib.suppress(SparringError, OSError):
         devices = devices_wanted(own_layers())
     claim_cores(devices)
     observer.noted(
-        f"This is process {cluster.process_id} of {cluster.processes}. Meeting the others at "
+        f"This is process {cluster.process_id} of {cluster.processes}. Connecting to the others at "
         f"{cluster.coordinator}, for up to {cluster.wait_seconds:g} seconds."
     )
     group = Group()
