@@ -8,6 +8,7 @@ import pytest
 import typer
 
 from sparring.cli.app import app
+from sparring.store.formats import VERSIONS
 from tests.manual import config_tables
 from tests.manual.pages import FENCED, PAGES, README, ROOT, rows, sections
 
@@ -68,6 +69,13 @@ def test_a_commands_section_has_its_flags_and_their_defaults(name):
     for flag, parameter in flags.items():
         if isinstance(parameter.default, str):
             assert listed[flag] == f"`{parameter.default}`", flag
+
+
+def test_the_formats_page_gives_the_current_versions():
+    text = (ROOT / "docs/formats.md").read_text()
+    version, kinds = re.search(r"it is (\d+) for the kinds(.*?)and 1 for", text, re.S).groups()
+    raised = dict.fromkeys(re.findall("`(.*?)`", kinds), int(version))
+    assert dict.fromkeys(VERSIONS, 1) | raised == VERSIONS
 
 
 def test_every_public_name_has_a_docstring_in_the_built_reference(python_reference):
