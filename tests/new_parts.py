@@ -12,7 +12,7 @@ from sparring.config.reading import mapping_layer
 from sparring.config.resolve import resolve, source_layer
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import catalog, make_env
-from sparring.envs.checking.checkup import check_game
+from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from sparring.league import League
 from sparring.pool import Pool
@@ -68,8 +68,8 @@ def adapter():
     config, game = resolved("chess:atomic", {})
     assert config.env.id == "chess:atomic" and game.spec.seats == 2
     assert make_env(EnvConfig(id="own:factory"), chess.Board).spec == game.spec
-    checkup = check_game(config.env)
-    assert checkup.lengths and not checkup.findings
+    report = check_game(config.env)
+    assert report.lengths and not report.findings
 
 
 if __name__ == "__main__":

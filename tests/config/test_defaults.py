@@ -5,8 +5,8 @@ import pytest
 
 from sparring.config import resolve as resolving
 from sparring.config.reading import argument_layer
-from sparring.envs.python import speed
-from sparring.envs.python.speed import Speed
+from sparring.envs import speed
+from sparring.envs.speed import Speed
 from sparring.training.monitoring.events import Opening
 from sparring.training.monitoring.status import opening_lines
 from tests.envs.python_games import Spaces

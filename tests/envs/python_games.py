@@ -28,16 +28,16 @@ def settled(source, **kwargs):
     return make_env(*_naming(source, kwargs)).spec
 
 
-def seats(moment):
-    return [view.seat for view in moment.views]
+def seats(result):
+    return [view.seat for view in result.views]
 
 
 def played(game, choose, seed=0):
     """Every moment of one game, in which `choose(view)` gives the actions."""
-    moments = [game.reset(seed)]
-    while not (moments[-1].terminated or moments[-1].truncated):
-        moments.append(game.step({view.seat: choose(view) for view in moments[-1].views}))
-    return moments
+    results = [game.reset(seed)]
+    while not (results[-1].terminated or results[-1].truncated):
+        results.append(game.step({view.seat: choose(view) for view in results[-1].views}))
+    return results
 
 
 def at_random(game, seed=0):
@@ -45,8 +45,8 @@ def at_random(game, seed=0):
     return played(game, lambda v: random_move(game.spec.role_of(v.seat).action, v.legal, rng), seed)
 
 
-def returns(moments):
-    return np.sum([moment.reward for moment in moments if moment.reward is not None], 0).tolist()
+def returns(results):
+    return np.sum([result.reward for result in results if result.reward is not None], 0).tolist()
 
 
 class Spaces(gymnasium.Env):

@@ -13,8 +13,8 @@ from gymnasium import spaces
 
 from sparring.cli.commands.check_env import check_env
 from sparring.core.errors import GameError, UsageError
-from sparring.envs.checking import trial
-from sparring.envs.checking.checkup import check_game
+from sparring.envs.checking import random_games as trial
+from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from tests import probes
 from tests.envs.python_games import OneShot, Relay, Turns
@@ -99,7 +99,7 @@ def test_a_sound_game_has_no_findings(factory):
         ({"reward": lambda g: 1 / 0}, "ZeroDivisionError: division by zero (" + __file__),
     ],
 )
-def test_a_breach_that_stops_training_is_named(faults, text):
+def test_a_violation_that_stops_training_is_named(faults, text):
     assert_finds(lambda: Sound(**faults), text, stops=True)
 
 
@@ -124,7 +124,7 @@ def test_a_breach_that_stops_training_is_named(faults, text):
         ({"reward": lambda g: g.total}, "reset() does not reset"),
     ],
 )
-def test_a_breach_that_training_survives_is_a_warning(faults, text):
+def test_a_violation_that_training_survives_is_a_warning(faults, text):
     assert_finds(lambda: Sound(**faults), text, stops=False)
 
 
@@ -141,7 +141,7 @@ def test_a_hang_is_located():
     assert_finds(lambda: Sound(done=wait), text, stops=True, timeout=1)
 
 
-def test_several_violations_are_found_in_one_go_with_the_gravest_first():
+def test_several_violations_are_found_in_one_go_with_the_errors_first():
     found = findings(
         lambda: Sound(obs=lambda g: noisy(g, 2), reward=lambda g: [1, np.nan][g.clock % 2])
     )
@@ -206,7 +206,7 @@ def with_movers(step, **changes):
         (lambda s, t: (s, with_movers(t, obs={"obs": jnp.log(t.movers[0].obs["obs"])})), "-inf"),
     ],
 )
-def test_a_jax_games_breach_is_named(change, text):
+def test_a_jax_games_violation_is_named(change, text):
     assert_finds(altered(change), text, stops=True)
 
 
@@ -232,7 +232,7 @@ def test_the_command_says_what_it_found(capsys):
     assert out.endswith("No breach of the contract was found.")
 
 
-def test_the_command_fails_only_on_a_breach_that_stops_training(tmp_path, capsys):
+def test_the_command_fails_only_on_a_violation_that_stops_training(tmp_path, capsys):
     path = tmp_path / "game.py"
     path.write_text(
         f"from {__name__} import Sound\n"

@@ -2,10 +2,10 @@ import numpy as np
 import pgx.tic_tac_toe
 import pytest
 
-from sparring.cli.printouts.check_env import checkup_lines
+from sparring.cli.printouts.check_env import report_lines
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.envs.catalog import make_env, make_settled
-from sparring.envs.checking.checkup import check_game
+from sparring.envs.catalog import make_and_infer, make_env
+from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.stakes import stakes_vary
 from tests.envs.python_games import OneShot
@@ -43,7 +43,7 @@ def test_a_subclass_is_hidden_and_its_stakes_are_measured_and_stored():
     class Own(pgx.tic_tac_toe.TicTacToe):
         pass
 
-    env, stored = make_settled(EnvConfig(id="own:game"), Own)
+    env, stored = make_and_infer(EnvConfig(id="own:game"), Own)
     assert (env.spec.perfect_information, env.spec.stakes_vary) == (False, False)
     assert (stored.perfect_information, stored.stakes_vary) == (None, False)
     assert facts("own:game", Own, perfect_information=True, stakes_vary=True) == (True, True)
@@ -72,7 +72,7 @@ def test_check_env_prints_the_facts_that_a_python_game_is_trained_with(prize, li
         return OneShot("p0 p1", lambda a: (prize, -prize) if a[0] == a[1] else (-1, 1))
 
     assert facts("own:game", game) == (False, prize > 1)
-    text = "\n".join(checkup_lines("game", check_game(EnvConfig(id="own:game"), game), 100))
+    text = "\n".join(report_lines("game", check_game(EnvConfig(id="own:game"), game), 100))
     assert line in text and "env.perfect_information=true" in text
 
 

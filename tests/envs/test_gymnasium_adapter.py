@@ -18,10 +18,10 @@ def test_two_short_episodes_are_four_steps_and_keep_their_final_observations():
     game = opened("gymnasium:CartPole-v1", max_episode_steps=2)
     theirs = gymnasium.make("CartPole-v1", max_episode_steps=2)
     for seed in (3, None):
-        moments = played(game, lambda view: 1, seed)
+        results = played(game, lambda view: 1, seed)
         expected = [theirs.reset(seed=seed)[0], theirs.step(1)[0], theirs.step(1)[0]]
-        np.testing.assert_array_equal([moment.views[0].obs for moment in moments], expected)
-        assert [moment.truncated for moment in moments] == [False, False, True]
+        np.testing.assert_array_equal([result.views[0].obs for result in results], expected)
+        assert [result.truncated for result in results] == [False, False, True]
 
 
 def test_a_real_ending_on_the_last_allowed_step_is_no_truncation():

@@ -5,12 +5,12 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 
 from sparring.core.errors import GameError, UsageError
 from sparring.envs.catalog import make_env
-from sparring.envs.checking.checkup import check_game
+from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.gym_spaces import SeatSpaces
 from sparring.envs.python.gymnasium_adapter import NAMES
-from sparring.envs.python.records import blank_steps
-from sparring.envs.python.step_writer import StepWriter
+from sparring.envs.workers.records import blank_steps
+from sparring.envs.workers.step_writer import StepWriter
 from tests import runs
 from tests.envs.python_games import Spaces, opened
 

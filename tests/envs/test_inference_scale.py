@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sparring.core.spaces import EnvSpec
-from sparring.envs.inference import Evidence, settle
+from sparring.envs.inference import RandomPlay, infer_roles_and_teams
 from tests import probes
 
 
@@ -12,5 +12,5 @@ from tests import probes
 )
 def test_a_games_kind_does_not_depend_on_the_unit_of_its_rewards(returns, kind, scale):
     declared = EnvSpec(roles=(probes._role(range(2), 1, 2),))
-    evidence = Evidence([np.array([game]) * scale for game in returns * 4], [])
-    assert settle(declared, ["player_0", "player_1"], evidence).kind == kind
+    played = RandomPlay([np.array([game]) * scale for game in returns * 4], [])
+    assert infer_roles_and_teams(declared, ["player_0", "player_1"], played).kind == kind

@@ -19,8 +19,8 @@ def test_a_games_rewards_add_up_to_openspiels_returns(name):
 
 def test_kuhn_poker_shows_its_twelve_information_states():
     game = opened("openspiel:kuhn_poker")
-    moments = (moment for seed in range(100) for moment in at_random(game, seed))
-    assert len({view.obs.tobytes() for moment in moments for view in moment.views}) == 12
+    results = (result for seed in range(100) for result in at_random(game, seed))
+    assert len({view.obs.tobytes() for result in results for view in result.views}) == 12
 
 
 def test_chance_follows_its_probabilities_and_takes_no_step():

@@ -73,14 +73,14 @@ def test_cards_the_pot_and_the_showdown_are_in_words(id, history, text, ending):
 def test_the_text_tells_no_more_than_the_seats_information_state(id):
     game, rng, texts = open_game(EnvConfig(id=f"openspiel:{id}")), random.Random(0), {}
     for seed in range(100):
-        moment = game.reset(seed)
-        while not moment.terminated:
+        result = game.reset(seed)
+        while not result.terminated:
             assert game.chance_outcomes() == []
             for seat in (0, 1):
                 known, text = (seat, game.state.information_state_string(seat)), game.render(seat)
                 assert texts.setdefault(known, text) == text
-            (view,) = moment.views
-            moment = game.step({view.seat: int(rng.choice(np.flatnonzero(view.legal)))})
+            (view,) = result.views
+            result = game.step({view.seat: int(rng.choice(np.flatnonzero(view.legal)))})
 
 
 def test_kuhns_pass_and_bet_say_when_they_fold_and_call():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sparring.envs.checking.checkup import check_game
+from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_callable
 from tests import runs
@@ -25,10 +25,10 @@ def test_the_guide_prints_the_whole_example():
 
 
 def test_the_example_keeps_the_contract():
-    checkup = check_game(EnvConfig(id=f"{EXAMPLE}:env"))
-    assert (checkup.findings, checkup.spec.seats, checkup.spec.kind) == ([], 3, "competitive")
-    assert set(checkup.lengths) == {24}
-    np.testing.assert_allclose(np.sum(checkup.returns, axis=1), 0, atol=1e-9)
+    report = check_game(EnvConfig(id=f"{EXAMPLE}:env"))
+    assert (report.findings, report.spec.seats, report.spec.kind) == ([], 3, "competitive")
+    assert set(report.lengths) == {24}
+    np.testing.assert_allclose(np.sum(report.returns, axis=1), 0, atol=1e-9)
 
 
 def test_the_bot_beats_random_pickers():
@@ -43,9 +43,9 @@ def test_the_bot_beats_random_pickers():
 
 def test_the_guides_jax_game_keeps_the_contract(tmp_path):
     (tmp_path / "stones.py").write_text(STONES)
-    checkup = check_game(EnvConfig(id=f"{tmp_path}/stones.py:Stones"))
-    assert checkup.findings == []
-    assert {tuple(each) for each in checkup.returns} == {(1, -1), (-1, 1)}
+    report = check_game(EnvConfig(id=f"{tmp_path}/stones.py:Stones"))
+    assert report.findings == []
+    assert {tuple(each) for each in report.returns} == {(1, -1), (-1, 1)}
 
 
 @pytest.mark.slow

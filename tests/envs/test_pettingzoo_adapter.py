@@ -28,9 +28,9 @@ def test_the_listed_games_are_the_classic_and_mpe_families():
 )
 def test_a_game_in_turns_goes_as_it_does_in_pettingzoos_own_loop(name):
     game, theirs = opened(f"pettingzoo:{name}"), pettingzoo.make("aec", name)
-    moments = played(game, lambda view: np.flatnonzero(view.legal)[-1], seed=4)
+    results = played(game, lambda view: np.flatnonzero(view.legal)[-1], seed=4)
     theirs.reset(seed=4)
-    totals, ours = dict.fromkeys(theirs.possible_agents, 0), iter(moments)
+    totals, ours = dict.fromkeys(theirs.possible_agents, 0), iter(results)
     for agent in theirs.agent_iter():
         obs, reward, terminated, *_ = theirs.last()
         totals[agent] += reward
@@ -40,12 +40,12 @@ def test_a_game_in_turns_goes_as_it_does_in_pettingzoos_own_loop(name):
             np.testing.assert_array_equal(view.obs, obs["observation"])
         theirs.step(None if terminated else np.flatnonzero(obs["action_mask"])[-1])
     assert next(ours).terminated
-    assert returns(moments) == list(totals.values()) != [0, 0]
+    assert returns(results) == list(totals.values()) != [0, 0]
 
 
 def test_the_winning_move_pays_both_seats_and_closing_turns_are_not_steps():
-    moments = played(opened("pettingzoo:classic/connect_four_v3"), lambda view: view.seat)
-    assert (len(moments), moments[-1].reward) == (1 + 7, [1, -1])
+    results = played(opened("pettingzoo:classic/connect_four_v3"), lambda view: view.seat)
+    assert (len(results), results[-1].reward) == (1 + 7, [1, -1])
 
 
 def test_rewards_during_anothers_repeated_turns_are_counted_once():
@@ -54,10 +54,10 @@ def test_rewards_during_anothers_repeated_turns_are_counted_once():
         {"mover": "b", "pay": {"a": 1}},
         {"mover": "a", "pay": {"a": 1, "b": -1}, "out": "ab"},
     ]
-    moments = at_random(opened(lambda: Turns("ab", script)))
-    assert list(map(seats, moments)) == [[1], [1], [0], []]
-    assert returns(moments) == [3, -1]
-    assert moments[0].views[0].legal.tolist() == [1, 0]  # from `info`
+    results = at_random(opened(lambda: Turns("ab", script)))
+    assert list(map(seats, results)) == [[1], [1], [0], []]
+    assert returns(results) == [3, -1]
+    assert results[0].views[0].legal.tolist() == [1, 0]  # from `info`
 
 
 def test_seats_leave_and_join_a_game_in_turns():
@@ -66,10 +66,10 @@ def test_seats_leave_and_join_a_game_in_turns():
         {"mover": "b", "join": "c"},
         {"mover": "c", "pay": {"b": 2, "c": 3}, "out": "bc"},
     ]
-    moments = at_random(opened(lambda: Turns("abc", script, at_first="ab")))
-    assert list(map(seats, moments)) == [[0], [1], [2], []]
-    assert [moment.alive for moment in moments] == [[1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 1, 1]]
-    assert returns(moments) == [-1, 2, 3]
+    results = at_random(opened(lambda: Turns("abc", script, at_first="ab")))
+    assert list(map(seats, results)) == [[0], [1], [2], []]
+    assert [result.alive for result in results] == [[1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 1, 1]]
+    assert returns(results) == [-1, 2, 3]
 
 
 def test_a_seat_that_the_game_drops_without_a_closing_turn_is_still_paid():
@@ -81,8 +81,8 @@ def test_a_seat_that_the_game_drops_without_a_closing_turn_is_still_paid():
         {"mover": "a", "pay": {"c": -1}, "out": "c"},
         {"mover": "b", "pay": {"a": 2, "b": np.array([3])}, "out": "ab"},
     ]
-    moments = at_random(opened(lambda: Abrupt("abc", script)))
-    assert [moment.reward for moment in moments[1:]] == [[0, 0, -1], [2, 3, 0]]
+    results = at_random(opened(lambda: Abrupt("abc", script)))
+    assert [result.reward for result in results[1:]] == [[0, 0, -1], [2, 3, 0]]
 
 
 def test_a_time_limit_gives_the_final_observation_to_the_seat_that_was_due():
@@ -102,22 +102,22 @@ def test_a_game_that_ignores_closing_turns_is_told_how_to_take_them():
 
 
 def test_seats_leave_and_join_a_parallel_game():
-    moments = at_random(opened(Relay))
-    assert list(map(seats, moments)) == [[0, 1], [1], [1, 2], [1, 2]]
-    assert [moment.alive for moment in moments] == [[1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 1, 1]]
-    assert moments[-1].truncated and returns(moments) == [1, 6, 3]
+    results = at_random(opened(Relay))
+    assert list(map(seats, results)) == [[0, 1], [1], [1, 2], [1, 2]]
+    assert [result.alive for result in results] == [[1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 1, 1]]
+    assert results[-1].truncated and returns(results) == [1, 6, 3]
 
 
 def test_mpe_moves_at_once_and_goes_as_its_parallel_form_does():
     name = "mpe/simple_spread-v4"
-    moments = played(opened(f"pettingzoo:{name}", max_cycles=3), lambda view: view.seat + 1)
+    results = played(opened(f"pettingzoo:{name}", max_cycles=3), lambda view: view.seat + 1)
     theirs = pettingzoo.make("parallel", name, max_cycles=3)
     theirs.reset(seed=0)
-    for moment in moments[1:]:
+    for result in results[1:]:
         obs, rewards, *_ = theirs.step(dict(zip(theirs.agents, (1, 2, 3), strict=True)))
-        np.testing.assert_array_equal([view.obs for view in moment.views], list(obs.values()))
-        assert moment.reward == list(rewards.values())
-    assert moments[-1].truncated and not theirs.agents
+        np.testing.assert_array_equal([view.obs for view in result.views], list(obs.values()))
+        assert result.reward == list(rewards.values())
+    assert results[-1].truncated and not theirs.agents
 
 
 def test_seats_with_unequal_spaces_are_roles():

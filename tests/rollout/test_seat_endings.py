@@ -8,7 +8,7 @@ import pytest
 from sparring.agents.records import NOBODY, Movers
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
 from sparring.envs.catalog import make_env
-from sparring.envs.checking.jax_games import layout_faults
+from sparring.envs.checking.jax_games import layout_errors
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import RANDOM, Arena, Match
 from sparring.evaluation.recording import Recorder
@@ -165,5 +165,5 @@ def test_check_env_accepts_both_fields_and_refuses_one_alone():
         def _time_step(self, state, reward):
             return super()._time_step(state, reward)._replace(final=None)
 
-    assert not layout_faults(InJax())
-    assert "TimeStep.final" in layout_faults(Half())[0]
+    assert not layout_errors(InJax())
+    assert "TimeStep.final" in layout_errors(Half())[0]

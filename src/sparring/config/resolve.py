@@ -27,10 +27,10 @@ from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.core.spaces import has_channels_first
-from sparring.envs.catalog import make_settled
+from sparring.envs.catalog import make_and_infer
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame
-from sparring.envs.python.speed import measure_speed
+from sparring.envs.speed import measure_speed
 from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
 from sparring.rollout.vector_env import Game
 from sparring.runs.agent_names import read_agent
@@ -73,7 +73,7 @@ def resolve(
     if not any(layer.has("env") for layer in layers):
         raise UsageError("The config names no game. Add one, as in `env: {id: connect_four}`.")
     env_config = build(EnvConfig, *(layer.section("env") for layer in layers))
-    env, settled = _with_layout(*make_settled(env_config, factory), factory, layers, resuming)
+    env, settled = _with_layout(*make_and_infer(env_config, factory), factory, layers, resuming)
     if not resuming:
         layers = [*layers, expand_seed_folders(layers)]
     recipes = recipe_layers(layers)
@@ -140,7 +140,7 @@ def _with_layout(
     if layout == own == guess:
         return env, config
     config = config.model_copy(update={"channels_first": layout})
-    return make_settled(config, factory)
+    return make_and_infer(config, factory)
 
 
 def _with_one_budget(layers: Sequence[Layer]) -> list[Layer]:

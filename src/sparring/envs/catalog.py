@@ -16,7 +16,7 @@ from sparring.envs.own_games import from_factory, gives_game
 from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.stakes import needs_stakes, stakes_vary
-from sparring.envs.user_code import located, prints_to
+from sparring.envs.user_code import describe_error, prints_to
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env
@@ -58,30 +58,30 @@ def catalog() -> list[Entry]:
 
 def make_env(config: EnvConfig, factory: Factory | None = None) -> "Env | PythonGame":
     """The environment that `config` names, or that `factory` makes from its kwargs."""
-    return make_settled(config, factory)[0]
+    return make_and_infer(config, factory)[0]
 
 
-def make_settled(
+def make_and_infer(
     config: EnvConfig, factory: Factory | None = None
 ) -> tuple["Env | PythonGame", EnvConfig]:
     """The environment, and `config` with what was inferred, for a run to store."""
     with prints_to(sys.stderr):  # stdout is for results
         refuse_64_bit_mode()
-        env = make_unsettled(config, factory)
+        env = make_declared(config, factory)
         refuse_64_bit_mode()  # the game's own code may have switched it on
         if isinstance(env, PythonEnv):
-            hosted = _surveyed(env, config, factory)
-            return hosted, hosted.config
+            python_game = _python_game(env, config, factory)
+            return python_game, python_game.config
         env = copy.copy(env)  # a factory may hand out one instance many times
-        env.spec = config.amend(env.spec)
+        env.spec = config.apply_to(env.spec)
         if needs_stakes(env.spec):
             config = config.model_copy(update={"stakes_vary": stakes_vary_in(env, env.spec)})
-            env.spec = config.amend(env.spec)
+            env.spec = config.apply_to(env.spec)
     return env, config
 
 
-def _surveyed(game: PythonEnv, config: EnvConfig, factory: Factory | None) -> PythonGame:
-    from sparring.envs.python.infer_spec import survey  # which loads Gymnasium
+def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) -> PythonGame:
+    from sparring.envs.python.infer_spec import infer_spec  # which loads Gymnasium
 
     if game.is_local:
         if config.workers not in ("auto", 0):
@@ -90,15 +90,15 @@ def _surveyed(game: PythonEnv, config: EnvConfig, factory: Factory | None) -> Py
                 "env.workers=0, or name a function that makes it: file.py:NAME."
             )
         config = config.model_copy(update={"workers": 0})
-    is_stock = not (game.is_local or factory or config.kwargs or names_code(config.id))
-    vector_form = game.vector_form() if is_stock else None
-    found = survey(game, config)
-    spec = config.amend(found.spec)
+    is_built_in = not (game.is_local or factory or config.kwargs or names_code(config.id))
+    vector_form = game.vector_form() if is_built_in else None
+    found = infer_spec(game, config)
+    spec = config.apply_to(found.spec)
     if needs_stakes(spec):
         config = config.model_copy(update={"stakes_vary": stakes_vary(spec, found.returns)})
-        spec = config.amend(spec)
+        spec = config.apply_to(spec)
     if game.is_inferred:
-        config = config.settled_as(spec)
+        config = config.with_inferred(spec)
     return PythonGame(spec, config, factory, found.spec_warning, vector_form)
 
 
@@ -114,13 +114,13 @@ def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:
 
 def open_game(config: EnvConfig, factory: Factory | None = None) -> PythonEnv:
     """One more copy of a Python game. Its settled spec is `PythonGame.spec`, and not its own."""
-    game = make_unsettled(config, factory)
+    game = make_declared(config, factory)
     if not isinstance(game, PythonEnv):
         raise UsageError(f"{config.id} made a JAX game. Return the same kind of game every time.")
     return game
 
 
-def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | PythonEnv":
+def make_declared(config: EnvConfig, factory: Factory | None = None) -> "Env | PythonEnv":
     """The game as its adapter gives it, with no survey and no overrides."""
     prefix, name = _split(config.id)
     try:
@@ -131,7 +131,7 @@ def make_unsettled(config: EnvConfig, factory: Factory | None = None) -> "Env | 
     except SparringError:
         raise
     except Exception as error:
-        raise _blame(config, error) from error
+        raise _creation_error(config, error) from error
     is_inferred = isinstance(env, PythonEnv) and env.is_inferred
     if not is_inferred and (config.roles, config.show_seat) != (None, None):
         raise UsageError(
@@ -210,12 +210,12 @@ def _suggest(name: str) -> str:
     return f"{hint}`sparring envs` lists what can be named."
 
 
-def _blame(config: EnvConfig, error: Exception) -> UsageError:
+def _creation_error(config: EnvConfig, error: Exception) -> UsageError:
     """The command shows no traceback, so say where the game's own code failed."""
     for prefix, library in LIBRARIES.items():
         if isinstance(error, ModuleNotFoundError) and error.name == library.package:
             return _not_installed(config.id, prefix)
     given = ", ".join(f"env.kwargs.{name}={value!r}" for name, value in config.kwargs.items())
     return UsageError(
-        f"{config.id} could not be made{given and f' with {given}'}. {located(error)}"
+        f"{config.id} could not be made{given and f' with {given}'}. {describe_error(error)}"
     )

@@ -53,12 +53,12 @@ class EnvConfig(Settings):
         return hash((self.id, frozenset(self.kwargs), self.kind, self.teams))
 
     @property
-    def is_settled(self) -> bool:
+    def is_complete(self) -> bool:
         """Whether nothing is left to infer."""
         has_sides = self.teams is not None or self.kind == "cooperative"
         return has_sides and None not in (self.kind, self.roles, self.show_seat)
 
-    def settled_as(self, spec: EnvSpec) -> "EnvConfig":
+    def with_inferred(self, spec: EnvSpec) -> "EnvConfig":
         """What a run stores. The game's next survey might find otherwise, as after an edit."""
         found = {
             "kind": spec.kind,
@@ -81,12 +81,12 @@ class EnvConfig(Settings):
                 )
         return sorted(tuple(sorted(seats)) for seats in self.roles)
 
-    def amend(self, spec: EnvSpec) -> EnvSpec:
+    def apply_to(self, spec: EnvSpec) -> EnvSpec:
         """`spec` with the facts that this config states. Its teams must fit the seats."""
         teams = spec.teams if self.teams is None else self.teams
         if teams is not None:
             self._require_each_seat_once("team", teams, spec)
-        if self.is_settled and self.kind != "cooperative" and len(teams or ()) == spec.seats:
+        if self.is_complete and self.kind != "cooperative" and len(teams or ()) == spec.seats:
             teams = None  # every seat for itself
         stated = self.model_dump(include=_FACTS, exclude_none=True)
         spec = spec.model_copy(update={**stated, "kind": self.kind or spec.kind, "teams": teams})

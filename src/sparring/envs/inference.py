@@ -18,16 +18,16 @@ _MOSTLY = 0.9
 _NO_LUCK = 4  # standard errors
 
 
-class Sight(NamedTuple):
+class Position(NamedTuple):
     """One position, as flat observations by seat."""
 
     movers: Sequence[int]
     seen: Mapping[int, np.ndarray]
 
 
-class Evidence(NamedTuple):
+class RandomPlay(NamedTuple):
     rewards: list[np.ndarray]  # one [steps, seats] a game
-    sights: list[Sight]
+    positions: list[Position]
 
     @property
     def has_scores(self) -> bool:
@@ -43,18 +43,18 @@ def roles_by_spaces(names: Sequence[str], spaces: Sequence[Spaces]) -> tuple[Rol
     )
 
 
-def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSpec:
+def infer_roles_and_teams(declared: EnvSpec, names: Sequence[str], played: RandomPlay) -> EnvSpec:
     """`declared` with its teams and final roles, and its kind unless that was set."""
     stems = [_stem(name) for name in names]
     # In units of the largest reward, so that what counts as rounding suits any scale.
-    unit = max((np.abs(game).max(initial=0) for game in evidence.rewards), default=0) or 1
-    rewards = [game / unit for game in evidence.rewards]
+    unit = max((np.abs(game).max(initial=0) for game in played.rewards), default=0) or 1
+    rewards = [game / unit for game in played.rewards]
     returns = np.array([game.sum(0) for game in rewards]).reshape(-1, len(names))
     samples = returns
     if declared.simultaneous and 0 < len(returns) < ENOUGH_GAMES:
         samples = np.concatenate(rewards)  # long games, whose steps pay all seats at once
 
-    if evidence.has_scores:
+    if played.has_scores:
         sides = _grouped(range(len(names)), lambda a, b: _are_partners(samples, stems, a, b))
         kind = _kind(samples, sides)
     else:
@@ -62,7 +62,7 @@ def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSp
         together = declared.simultaneous and len(sides) == 1
         kind = "cooperative" if together else "competitive"
     # OpenSpiel calls some games general-sum, and so mixed, that always pay everybody the same.
-    is_shared = evidence.has_scores and len(samples) >= ENOUGH_GAMES and len(sides) == 1
+    is_shared = played.has_scores and len(samples) >= ENOUGH_GAMES and len(sides) == 1
     if "kind" in declared.model_fields_set and not (declared.kind == "mixed" and is_shared):
         kind = declared.kind
     has_teams = kind != "cooperative" and 1 < len(sides) < len(names)
@@ -73,7 +73,7 @@ def settle(declared: EnvSpec, names: Sequence[str], evidence: Evidence) -> EnvSp
     groups = sorted(group for role in declared.roles for group in _grouped(role.seats, are_alike))
     shows_seat = any(
         _needs_seat(
-            group, evidence.sights, declared.simultaneous and _differ(group, stems, returns)
+            group, played.positions, declared.simultaneous and _differ(group, stems, returns)
         )
         for group in groups
     )
@@ -146,10 +146,11 @@ def _differ(group: Group, stems: Sequence[str], returns: np.ndarray) -> bool:
     )
 
 
-def _needs_seat(group: Group, sights: Sequence[Sight], may_differ: bool) -> bool:
+def _needs_seat(group: Group, positions: Sequence[Position], may_differ: bool) -> bool:
     """Whether two of the seats are shown the same thing, and nothing in it says who moves."""
     moved = {
-        seat: np.array([one.seen[seat] for one in sights if seat in one.movers]) for seat in group
+        seat: np.array([one.seen[seat] for one in positions if seat in one.movers])
+        for seat in group
     }
     # For each seat, the entries that never change while it moves; NaN elsewhere.
     marks = {
@@ -160,7 +161,7 @@ def _needs_seat(group: Group, sights: Sequence[Sight], may_differ: bool) -> bool
     for a, b in itertools.combinations(marks, 2):
         if (np.abs(marks[a] - marks[b]) > 0).any():
             continue
-        both = [one.seen for one in sights if a in one.seen and b in one.seen]
+        both = [one.seen for one in positions if a in one.seen and b in one.seen]
         same = sum(np.array_equal(seen[a], seen[b]) for seen in both)
         if may_differ or (both and same >= _MOSTLY * len(both)):
             return True

@@ -15,7 +15,13 @@ from sparring.core.errors import UsageError
 from sparring.core.spaces import SEAT, EnvSpec, Role, name_fields
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.contract import Env, TimeStep
-from sparring.envs.inference import Evidence, Sight, flattened, roles_by_spaces, settle
+from sparring.envs.inference import (
+    Position,
+    RandomPlay,
+    flattened,
+    infer_roles_and_teams,
+    roles_by_spaces,
+)
 from sparring.envs.layout import action_space_of, cast_like, fields_of, library_action
 from sparring.envs.random_play import random_games
 from sparring.envs.user_code import prints_to
@@ -47,7 +53,7 @@ _COOPERATIVE = {
     "SwitchRiddle",
 }
 _ALL = "__all__"
-_SURVEY = {"games": 32, "steps": 64}
+_INFERENCE = {"games": 32, "steps": 64}
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
@@ -97,7 +103,7 @@ class JaxMarlEnv(Env):
                 update={"kind": "competitive", "teams": armies, "stakes_vary": True}
             )
         else:
-            self.spec = settle(self.spec, names, self._evidence())
+            self.spec = infer_roles_and_teams(self.spec, names, self._evidence())
 
     def reset(self, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         obs, state = self.env.reset(key)
@@ -202,9 +208,9 @@ class JaxMarlEnv(Env):
             legal = allowed.reshape(legal.shape) | ~alive[seats, None]
         return Movers(jnp.where(alive[seats], seats, NOBODY), arrays, legal)
 
-    def _evidence(self) -> Evidence:
-        played = random_games(self, **_SURVEY)
-        evidence = Evidence([], [])
+    def _evidence(self) -> RandomPlay:
+        played = random_games(self, **_INFERENCE)
+        evidence = RandomPlay([], [])
         for game, is_over in enumerate(played.terminated | played.truncated):
             end = is_over.argmax() if is_over.any() else len(is_over) - 1
             evidence.rewards.append(np.asarray(played.reward[game, 1 : end + 1, :, 0], float))
@@ -215,7 +221,7 @@ class JaxMarlEnv(Env):
                     for row, seat in enumerate(movers.seat[game, step])
                     if seat != NOBODY
                 }
-                evidence.sights.append(Sight(list(seen), seen))
+                evidence.positions.append(Position(list(seen), seen))
         return evidence
 
 

@@ -41,7 +41,7 @@ NAMES = (
 
 _IMPLIED_KWARGS = {"go_9x9": {"size": 9}}
 # Facts about pgx's own games, by the module that holds each. All have their channels last.
-_WON_AND_LOST = {
+_WIN_OR_LOSE = {
     "animal_shogi",
     "chess",
     "connect_four",
@@ -52,7 +52,7 @@ _WON_AND_LOST = {
     "shogi",
     "tic_tac_toe",
 }
-_PERFECT_INFORMATION = _WON_AND_LOST | {"backgammon", "play2048"}
+_PERFECT_INFORMATION = _WIN_OR_LOSE | {"backgammon", "play2048"}
 _PUBLIC_MOVES = {"kuhn_poker", "leduc_holdem", "sparrow_mahjong"}
 
 
@@ -85,7 +85,7 @@ class PgxEnv(Env):
 
     def __init__(self, game: Any) -> None:
         self.game = game
-        self._is_stock = type(game).__module__.startswith("pgx.")
+        self._is_built_in = type(game).__module__.startswith("pgx.")
         self._layout = jax.eval_shape(self._opening)
         role = Role(
             seats=tuple(range(game.num_players)),
@@ -94,13 +94,13 @@ class PgxEnv(Env):
         )
         kind: Kind = "competitive" if game.num_players > 1 else "cooperative"
         self.spec = EnvSpec(roles=(role,), kind=kind, truncates=False)
-        self.safe_render = self._is_stock  # a subclass may hide some of what is drawn
-        if self._is_stock:
+        self.safe_render = self._is_built_in  # a subclass may hide some of what is drawn
+        if self._is_built_in:
             module = type(game).__module__.removeprefix("pgx.")
             self.public_moves = module in _PUBLIC_MOVES
             facts = {
                 "perfect_information": module in _PERFECT_INFORMATION,
-                "stakes_vary": game.num_players > 1 and module not in _WON_AND_LOST,
+                "stakes_vary": game.num_players > 1 and module not in _WIN_OR_LOSE,
             }
             self.spec = self.spec.model_copy(update=facts)
 
@@ -123,7 +123,7 @@ class PgxEnv(Env):
         return text.name(state.game, int(action)) if text else super().action_name(state, action)
 
     def end_reason(self, state: PgxState, seat: int) -> str | None:
-        text = text_for(state.game) if self._is_stock else None  # a subclass has its own rules
+        text = text_for(state.game) if self._is_built_in else None  # a subclass has its own rules
         viewer = Viewer(seat, int(state.players[seat]))
         return text.ending(state.game, viewer, self.game) if text else None
 
@@ -162,6 +162,6 @@ class PgxEnv(Env):
             terminated=game.terminated | game.truncated,
             truncated=jnp.zeros((), bool),
         )
-        if self._is_stock:  # these never read it back, so a rollout need not carry it twice
+        if self._is_built_in:  # these never read it back, so a rollout need not carry it twice
             game = game.replace(observation=None)
         return PgxState(game, players), time_step

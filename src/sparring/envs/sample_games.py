@@ -20,7 +20,7 @@ from sparring.envs.contract import Env
 from sparring.envs.python.contract import PythonEnv, PythonGame, SeatView, StepResult
 from sparring.envs.python.infer_spec import global_generators_seeded
 from sparring.envs.python.random_play import random_move
-from sparring.envs.user_code import prints_to, watched
+from sparring.envs.user_code import prints_to, run_with_timeout
 from sparring.nets.distributions import Action
 
 _GAMES = 16
@@ -142,14 +142,14 @@ _Table = _JaxTable | _PythonTable
 
 
 def _attempt(game: Env | PythonGame, work: Callable[[_Table], Iterator[None]]) -> None:
-    def in_python(hosted: PythonGame) -> Iterator[None]:
-        with contextlib.closing(open_game(hosted.config, hosted.factory)) as copy:
+    def in_python(python_game: PythonGame) -> Iterator[None]:
+        with contextlib.closing(open_game(python_game.config, python_game.factory)) as copy:
             yield from work(_PythonTable(copy))
 
     with contextlib.suppress(Exception), prints_to(sys.stderr):
         if isinstance(game, PythonGame):
             with global_generators_seeded():  # which also restores them
-                watched(in_python(game), game.config.timeout)
+                run_with_timeout(in_python(game), game.config.timeout)
         else:
             with jax.default_matmul_precision("highest"):  # a GPU's default is coarser
                 list(work(_JaxTable(game)))

@@ -30,7 +30,7 @@ def prints_to(stream: Any) -> Iterator[None]:
         vars(sys).update(before)
 
 
-def watched(steps: Iterator[None], timeout: float) -> None:
+def run_with_timeout(steps: Iterator[None], timeout: float) -> None:
     """Run `steps` to its end, and raise what it raises, or HungError if one takes too long."""
     done = 0
     errors: list[BaseException] = []
@@ -84,7 +84,7 @@ def where_now(thread: threading.Thread) -> str:
     return where(traceback.extract_stack(frame)) if frame else ""
 
 
-def located(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """An error's type, first line and place."""
     cause = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
     return f"{cause:.500}{where(traceback.extract_tb(error.__traceback__))}"

@@ -11,7 +11,7 @@ from sparring.agents.weights import unnest
 from sparring.config.relocation import relocated
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.core.settings import Count
-from sparring.envs.python.bots import Bot
+from sparring.envs.workers.bots import Bot
 from sparring.evaluation.arena import Player
 from sparring.evaluation.ladder import ANCHORS
 from sparring.evaluation.pairings import spread

@@ -17,12 +17,12 @@ from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import where_rows
 from sparring.core.spaces import Role
 from sparring.envs.config import EnvConfig
-from sparring.envs.python.bots import Bot
 from sparring.envs.python.contract import PythonGame, Visibility
-from sparring.envs.python.messages import Kind
-from sparring.envs.python.records import move_layout, question_layout
-from sparring.envs.python.worker_pool import WorkerPool
 from sparring.envs.user_code import prints_to
+from sparring.envs.workers.bots import Bot
+from sparring.envs.workers.messages import MessageKind
+from sparring.envs.workers.records import bot_request_layout, move_layout
+from sparring.envs.workers.worker_pool import WorkerPool
 from sparring.nets.distributions import Action, from_bounds
 from sparring.rollout.callbacks import call_python
 from sparring.rollout.checks import Violations, find_violations, raise_violation
@@ -107,8 +107,8 @@ class EnvRuntime:
     def raise_error(self, violations: Violations | None = None) -> None:
         """A compiled program cannot be stopped. Call this after it, with what it found."""
         raise_violation(violations or {}, self._name)  # first, as it may be why a bot failed
-        if self._worker_pool.fault:
-            raise self._worker_pool.fault
+        if self._worker_pool.error:
+            raise self._worker_pool.error
 
     def bot_number(self, name: str | None) -> int:
         return self.bots.index(name) if name in self.bots else NO_BOT
@@ -125,7 +125,7 @@ class EnvRuntime:
         bots = jnp.where((turn.movers.seat == NOBODY) | turn.at_random, NO_BOT, bots)
         blank = np.zeros(len(bots), move_layout(role))
         moves = call_python(
-            functools.partial(self._ask_bots, role, question_layout(role), blank),
+            functools.partial(self._ask_bots, role, bot_request_layout(role), blank),
             blank,
             self._batch,
             {
@@ -169,18 +169,18 @@ class EnvRuntime:
 
     def _describe(self, *words: Any) -> Any:
         question = np.frombuffer(json.dumps(words).encode(), np.uint8)
-        return json.loads(self._worker_pool.ask(Kind.DESCRIBE, 0, question, split=False))
+        return json.loads(self._worker_pool.ask(MessageKind.DESCRIBE, 0, question, split=False))
 
     def _ask(
         self, kind: int, env_batch: int, rows: np.ndarray, blank: np.ndarray, split: bool = True
     ) -> np.ndarray:
-        if not self._worker_pool.fault:
+        if not self._worker_pool.error:
             try:
                 return np.frombuffer(
                     self._worker_pool.ask(kind, env_batch, rows, split), blank.dtype
                 )
             except BaseException as error:
-                self._worker_pool.fault = self._worker_pool.fault or error
+                self._worker_pool.error = self._worker_pool.error or error
         return blank
 
     def _ask_bots(
@@ -202,6 +202,6 @@ class EnvRuntime:
         for target, arrays in ((questions, details), (mover["obs"], movers.obs)):
             for name, values in arrays.items():
                 target[name] = values[rows]
-        moves, kind = blank.copy(), Kind.BOTS + self.spec.roles.index(role)
+        moves, kind = blank.copy(), MessageKind.BOTS + self.spec.roles.index(role)
         moves[rows] = self._ask(kind, int(env_batch), questions, blank[rows], split=False)
         return moves

@@ -13,8 +13,8 @@ from sparring.agents.rows import where_rows
 from sparring.core.spaces import EnvSpec
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.python.contract import PythonGame
-from sparring.envs.python.messages import Kind
-from sparring.envs.python.records import START, blank_steps, packed_moves
+from sparring.envs.workers.messages import MessageKind
+from sparring.envs.workers.records import START, blank_steps, packed_moves
 from sparring.nets.distributions import Action
 from sparring.rollout.callbacks import call_python
 
@@ -73,17 +73,17 @@ class PythonVectorEnv(NamedTuple):
     def reset(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         def request(seeds: np.ndarray, used: np.ndarray) -> np.ndarray:
             rows = np.zeros(len(seeds), START)
-            rows["seed"], rows["used"], rows["endless"] = seeds, used, self.autoreset
+            rows["seed"], rows["used"], rows["autoreset"] = seeds, used, self.autoreset
             return rows
 
         seeds = jax.random.bits(key, used.shape) >> 1  # some libraries take only an int32
-        return self._call(Kind.START, len(used), request, seeds, used)
+        return self._call(MessageKind.START, len(used), request, seeds, used)
 
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
     ) -> tuple[Any, TimeStep]:
         moves = packed_moves(actions, jnp)
-        return self._call(Kind.STEP, len(moves), np.asarray, moves)
+        return self._call(MessageKind.STEP, len(moves), np.asarray, moves)
 
     def next_games(self, state: Any, envs: int, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         blank = blank_steps(self.spec, envs)
@@ -91,7 +91,7 @@ class PythonVectorEnv(NamedTuple):
         return state, TimeStep(state, **results)
 
     def _call(
-        self, kind: Kind, envs: int, request: Callable[..., np.ndarray], *arguments: Any
+        self, kind: MessageKind, envs: int, request: Callable[..., np.ndarray], *arguments: Any
     ) -> tuple[Any, TimeStep]:
         over = blank_steps(self.spec, envs)
         over["terminated"] = True  # so that after an error, every loop comes to its end

@@ -10,16 +10,16 @@ from sparring.config.reading import read_value
 from sparring.config.resolve import source_layer
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
-from sparring.envs.checking import trial
-from sparring.envs.checking.checkup import check_game
+from sparring.envs.checking import random_games as trial
+from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_callable
-from sparring.envs.python.bots import Bot
 from sparring.envs.python.contract import SeatView
-from sparring.envs.python.messages import Kind
-from sparring.envs.python.records import START, blank_steps, move_layout, question_layout
-from sparring.envs.python.step_writer import ContractError, StepWriter
-from sparring.envs.python.worker_pool import WorkerPool
+from sparring.envs.workers.bots import Bot
+from sparring.envs.workers.messages import MessageKind
+from sparring.envs.workers.records import START, blank_steps, bot_request_layout, move_layout
+from sparring.envs.workers.step_writer import ContractError, StepWriter
+from sparring.envs.workers.worker_pool import WorkerPool
 from tests.envs.python_games import OneShot, Relay, Turns, at_random, opened, returns
 
 
@@ -66,12 +66,12 @@ def lead(obs, legal):
 def test_a_bot_sees_the_dtype_of_the_games_space():
     game = make_env(EnvConfig(id="pettingzoo:classic/tictactoe-v3", workers=0))
     (role,) = game.spec.roles
-    questions = np.zeros(1, question_layout(role))
+    questions = np.zeros(1, bot_request_layout(role))
     questions["mover"]["legal"], questions["mover"]["obs"]["obs"][0, 0, :, 0] = True, True
     worker_pool = WorkerPool(game.spec, game.config, None, (f"{__name__}:lead",), devices=1)
     try:
-        worker_pool.ask(Kind.START, 0, np.ones(1, START))
-        answer = worker_pool.ask(Kind.BOTS, 0, questions)
+        worker_pool.ask(MessageKind.START, 0, np.ones(1, START))
+        answer = worker_pool.ask(MessageKind.BOTS, 0, questions)
     finally:
         worker_pool.close()
     assert np.frombuffer(answer, move_layout(role))["discrete"].tolist() == [[3]]

@@ -13,7 +13,7 @@ from sparring.envs.config import EnvConfig
 from tests.envs.python_games import OneShot, Relay, settled
 
 
-def hosted(factory, **config):
+def python_game(factory, **config):
     return make_env(EnvConfig(id="game", **config), factory)
 
 
@@ -50,9 +50,9 @@ def test_global_generators_give_every_survey_the_same_and_are_put_back():
 
 def test_a_fault_costs_the_survey_only_its_own_game():
     calls = iter(range(99))
-    game = hosted(lambda: OneShot("cat mouse", lambda a: [sum(a) + 0 / next(calls)] * 2))
+    game = python_game(lambda: OneShot("cat mouse", lambda a: [sum(a) + 0 / next(calls)] * 2))
     assert (game.spec.kind, game.spec_warning) == ("cooperative", None)
-    assert "is a guess" in hosted(lambda: OneShot("cat mouse", lambda a: 1 / 0)).spec_warning
+    assert "is a guess" in python_game(lambda: OneShot("cat mouse", lambda a: 1 / 0)).spec_warning
 
 
 @pytest.mark.parametrize(("edge", "is_told"), [(0, False), (1.5, True)])
@@ -68,9 +68,9 @@ def test_seats_with_unequal_lots_are_told_apart_though_they_see_different_things
 
 def test_roles_and_the_seat_can_be_set():
     game = functools.partial(OneShot, "p0 p1", duel)
-    assert hosted(game).spec.roles[0].sees_seat
-    assert not hosted(game, show_seat=False).spec.roles[0].sees_seat
-    roles = hosted(game, roles=[[1], [0]]).spec.roles
+    assert python_game(game).spec.roles[0].sees_seat
+    assert not python_game(game, show_seat=False).spec.roles[0].sees_seat
+    roles = python_game(game, roles=[[1], [0]]).spec.roles
     assert [(role.seats, role.sees_seat) for role in roles] == [((0,), False), ((1,), False)]
 
 
@@ -80,9 +80,9 @@ def test_roles_that_cannot_work_are_refused():
             return Relay().action_space(agent) if agent == "p0" else super().action_space(agent)
 
     with pytest.raises(UsageError, match="spaces differ"):
-        hosted(lambda: Unequal("p0 p1", duel), roles=[[0, 1]])
+        python_game(lambda: Unequal("p0 p1", duel), roles=[[0, 1]])
     with pytest.raises(UsageError, match="exactly one role"):
-        hosted(Relay, roles=[[0, 1]])
+        python_game(Relay, roles=[[0, 1]])
     with pytest.raises(UsageError, match="fixes its own roles"):
         make_env(EnvConfig(id="gymnasium:CartPole-v1", show_seat=True))
 
@@ -96,5 +96,5 @@ def test_a_very_slow_game_is_surveyed_briefly_and_its_kind_is_called_a_guess(mon
 
     ticks = iter(range(10_000))
     monkeypatch.setattr("sparring.envs.python.infer_spec.perf_counter", lambda: next(ticks) / 30)
-    game = hosted(lambda: Endless("p0 p1", duel))
+    game = python_game(lambda: Endless("p0 p1", duel))
     assert next(ticks) == 2 * 150 and "so few games" in game.spec_warning and game.spec.stakes_vary

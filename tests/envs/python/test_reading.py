@@ -5,10 +5,10 @@ import pytest
 
 from sparring.core.errors import GameError
 from sparring.envs.checking.findings import Findings
-from sparring.envs.checking.trial import Trial
-from sparring.envs.python.env_batch import Doing, SerialEnvBatch
-from sparring.envs.python.records import START, moves_layout, step_layout
+from sparring.envs.checking.random_games import RandomGames
 from sparring.envs.python.seeds import own_generator
+from sparring.envs.workers.env_batch import Activity, SerialEnvBatch
+from sparring.envs.workers.records import START, moves_layout, step_layout
 from tests.envs.python_games import Relay, Spaces, Turns, at_random, opened, pettingzoo, seats
 
 
@@ -27,7 +27,7 @@ def records(source, steps, seed=7):
     """Of one copy that plays game after game, always with its first legal move."""
     spec = opened(source).spec
     env_batch, moves = (
-        SerialEnvBatch(spec, lambda: opened(source), Doing("")),
+        SerialEnvBatch(spec, lambda: opened(source), Activity("")),
         np.zeros(1, moves_layout(spec)),
     )
     rows = [env_batch.start(np.array([(seed, True, True)], START).tobytes()).copy()]
@@ -41,8 +41,8 @@ def records(source, steps, seed=7):
 
 def test_a_last_observation_is_the_seats_own_though_the_game_refills_one_array():
     script = [*({"mover": mover} for mover in "aba"), {"mover": "b", "cut": "ab"}, {"mover": "a"}]
-    moments = at_random(opened(lambda: Refilling("ab", script)))
-    assert [result.views[0].obs[0] for result in moments] == [0, 11, 20, 31, 40]
+    results = at_random(opened(lambda: Refilling("ab", script)))
+    assert [result.views[0].obs[0] for result in results] == [0, 11, 20, 31, 40]
 
 
 def test_the_parallel_form_of_such_a_game_shows_each_seat_its_own():
@@ -148,6 +148,6 @@ def test_random_play_cannot_call_a_coin_that_the_game_deals_from_its_seed():
         def step(self, action):
             return self.shown, float(action == self.coin), True, False, {}
 
-    trial = Trial(lambda: opened(Coin), Findings())
+    trial = RandomGames(lambda: opened(Coin), Findings())
     list(trial.run())
     assert np.mean(trial.returns) == pytest.approx(0.5, abs=0.1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.core.spaces import SEAT, ActionSpace, EnvSpec, ObservationField
 from sparring.core.text import amount, counted, table, wrapped
-from sparring.envs.checking.checkup import Checkup
+from sparring.envs.checking.report import CheckReport
 
 _MOST_LISTED = 8
 _INFORMATION = {
@@ -16,9 +16,9 @@ _INFORMATION = {
 _STAKES = {True: "may vary, so mean return ranks agents", False: "fixed, so score ranks agents"}
 
 
-def checkup_lines(name: str, checkup: Checkup, width: int) -> list[str]:
-    spec = checkup.spec
-    rows = [("game", f"{name} ({checkup.library})"), ("seats", _seats(checkup))]
+def report_lines(name: str, report: CheckReport, width: int) -> list[str]:
+    spec = report.spec
+    rows = [("game", f"{name} ({report.library})"), ("seats", _seats(report))]
     rows.append(("kind", spec.kind + (f", teams {_teams(spec)}" if spec.teams else "")))
     if spec.is_scored:
         rows.append(("information", _INFORMATION[spec.perfect_information]))
@@ -29,25 +29,25 @@ def checkup_lines(name: str, checkup: Checkup, width: int) -> list[str]:
         rows.append(("role", f"{role.name}, seats {_listed(role.seats)}"))
         rows += [("  sees", _field(field)) for field in role.observation]
         rows.append(("  does", _action(role.action)))
-    if checkup.lengths:
-        games, length = counted(len(checkup.lengths), "game"), np.mean(checkup.lengths)
-        returns = _listed([amount(mean) for mean in np.mean(checkup.returns, axis=0)])
+    if report.lengths:
+        games, length = counted(len(report.lengths), "game"), np.mean(report.lengths)
+        returns = _listed([amount(mean) for mean in np.mean(report.returns, axis=0)])
         rows.append(("at random", f"{games} of {length:,.1f} steps, mean returns {returns}"))
-    if checkup.steps_per_second:
-        how = "one copy" if checkup.batch == 1 else f"a batch of {checkup.batch}"
-        rows.append(("speed", f"{checkup.steps_per_second:,.0f} steps/s, {how}, with no network"))
+    if report.steps_per_second:
+        how = "one copy" if report.batch == 1 else f"a batch of {report.batch}"
+        rows.append(("speed", f"{report.steps_per_second:,.0f} steps/s, {how}, with no network"))
     lines = [*table(rows, left=(0, 1)), ""]
-    for finding in checkup.findings:
+    for finding in report.findings:
         label = "Stops training" if finding.stops_training else "Warning"
         lines += wrapped(f"{label}: {finding.text}", max(width, 40), indent="  ")
-    return lines if checkup.findings else [*lines, "No breach of the contract was found."]
+    return lines if report.findings else [*lines, "No breach of the contract was found."]
 
 
-def _seats(checkup: Checkup) -> str:
-    spec = checkup.spec
+def _seats(report: CheckReport) -> str:
+    spec = report.spec
     if spec.seats == 1:
         return "1"
-    names = f" ({_listed(checkup.names)})" if checkup.names else ""
+    names = f" ({_listed(report.names)})" if report.names else ""
     return f"{spec.seats}{names}, moving {'at once' if spec.simultaneous else 'in turn'}"
 
 

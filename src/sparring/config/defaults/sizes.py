@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from sparring.core.spaces import EnvSpec
-from sparring.envs.python.speed import Speed
+from sparring.envs.speed import Speed
 
 _ROLLOUT_INPUTS = 80_000_000  # observed numbers; an update holds several float32 copies of them
 _ROUND_INPUTS = 2**30

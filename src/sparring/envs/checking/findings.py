@@ -8,7 +8,7 @@ class Finding(NamedTuple):
     stops_training: bool
 
 
-class Unplayable(Exception):
+class UnplayableError(Exception):
     """The game cannot go on. The text is a finding's."""
 
 
@@ -31,5 +31,5 @@ class Findings:
     def has(self, topic: object) -> bool:
         return topic in self._by_topic
 
-    def gravest_first(self) -> list[Finding]:
+    def errors_first(self) -> list[Finding]:
         return sorted(self._by_topic.values(), key=lambda finding: not finding.stops_training)

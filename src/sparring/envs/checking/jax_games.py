@@ -11,12 +11,12 @@ import numpy as np
 from sparring.agents.records import NOBODY, Movers
 from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import EnvSpec
-from sparring.envs.checking.findings import Unplayable
+from sparring.envs.checking.findings import UnplayableError
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.layout import cast_like
 from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 from sparring.envs.random_play import random_actions
-from sparring.envs.user_code import located, watched
+from sparring.envs.user_code import describe_error, run_with_timeout
 from sparring.nets.distributions import Action
 
 BATCH = 256
@@ -24,15 +24,15 @@ _TIMED_STEPS = 8
 _UNTRACEABLE = (jax.errors.ConcretizationTypeError, jax.errors.TracerArrayConversionError)
 
 
-def layout_faults(env: Env) -> list[str]:
+def layout_errors(env: Env) -> list[str]:
     """Found by tracing, which compiles nothing."""
     key = jax.random.key(0)
     first = _traced("reset", env.reset, key)
-    if faults := list(_result_faults("reset", first, env.spec)):
-        return faults
+    if errors := list(_result_errors("reset", first, env.spec)):
+        return errors
     second = _traced("step", env.step, first[0], _idle_actions(env.spec), key)
-    if faults := list(_result_faults("step", second, env.spec)):
-        return faults
+    if errors := list(_result_errors("step", second, env.spec)):
+        return errors
     before, after = (_described(state, "state") for state, _ in (first, second))
     return [
         f"{name} is {before.get(name, 'absent')} after reset(), and {after.get(name, 'absent')} "
@@ -76,7 +76,7 @@ def batch_speed(env: Env, compiled: Compiled, timeout: float) -> float:
     keys = jax.random.split(jax.random.key(0), BATCH)
     first = jax.jit(lambda one: jax.tree.map(_repeated, one))(compiled.reset(np.uint32(0)))
     program = jax.jit(jax.vmap(advance)).lower(first, keys).compile()
-    watched(timed(first), timeout)
+    run_with_timeout(timed(first), timeout)
     return BATCH / min(seconds)
 
 
@@ -107,7 +107,7 @@ class SteppedGame(PythonEnv):
         for role, movers in zip(self.spec.roles, now.movers, strict=True):
             for row in np.flatnonzero(movers.seat != NOBODY) if not now.terminated else ():
                 if (seat := int(movers.seat[row])) not in role.seats:
-                    raise Unplayable(
+                    raise UnplayableError(
                         f"The movers of {role.name} name seat {seat}, but its seats are "
                         f"{list(role.seats)}. Name one of them, or NOBODY."
                     )
@@ -123,15 +123,15 @@ def _traced(call: str, function: Any, *arguments: Any) -> Any:
     try:
         return jax.eval_shape(function, *arguments)
     except _UNTRACEABLE as error:
-        raise Unplayable(
-            f"{call}() cannot be compiled: {located(error)}. Use jnp.where or jax.lax.cond in "
-            "place of `if`, and jax.numpy in place of NumPy."
+        raise UnplayableError(
+            f"{call}() cannot be compiled: {describe_error(error)}. Use jnp.where or jax.lax.cond "
+            "in place of `if`, and jax.numpy in place of NumPy."
         ) from None
     except Exception as error:
-        raise Unplayable(f"{call}() raised {located(error)}. Mend that line.") from None
+        raise UnplayableError(f"{call}() raised {describe_error(error)}. Mend that line.") from None
 
 
-def _result_faults(call: str, result: Any, spec: EnvSpec) -> Iterator[str]:
+def _result_errors(call: str, result: Any, spec: EnvSpec) -> Iterator[str]:
     if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], TimeStep)):
         yield f"{call}() returned something else than (state, TimeStep). Return that pair."
         return

@@ -39,9 +39,11 @@ def _are_proportional(changes: np.ndarray) -> bool:
     return bool((shares > 0.01).all() and np.ptp(shares, axis=0).max() < 0.01)
 
 
-def _returns(game: PythonEnv, seed: int, deviant: int | None) -> Generator[None, None, np.ndarray]:
+def _returns(
+    game: PythonEnv, seed: int, deviating_seat: int | None
+) -> Generator[None, None, np.ndarray]:
     seats = range(game.spec.seats)
-    rngs = [own_generator(seed, seat, seat == deviant) for seat in seats]
+    rngs = [own_generator(seed, seat, seat == deviating_seat) for seat in seats]
     result, total = game.reset(seed), np.zeros(len(seats))
     for _ in range(_STEPS):
         yield

@@ -1,5 +1,6 @@
 """Gymnasium's one-seat environments."""
 
+import contextlib
 import dataclasses
 import inspect
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
-from sparring.envs.python.gym_spaces import SeatSpaces
+from sparring.envs.python.gym_spaces import MASK, SeatSpaces
 from sparring.envs.python.library import (
     LibraryGame,
     copied,
@@ -22,7 +23,6 @@ from sparring.envs.python.library import (
     text_picture,
     wrong_results,
 )
-from sparring.envs.python.vector_env_batch import has_vector_form
 
 NAMES = (
     "Acrobot-v1",
@@ -53,7 +53,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
         refuse_near_miss("gymnasium", name, gymnasium.registry, cutoff=0.8)
         return None
     game = GymnasiumGame(env)
-    game.is_local = name.startswith("__main__:") or (":" not in name and not _is_stock(env.spec))
+    game.is_local = name.startswith("__main__:") or (":" not in name and not _is_built_in(env.spec))
     return game
 
 
@@ -121,13 +121,35 @@ class GymnasiumGame(LibraryGame):
         return label(self.spaces[0], action)
 
     def vector_form(self) -> str | None:
-        return self.env.spec.id if has_vector_form(self.env) else None
+        return self.env.spec.id if _has_vector_form(self.env) else None
 
     def close(self) -> None:
         self.env.close()
 
 
-def _is_stock(entry: Any) -> bool:
+def _has_vector_form(env: Any) -> bool:
+    """Whether this registered game has one that shows and takes just what it does."""
+    entry = gymnasium.spec(env.spec.id)
+    if not entry.vector_entry_point or entry.additional_wrappers or env.metadata.get("jax"):
+        return False
+    # A vector form that fails must not stop a game that works one copy at a time.
+    with contextlib.suppress(Exception), contextlib.closing(make_vector(entry.id, 2)) as copies:
+        return (
+            copies.metadata.get("autoreset_mode") == gymnasium.vector.AutoresetMode.NEXT_STEP
+            and isinstance(env.observation_space, gymnasium.spaces.Box)
+            and copies.single_observation_space == env.observation_space
+            and copies.single_action_space == env.action_space
+            and not env.has_wrapper_attr("action_masks")
+            and MASK not in copies.reset(seed=0)[1]
+        )
+    return False
+
+
+def make_vector(name: str, size: int) -> Any:
+    return gymnasium.make_vec(name, size, "vector_entry_point")
+
+
+def _is_built_in(entry: Any) -> bool:
     """Whether importing Gymnasium registers it. The registry does not say who added what."""
     is_theirs = str(entry.entry_point).startswith("gymnasium.envs.")
     return is_theirs and f'"{entry.id}"' in inspect.getsource(gymnasium.envs)

@@ -11,19 +11,26 @@ import numpy as np
 
 from sparring.core.spaces import EnvSpec, Role, name_fields
 from sparring.envs.config import EnvConfig
-from sparring.envs.inference import ENOUGH_GAMES, Evidence, Sight, flattened, settle, with_roles
+from sparring.envs.inference import (
+    ENOUGH_GAMES,
+    Position,
+    RandomPlay,
+    flattened,
+    infer_roles_and_teams,
+    with_roles,
+)
 from sparring.envs.python.contract import PythonEnv, SeatView
 from sparring.envs.python.game_kind import are_aligned
 from sparring.envs.python.library import LibraryGame
 from sparring.envs.python.random_play import random_moves, score_of
 from sparring.envs.python.seeds import own_generator, reset_seeds
-from sparring.envs.user_code import watched
+from sparring.envs.user_code import run_with_timeout
 
 _GAMES = 32
 _STEPS = 1500
 _SLOW_STEPS = 150  # of a very slow game
 VERY_SLOW_STEP = 0.01  # seconds
-_SIGHTS = 200  # positions that every seat is shown
+_POSITIONS = 200  # positions that every seat is shown
 _GUESS = "With {} to go by, {} is a guess. Set env.kind to be sure."
 
 
@@ -33,21 +40,21 @@ class InferredSpec(NamedTuple):
     returns: Sequence[np.ndarray] = ()  # of the random games that ended
 
 
-def survey(game: PythonEnv, config: EnvConfig) -> InferredSpec:
+def infer_spec(game: PythonEnv, config: EnvConfig) -> InferredSpec:
     """Uses `game` up. A fault costs only its own game, and is left for training to report."""
-    spec, spec_warning, is_awake = game.spec, None, True
-    evidence, returns = Evidence([], []), list[np.ndarray]()
-    infers = game.is_inferred and not config.is_settled
+    spec, spec_warning, responds = game.spec, None, True
+    played, returns = RandomPlay([], []), list[np.ndarray]()
+    infers = game.is_inferred and not config.is_complete
     may_be_scored = spec.seats > 1 and (config.kind or spec.kind) != "cooperative"
     has_stakes = config.stakes_vary is not None or "stakes_vary" in spec.model_fields_set
     with global_generators_seeded():
         if infers or (may_be_scored and not has_stakes):
-            is_awake = _attempt(_play(game, evidence, returns), config)
+            responds = _attempt(_play(game, played, returns), config)
         if infers and isinstance(game, LibraryGame):
-            spec, is_guess = _inferred(game, config, evidence, is_awake)
+            spec, is_guess = _inferred(game, config, played, responds)
             if is_guess and config.kind is None:
                 spec_warning = _GUESS.format("no rewards", spec.kind)
-            elif sum(map(len, evidence.rewards)) <= _SLOW_STEPS and len(returns) < ENOUGH_GAMES:
+            elif sum(map(len, played.rewards)) <= _SLOW_STEPS and len(returns) < ENOUGH_GAMES:
                 is_open = config.kind is None and "kind" not in game.spec.model_fields_set
                 spec_warning = _GUESS.format("so few games", spec.kind) if is_open else None
     _attempt(_closing(game), config)
@@ -60,27 +67,27 @@ def survey(game: PythonEnv, config: EnvConfig) -> InferredSpec:
 
 
 def _inferred(
-    game: LibraryGame, config: EnvConfig, evidence: Evidence, is_awake: bool
+    game: LibraryGame, config: EnvConfig, played: RandomPlay, responds: bool
 ) -> tuple[EnvSpec, bool]:
-    evidence = Evidence(list(evidence.rewards), list(evidence.sights))  # a hung game may wake
-    spec = settle(game.spec, game.names, evidence)
+    played = RandomPlay(list(played.rewards), list(played.positions))  # a hung game may wake
+    spec = infer_roles_and_teams(game.spec, game.names, played)
     is_open = "kind" not in game.spec.model_fields_set
 
     def compare_interests() -> Iterator[None]:
         nonlocal spec
         if (yield from are_aligned(game)):
-            spec = settle(
-                game.spec.model_copy(update={"kind": "cooperative"}), game.names, evidence
+            spec = infer_roles_and_teams(
+                game.spec.model_copy(update={"kind": "cooperative"}), game.names, played
             )
 
-    if is_awake and is_open and spec.kind == "mixed":
+    if responds and is_open and spec.kind == "mixed":
         _attempt(compare_interests(), config)
-    return spec, is_open and not evidence.has_scores
+    return spec, is_open and not played.has_scores
 
 
 def _attempt(steps: Iterator[None], config: EnvConfig) -> bool:
     with contextlib.suppress(Exception):
-        watched(steps, config.timeout)
+        run_with_timeout(steps, config.timeout)
         return True
     return False
 
@@ -102,7 +109,7 @@ def global_generators_seeded() -> Iterator[None]:
         yield
 
 
-def _play(game: PythonEnv, evidence: Evidence, returns: list[np.ndarray]) -> Iterator[None]:
+def _play(game: PythonEnv, played: RandomPlay, returns: list[np.ndarray]) -> Iterator[None]:
     spec, left, seconds = game.spec, _STEPS, []
     rngs = [own_generator(0)] * spec.seats
     for seed in itertools.islice(reset_seeds(game, 0), _GAMES):
@@ -111,8 +118,8 @@ def _play(game: PythonEnv, evidence: Evidence, returns: list[np.ndarray]) -> Ite
             while left and not (result.terminated or result.truncated):
                 yield
                 left -= 1
-                if isinstance(game, LibraryGame) and len(evidence.sights) < _SIGHTS:
-                    evidence.sights.append(_sight(game, result.views))
+                if isinstance(game, LibraryGame) and len(played.positions) < _POSITIONS:
+                    played.positions.append(_position(game, result.views))
                 moves, started = random_moves(spec, result, rngs), perf_counter()
                 result = game.step(moves)
                 seconds.append(perf_counter() - started)
@@ -123,21 +130,21 @@ def _play(game: PythonEnv, evidence: Evidence, returns: list[np.ndarray]) -> Ite
                 returns.append(np.sum(rewards, axis=0).reshape(spec.seats))
             # A game cut short has paid some seats and not yet others, unless they move at once.
             is_whole = result.terminated or result.truncated or spec.simultaneous
-            if is_whole or not evidence.rewards:
-                evidence.rewards.append(np.stack(rewards))
+            if is_whole or not played.rewards:
+                played.rewards.append(np.stack(rewards))
         yield
         if not left:
             return
 
 
-def _sight(game: LibraryGame, views: Sequence[SeatView]) -> Sight:
+def _position(game: LibraryGame, views: Sequence[SeatView]) -> Position:
     spec = game.spec
     seen = {view.seat: _vector(spec.role_of(view.seat), view.obs) for view in views}
     movers = list(seen)
     for seat in set(range(spec.seats)) - set(movers):
         with contextlib.suppress(Exception):  # a game need not answer out of turn
             seen[seat] = _vector(spec.role_of(seat), game.observe(seat))
-    return Sight(movers, seen)
+    return Position(movers, seen)
 
 
 def _vector(role: Role, obs: Any) -> np.ndarray:

@@ -35,7 +35,7 @@ NAMES = (
     "mpe/simple_world_comm-v3",
 )
 
-_STOCK = ("pettingzoo.", "mpe2.")
+_BUILT_IN = ("pettingzoo.", "mpe2.")
 _BOARDS = tuple(
     f"pettingzoo.classic.{name}." for name in ("chess", "connect_four", "go", "tictactoe")
 )
@@ -61,7 +61,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
         arguments = _checked(entry, kwargs)
         made = entry.make(**arguments)
         if game := wrap(made):
-            game.is_local = not _is_stock(made)
+            game.is_local = not _is_built_in(made)
         return game
     except ImportError as error:
         raise UsageError(
@@ -76,7 +76,7 @@ def wrap(made: Any) -> PythonEnv | None:
     from pettingzoo.utils import conversions
 
     if type(made) is conversions.aec_to_parallel_wrapper:
-        if _is_stock(made):
+        if _is_built_in(made):
             made = made.aec_env
         else:
             made.aec_env = _with_copies(made.aec_env)
@@ -87,7 +87,7 @@ def wrap(made: Any) -> PythonEnv | None:
     bare = _unchecked(made)
     if type(bare) is conversions.parallel_to_aec_wrapper:
         return ParallelGame(bare.env)
-    if not _is_stock(made):
+    if not _is_built_in(made):
         return TurnGame(made)
     if bare.metadata.get("is_parallelizable"):
         return ParallelGame(conversions.aec_to_parallel_wrapper(bare))
@@ -98,8 +98,8 @@ def wrap(made: Any) -> PythonEnv | None:
     return game
 
 
-def _is_stock(env: Any) -> bool:
-    return type(env.unwrapped).__module__.startswith(_STOCK)
+def _is_built_in(env: Any) -> bool:
+    return type(env.unwrapped).__module__.startswith(_BUILT_IN)
 
 
 def _with_copies(env: Any) -> Any:

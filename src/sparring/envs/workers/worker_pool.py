@@ -17,10 +17,10 @@ from sparring.core.cores import core_count
 from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
-from sparring.envs.python import processes
-from sparring.envs.python.messages import Kind, Wire
-from sparring.envs.python.worker import Job, Worker
 from sparring.envs.user_code import interrupt, no_answer
+from sparring.envs.workers import processes
+from sparring.envs.workers.messages import Connection, MessageKind
+from sparring.envs.workers.worker import Job, Worker
 
 _GRACE = 10.0  # seconds, beyond `env.timeout`, for a worker to start or to say where it hangs
 _CLOSING = 2.0
@@ -32,22 +32,22 @@ class _WorkerHandle:
     def __init__(self, job: Job, factory: Callable[..., Any] | None) -> None:
         near, far = socket.socketpair()
         near.settimeout(job.config.timeout + _GRACE)
-        self.wire, self.turn, self._config = Wire(near), threading.Lock(), job.config
+        self.connection, self.lock, self._config = Connection(near), threading.Lock(), job.config
         self._process: subprocess.Popen | None = None
         if factory or job.config.workers == 0:
-            self._worker = Worker(Wire(far), job, factory)
+            self._worker = Worker(Connection(far), job, factory)
             self._thread = threading.Thread(target=self._worker.serve, daemon=True)
             self._thread.start()
             return
         with far:
             self._process = processes.start(Worker.__module__, far, job.path)
-        self.wire.send(Kind.START, 0, job.model_dump_json().encode())
+        self.connection.send(MessageKind.START, 0, job.model_dump_json().encode())
 
     def answer(self) -> bytes:
-        kind = int(Kind.BUSY)
-        while kind == Kind.BUSY:
-            kind, _, body = self.wire.receive()
-        if kind == Kind.FAULT:
+        kind = int(MessageKind.BUSY)
+        while kind == MessageKind.BUSY:
+            kind, _, body = self.connection.receive()
+        if kind == MessageKind.ERROR:
             raise GameError(body.decode())
         return body
 
@@ -97,41 +97,41 @@ class WorkerPool:
         self._devices = devices
         workers = core_count() if config.workers == "auto" else config.workers
         self._size = 1 if self._factory else max(workers, 1)
-        self._hands: dict[int, _WorkerHandle] = {}
-        self._hiring = threading.Lock()
-        self.fault: BaseException | None = None
+        self._workers: dict[int, _WorkerHandle] = {}
+        self._starting = threading.Lock()
+        self.error: BaseException | None = None
 
     def ask(self, kind: int, env_batch: int, rows: np.ndarray, split: bool = True) -> bytes:
         """Share out the rows, always in the same way, and join the answers."""
         own = range(env_batch % self._devices % self._size, self._size, self._devices)
-        hands = [self._hand(number) for number in own[: len(rows) if split else 1]]
+        workers = [self._worker(number) for number in own[: len(rows) if split else 1]]
         # Callers who share a worker have only that one, so its turn is enough.
-        with hands[0].turn:
+        with workers[0].lock:
             try:
-                for index, hand in enumerate(hands):
+                for index, worker in enumerate(workers):
                     first, last = index * len(rows), (index + 1) * len(rows)
-                    share = rows[first // len(hands) : last // len(hands)]
-                    hand.wire.send(kind, env_batch, share.tobytes())
+                    share = rows[first // len(workers) : last // len(workers)]
+                    worker.connection.send(kind, env_batch, share.tobytes())
                 answers = []
-                for hand in hands:
-                    answers.append(hand.answer())
+                for worker in workers:
+                    answers.append(worker.answer())
             except OSError as error:
-                raise hand.explain(error) from None
+                raise worker.explain(error) from None
         return b"".join(answers)
 
     def close(self) -> None:
-        hands, self._hands = list(self._hands.values()), {}
-        for hand in hands:
-            hand.wire.close()
-        for hand in hands:
-            hand.stop(patiently=self.fault is None)
+        workers, self._workers = list(self._workers.values()), {}
+        for worker in workers:
+            worker.connection.close()
+        for worker in workers:
+            worker.stop(patiently=self.error is None)
 
-    def _hand(self, number: int) -> _WorkerHandle:
-        if number not in self._hands:
-            with self._hiring:
-                if number not in self._hands:
-                    self._hands[number] = _WorkerHandle(self._job, self._factory)
-        return self._hands[number]
+    def _worker(self, number: int) -> _WorkerHandle:
+        if number not in self._workers:
+            with self._starting:
+                if number not in self._workers:
+                    self._workers[number] = _WorkerHandle(self._job, self._factory)
+        return self._workers[number]
 
 
 def _is_importable(factory: Callable[..., Any] | None, name: str) -> bool:

@@ -9,16 +9,16 @@ import numpy as np
 from sparring.core.forms import form_of, library_actions, rows_of
 from sparring.core.spaces import EnvSpec
 from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
-from sparring.envs.python.records import START, blank_steps, moves_layout, step_layout
 from sparring.envs.python.seeds import reset_seeds
-from sparring.envs.python.step_writer import ContractError, StepWriter, shaped, wrong_movers
+from sparring.envs.workers.records import START, blank_steps, moves_layout, step_layout
+from sparring.envs.workers.step_writer import ContractError, StepWriter, shaped, wrong_movers
 
 
-class Doing:
+class Activity:
     """What a worker is in the middle of, for the message if that fails or never ends."""
 
-    def __init__(self, culprit: str) -> None:
-        self.culprit = culprit
+    def __init__(self, subject: str) -> None:
+        self.subject = subject
         self.seats: Sequence[int] = ()  # whose move it is; none while a game starts
         self.calls = 0
 
@@ -32,10 +32,10 @@ class Doing:
 class EnvBatch(ABC):
     """An endless bank starts a new game when one ends. In any other, that game stays over."""
 
-    def __init__(self, spec: EnvSpec, doing: Doing) -> None:
+    def __init__(self, spec: EnvSpec, activity: Activity) -> None:
         self.games: dict[int, PythonEnv] = {}  # those that can be asked about one by one
-        self._spec, self._doing, self._size = spec, doing, 0
-        self._endless = self._has_final = False
+        self._spec, self._activity, self._size = spec, activity, 0
+        self._autoreset = self._has_final = False
         self._moves_layout = moves_layout(spec)
         self._spaces = [
             role.action.model_copy(update={"form": form_of(role.action)}) for role in spec.roles
@@ -81,8 +81,8 @@ class EnvBatch(ABC):
 class SerialEnvBatch(EnvBatch):
     """Steps its games one after another."""
 
-    def __init__(self, spec: EnvSpec, make: Callable[[], PythonEnv], doing: Doing) -> None:
-        super().__init__(spec, doing)
+    def __init__(self, spec: EnvSpec, make: Callable[[], PythonEnv], activity: Activity) -> None:
+        super().__init__(spec, activity)
         self._make = make
         self._to_move: list[Sequence[int]] = []
         self._seeds: dict[int, Iterator[int | None]] = {}
@@ -99,17 +99,17 @@ class SerialEnvBatch(EnvBatch):
             self._resize(len(rows))
             self._to_move = [()] * len(rows)
         self._bytes[:] = self._blank
-        for index, (seed, used, endless) in enumerate(rows):
-            self._endless = endless
+        for index, (seed, used, autoreset) in enumerate(rows):
+            self._autoreset = autoreset
             if used:
                 self._reset(index, seed)
-            elif not endless:
+            elif not autoreset:
                 self._to_move[index] = ()
         return self._checked()
 
     def step(self, request: bytes) -> np.ndarray:
         self._bytes[:] = self._blank
-        actions, doing, rows = self._actions(request), self._doing, self._rows
+        actions, activity, rows = self._actions(request), self._activity, self._rows
         for index, seats in enumerate(self._to_move):
             if not seats:
                 continue
@@ -117,8 +117,8 @@ class SerialEnvBatch(EnvBatch):
             for seat in seats:
                 role, each, row = rows[seat]
                 chosen[seat] = actions[role][index * each + row]
-            doing.seats = seats
-            doing.calls += 1
+            activity.seats = seats
+            activity.calls += 1
             result = self.games[index].step(chosen)
             views, reward, terminated, truncated, alive, cut_off = result
             if reward is not None:
@@ -144,8 +144,8 @@ class SerialEnvBatch(EnvBatch):
 
     def _reset(self, index: int, seed: int | None) -> None:
         """Without a `seed`, the next that follows from this copy's last."""
-        self._doing.seats = ()
-        self._doing.calls += 1
+        self._activity.seats = ()
+        self._activity.calls += 1
         if index not in self.games:
             self.games[index] = self._make()
         if seed is not None:
@@ -184,5 +184,5 @@ class SerialEnvBatch(EnvBatch):
             self._records["truncated"][index] = self._has_final = True
             self._final.write(index, result.views)
         self._to_move[index] = ()
-        if self._endless:
+        if self._autoreset:
             self._reset(index, None)

@@ -10,26 +10,32 @@ import numpy as np
 from sparring.core.errors import SparringError
 from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
-from sparring.envs.catalog import Factory, make_unsettled, open_game, stakes_vary_in
-from sparring.envs.checking.findings import Finding, Findings, Unplayable
+from sparring.envs.catalog import Factory, make_declared, open_game, stakes_vary_in
+from sparring.envs.checking.aec_rewards import with_reward_check
+from sparring.envs.checking.findings import Finding, Findings, UnplayableError
 from sparring.envs.checking.jax_games import (
     BATCH,
     Compiled,
     SteppedGame,
     batch_speed,
-    layout_faults,
+    layout_errors,
 )
-from sparring.envs.checking.ledger import audited
-from sparring.envs.checking.trial import Trial
+from sparring.envs.checking.random_games import RandomGames
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
 from sparring.envs.python.contract import PythonEnv
-from sparring.envs.python.infer_spec import InferredSpec, survey
+from sparring.envs.python.infer_spec import InferredSpec, infer_spec
 from sparring.envs.stakes import needs_stakes, stakes_vary
-from sparring.envs.user_code import HungError, located, no_answer, prints_to, watched
+from sparring.envs.user_code import (
+    HungError,
+    describe_error,
+    no_answer,
+    prints_to,
+    run_with_timeout,
+)
 
 
-class Checkup(NamedTuple):
+class CheckReport(NamedTuple):
     spec: EnvSpec
     library: str
     findings: Sequence[Finding] = ()
@@ -40,17 +46,17 @@ class Checkup(NamedTuple):
     batch: int = 1  # games that were stepped together for that figure
 
 
-def check_game(config: EnvConfig, factory: Factory | None = None) -> Checkup:
+def check_game(config: EnvConfig, factory: Factory | None = None) -> CheckReport:
     """A game that cannot even be made raises UsageError, as it does for training."""
     findings = Findings()
     with prints_to(sys.stderr):
         refuse_64_bit_mode()
-        game = make_unsettled(config, factory)
+        game = make_declared(config, factory)
         if isinstance(game, PythonEnv):
-            checkup = _check_python(game, config, factory, findings)
+            report = _check_python(game, config, factory, findings)
         else:
-            checkup = _check_jax(game, config, findings)
-    return checkup._replace(findings=findings.gravest_first())
+            report = _check_jax(game, config, findings)
+    return report._replace(findings=findings.errors_first())
 
 
 def _settled(
@@ -58,7 +64,7 @@ def _settled(
 ) -> EnvSpec:
     """The spec that a run would have."""
     try:
-        spec = config.amend(spec)
+        spec = config.apply_to(spec)
     except SparringError as error:
         findings.stop("config", str(error))
         return spec
@@ -67,46 +73,50 @@ def _settled(
 
 def _check_python(
     game: PythonEnv, config: EnvConfig, factory: Factory | None, findings: Findings
-) -> Checkup:
-    trial = Trial(lambda: audited(open_game(config, factory), findings), findings)
-    with _reported(trial, config, findings):
-        watched(trial.run(), config.timeout)
-    found = InferredSpec(game.spec) if findings.has("hangs") else survey(game, config)
+) -> CheckReport:
+    games = RandomGames(lambda: with_reward_check(open_game(config, factory), findings), findings)
+    with _reported(games, config, findings):
+        run_with_timeout(games.run(), config.timeout)
+    found = InferredSpec(game.spec) if findings.has("hangs") else infer_spec(game, config)
     if found.spec_warning:
         findings.warn("guess", found.spec_warning)
-    return Checkup(
+    return CheckReport(
         _settled(found.spec, config, findings, lambda spec: stakes_vary(spec, found.returns)),
         getattr(game, "library", "Python"),
         names=getattr(game, "names", ()),
-        lengths=trial.lengths,
-        returns=trial.returns,
-        steps_per_second=trial.steps / trial.seconds if trial.steps else None,
+        lengths=games.lengths,
+        returns=games.returns,
+        steps_per_second=games.steps / games.seconds if games.steps else None,
     )
 
 
-def _check_jax(env: Env, config: EnvConfig, findings: Findings) -> Checkup:
-    trial, speed = Trial(lambda: SteppedGame(compiled), findings), None
-    with _reported(trial, config, findings):
-        faults = layout_faults(env)
-        for fault in faults:
+def _check_jax(env: Env, config: EnvConfig, findings: Findings) -> CheckReport:
+    games, speed = RandomGames(lambda: SteppedGame(compiled), findings), None
+    with _reported(games, config, findings):
+        errors = layout_errors(env)
+        for fault in errors:
             findings.stop(fault, fault)
-        if not faults:
+        if not errors:
             compiled = Compiled(env)
-            watched(trial.run(), config.timeout)
-            trial.doing = "in a batch of games"
+            run_with_timeout(games.run(), config.timeout)
+            games.activity = "in a batch of games"
             speed = batch_speed(env, compiled, config.timeout)
     spec = _settled(env.spec, config, findings, lambda spec: not speed or stakes_vary_in(env, spec))
-    return Checkup(spec, "JAX", (), (), trial.lengths, trial.returns, speed, BATCH)
+    return CheckReport(spec, "JAX", (), (), games.lengths, games.returns, speed, BATCH)
 
 
 @contextlib.contextmanager
-def _reported(trial: Trial, config: EnvConfig, findings: Findings) -> Iterator[None]:
+def _reported(games: RandomGames, config: EnvConfig, findings: Findings) -> Iterator[None]:
     """Whatever ends a trial early would end a run too."""
     try:
         yield
-    except (Unplayable, SparringError) as error:
+    except (UnplayableError, SparringError) as error:
         findings.stop("unplayable", str(error))
     except HungError as place:
-        findings.stop("hangs", f"The game hangs {trial.doing}{place}: {no_answer(config.timeout)}")
+        findings.stop(
+            "hangs", f"The game hangs {games.activity}{place}: {no_answer(config.timeout)}"
+        )
     except Exception as error:
-        findings.stop("raises", f"The game raised {located(error)} {trial.doing}. Mend that line.")
+        findings.stop(
+            "raises", f"The game raised {describe_error(error)} {games.activity}. Mend that line."
+        )

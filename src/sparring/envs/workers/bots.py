@@ -10,11 +10,11 @@ from sparring.core.errors import SparringError, UsageError
 from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import Role
 from sparring.envs.factories import import_callable
-from sparring.envs.python.env_batch import Doing
-from sparring.envs.python.records import move_layout, question_layout
 from sparring.envs.python.seeds import own_generator
-from sparring.envs.python.step_writer import ContractError
-from sparring.envs.user_code import located
+from sparring.envs.user_code import describe_error
+from sparring.envs.workers.env_batch import Activity
+from sparring.envs.workers.records import bot_request_layout, move_layout
+from sparring.envs.workers.step_writer import ContractError
 
 _OFFERED = ("rng", "seat")
 
@@ -28,7 +28,9 @@ class Bot:
         except SparringError:
             raise
         except Exception as error:
-            raise UsageError(f"The bot {name} could not be loaded. {located(error)}") from error
+            raise UsageError(
+                f"The bot {name} could not be loaded. {describe_error(error)}"
+            ) from error
         is_class = inspect.isclass(self._code)
         if is_class and "__call__" not in dir(self._code):
             raise UsageError(f"The bot {name} needs a method __call__(self, obs, legal).")
@@ -66,11 +68,16 @@ class BotInstances:
         role: Role,
         rows_a_game: int,
         dtypes: Mapping[str, Any],
-        doing: Doing,
+        activity: Activity,
     ) -> None:
         self._dtypes = {field.name: dtypes.get(field.name, field.dtype) for field in role.given}
-        self._bots, self._role, self._rows_a_game, self._doing = bots, role, rows_a_game, doing
-        self._layouts = question_layout(role), move_layout(role)
+        self._bots, self._role, self._rows_a_game, self._activity = (
+            bots,
+            role,
+            rows_a_game,
+            activity,
+        )
+        self._layouts = bot_request_layout(role), move_layout(role)
         self._seated: dict[tuple[int, int], Callable[..., Any]] = {}  # by game and seat
 
     def answer(self, request: bytes) -> np.ndarray:
@@ -81,8 +88,8 @@ class BotInstances:
         details = questions[["bot", "row", "seed", "is_first"]].tolist()
         for index, (number, row, seed, is_first) in enumerate(details):
             bot, seat = self._bots[number], int(movers["seat"][index])
-            self._doing.culprit, self._doing.seats = f"The bot {bot.name}", (seat,)
-            self._doing.calls += 1
+            self._activity.subject, self._activity.seats = f"The bot {bot.name}", (seat,)
+            self._activity.calls += 1
             place = (row // self._rows_a_game, seat)
             if is_first or place not in self._seated:
                 self._seated[place] = bot.for_one_game(rng=own_generator(seed), seat=seat)

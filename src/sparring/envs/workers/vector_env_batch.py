@@ -1,45 +1,21 @@
 """A bank that steps all its games at once, where Gymnasium registers a vector form of the game."""
 
-import contextlib
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from sparring.core.forms import library_actions
 from sparring.core.spaces import EnvSpec
-from sparring.envs.python.env_batch import Doing, EnvBatch
-from sparring.envs.python.gym_spaces import MASK
-from sparring.envs.python.records import START
-
-
-def has_vector_form(env: Any) -> bool:
-    """Whether this registered game has one that shows and takes just what it does."""
-    entry = gymnasium.spec(env.spec.id)
-    if not entry.vector_entry_point or entry.additional_wrappers or env.metadata.get("jax"):
-        return False
-    # A vector form that fails must not stop a game that works one copy at a time.
-    with contextlib.suppress(Exception), contextlib.closing(_make(entry.id, 2)) as copies:
-        return (
-            copies.metadata.get("autoreset_mode") == gymnasium.vector.AutoresetMode.NEXT_STEP
-            and isinstance(env.observation_space, gymnasium.spaces.Box)
-            and copies.single_observation_space == env.observation_space
-            and copies.single_action_space == env.action_space
-            and not env.has_wrapper_attr("action_masks")
-            and MASK not in copies.reset(seed=0)[1]
-        )
-    return False
-
-
-def _make(name: str, size: int) -> Any:
-    return gymnasium.make_vec(name, size, "vector_entry_point")
+from sparring.envs.python.gymnasium_adapter import make_vector
+from sparring.envs.workers.env_batch import Activity, EnvBatch
+from sparring.envs.workers.records import START
 
 
 class VectorEnvBatch(EnvBatch):
     """Such a form spends a step on each restart. Nobody moves in it, so it is no transition."""
 
-    def __init__(self, spec: EnvSpec, name: str, doing: Doing) -> None:
-        super().__init__(spec, doing)
+    def __init__(self, spec: EnvSpec, name: str, activity: Activity) -> None:
+        super().__init__(spec, activity)
         self._name, self._role = name, spec.roles[0]
         self._copies: Any = None
         self._playing = np.zeros(0, bool)
@@ -49,30 +25,30 @@ class VectorEnvBatch(EnvBatch):
         if len(rows) != self._size:
             self.close()
             self._resize(len(rows))
-            self._copies = _make(self._name, len(rows))
+            self._copies = make_vector(self._name, len(rows))
             self._columns = {part: self._columns_of(part) for part in ("movers", "final")}
-        self._bytes[:], self._doing.seats = self._blank, ()
-        self._endless = bool(rows["endless"][0])
-        if rows["used"].any() or not self._endless:
+        self._bytes[:], self._activity.seats = self._blank, ()
+        self._autoreset = bool(rows["autoreset"][0])
+        if rows["used"].any() or not self._autoreset:
             self._playing = rows["used"].copy()
             self._show("movers", self._copies.reset(seed=int(rows["seed"][0]))[0], self._playing)
         return self._checked()
 
     def step(self, request: bytes) -> np.ndarray:
-        self._bytes[:], self._doing.seats = self._blank, (0,)
+        self._bytes[:], self._activity.seats = self._blank, (0,)
         moves = np.frombuffer(request, self._moves_layout)[self._role.name][:, 0]
         actions = library_actions(self._spaces[0], moves["discrete"], moves["continuous"])
         obs, reward, terminated, truncated, _ = self._copies.step(actions)
         playing, ended = self._playing, terminated | truncated
         self._reward[:, 0] = reward
-        if not self._endless:  # the form goes on with games that are over here
+        if not self._autoreset:  # the form goes on with games that are over here
             self._reward[~playing], ended = 0, ended & playing
         if ended.any():
             self._records["terminated"] = ended & terminated
             self._records["truncated"] = cut_short = ended & ~terminated
             self._show("final", obs, cut_short)
             self._has_final = True
-        self._playing = ~ended if self._endless else playing & ~ended
+        self._playing = ~ended if self._autoreset else playing & ~ended
         self._show("movers", obs, self._playing)
         return self._checked()
 

@@ -17,15 +17,15 @@ from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
-from sparring.envs.python.bots import Bot, BotInstances
 from sparring.envs.python.contract import PythonEnv
-from sparring.envs.python.env_batch import Doing, EnvBatch, SerialEnvBatch
 from sparring.envs.python.images import image_of
-from sparring.envs.python.messages import Kind, Wire
-from sparring.envs.python.processes import leave_with
-from sparring.envs.python.records import START
-from sparring.envs.python.step_writer import ContractError
 from sparring.envs.user_code import no_answer, where, where_now
+from sparring.envs.workers.bots import Bot, BotInstances
+from sparring.envs.workers.env_batch import Activity, EnvBatch, SerialEnvBatch
+from sparring.envs.workers.messages import Connection, MessageKind
+from sparring.envs.workers.processes import leave_with
+from sparring.envs.workers.records import START
+from sparring.envs.workers.step_writer import ContractError
 
 
 class Job(Settings):
@@ -37,10 +37,12 @@ class Job(Settings):
 
 
 class Worker:
-    def __init__(self, wire: Wire, job: Job, factory: Callable[..., Any] | None = None) -> None:
-        self._wire, self._job = wire, job
+    def __init__(
+        self, connection: Connection, job: Job, factory: Callable[..., Any] | None = None
+    ) -> None:
+        self._connection, self._job = connection, job
         self._make = functools.partial(open_game, job.config, factory)
-        self._doing = Doing(job.config.id)
+        self._activity = Activity(job.config.id)
         self._env_batches: dict[int, EnvBatch] = {}
         self._benches: dict[tuple[int, int], BotInstances] = {}
         self.is_busy = self._done = False
@@ -52,41 +54,41 @@ class Worker:
         ).start()
         with contextlib.suppress(OSError):
             while True:
-                kind, env_batch, body = self._wire.receive()
-                self._wire.send(*self._reply(kind, env_batch, body))
+                kind, env_batch, body = self._connection.receive()
+                self._connection.send(*self._reply(kind, env_batch, body))
         self._done = True
-        self._wire.close()
+        self._connection.close()
         for each in self._env_batches.values():
             each.close()
 
-    def _reply(self, kind: int, env_batch: int, body: bytes) -> tuple[Kind, int, Any]:
-        doing = self._doing
-        doing.culprit, self.is_busy = self._job.config.id, True
-        doing.calls += 1
+    def _reply(self, kind: int, env_batch: int, body: bytes) -> tuple[MessageKind, int, Any]:
+        activity = self._activity
+        activity.subject, self.is_busy = self._job.config.id, True
+        activity.calls += 1
         try:
-            return Kind.ANSWER, env_batch, self._answer(kind, env_batch, body)
-        except ContractError as breach:
-            fault = f"{doing.culprit} {breach}"
+            return MessageKind.ANSWER, env_batch, self._answer(kind, env_batch, body)
+        except ContractError as violation:
+            fault = f"{activity.subject} {violation}"
         except SparringError as error:
-            fault = f"{doing.culprit} failed {doing}. {error}"
+            fault = f"{activity.subject} failed {activity}. {error}"
         except BaseException as error:
             cause = traceback.format_exception_only(error)[0].strip()
             place = where(traceback.extract_tb(error.__traceback__))
-            fault = f"{doing.culprit} raised {cause:.500} {doing}{place}."
+            fault = f"{activity.subject} raised {cause:.500} {activity}{place}."
         finally:
             self.is_busy = False
-        return Kind.FAULT, env_batch, fault.encode(errors="backslashreplace")
+        return MessageKind.ERROR, env_batch, fault.encode(errors="backslashreplace")
 
     def _answer(self, kind: int, env_batch: int, body: bytes) -> Any:
-        if kind == Kind.STEP:
+        if kind == MessageKind.STEP:
             return self._env_batches[env_batch].step(body).data
-        if kind == Kind.START:
+        if kind == MessageKind.START:
             return self._env_batch_for(env_batch, len(body) // START.itemsize).start(body).data
-        if kind == Kind.DESCRIBE:
+        if kind == MessageKind.DESCRIBE:
             return json.dumps(
                 _described(self._env_batches[env_batch].games[0], *json.loads(body))
             ).encode()
-        return self._bench_for(env_batch, kind - Kind.BOTS).answer(body).tobytes()
+        return self._bench_for(env_batch, kind - MessageKind.BOTS).answer(body).tobytes()
 
     def _bench_for(self, env_batch: int, role_number: int) -> BotInstances:
         if (env_batch, role_number) not in self._benches:
@@ -96,7 +98,7 @@ class Worker:
                 self._env_batches[env_batch].games if env_batch in self._env_batches else {}
             )  # none of a JAX game
             dtypes = games[0].dtypes(role.seats[0]) if games else {}
-            bench = BotInstances(self._bots, role, spec.movers(role), dtypes, self._doing)
+            bench = BotInstances(self._bots, role, spec.movers(role), dtypes, self._activity)
             self._benches[env_batch, role_number] = bench
         return self._benches[env_batch, role_number]
 
@@ -105,17 +107,17 @@ class Worker:
         spec, name = self._job.spec, self._job.vector_form
         env_batch = self._env_batches.get(number)
         if name and size > 1:
-            from sparring.envs.python.vector_env_batch import (
+            from sparring.envs.workers.vector_env_batch import (
                 VectorEnvBatch,  # which loads Gymnasium
             )
 
             env_batch = (
                 env_batch
                 if isinstance(env_batch, VectorEnvBatch)
-                else VectorEnvBatch(spec, name, self._doing)
+                else VectorEnvBatch(spec, name, self._activity)
             )
         elif not isinstance(env_batch, SerialEnvBatch):
-            env_batch = SerialEnvBatch(spec, self._make, self._doing)
+            env_batch = SerialEnvBatch(spec, self._make, self._activity)
         self._env_batches[number] = env_batch
         return env_batch
 
@@ -125,21 +127,23 @@ class Worker:
 
     def _watch(self, thread: threading.Thread) -> None:
         """Tell the trainer that a long batch is still moving, or where it is stuck."""
-        timeout, doing = self._job.config.timeout, self._doing
+        timeout, activity = self._job.config.timeout, self._activity
         calls, since = -1, 0.0
         with contextlib.suppress(OSError):
             while not self._done:
                 time.sleep(min(timeout / 4, 1))
-                if doing.calls != calls or not self.is_busy:
-                    calls, since = doing.calls, time.monotonic()
+                if activity.calls != calls or not self.is_busy:
+                    calls, since = activity.calls, time.monotonic()
                 if time.monotonic() - since > timeout:
-                    fault = (
-                        f"{doing.culprit} hangs {doing}{where_now(thread)}: {no_answer(timeout)}"
+                    fault = f"{activity.subject} hangs {activity}{where_now(thread)}: " + no_answer(
+                        timeout
                     )
-                    self._wire.send(Kind.FAULT, 0, fault.encode(errors="backslashreplace"))
+                    self._connection.send(
+                        MessageKind.ERROR, 0, fault.encode(errors="backslashreplace")
+                    )
                     return
                 if self.is_busy:
-                    self._wire.send(Kind.BUSY)
+                    self._connection.send(MessageKind.BUSY)
 
 
 def _described(game: PythonEnv, question: str, *arguments: Any) -> Any:
@@ -156,11 +160,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # the trainer needs us to finish its round
     descriptor, parent = map(int, sys.argv[1:])
     threading.Thread(target=leave_with, args=(parent,), daemon=True).start()
-    wire = Wire(socket.socket(fileno=descriptor))
+    connection = Connection(socket.socket(fileno=descriptor))
     with contextlib.suppress(OSError):
-        job = Job.model_validate_json(wire.receive()[2])
+        job = Job.model_validate_json(connection.receive()[2])
         sys.path[:] = job.path
-        Worker(wire, job).serve()
+        Worker(connection, job).serve()
 
 
 if __name__ == "__main__":

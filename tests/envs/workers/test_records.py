@@ -2,7 +2,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
-from sparring.envs.python.records import moves_layout, packed_moves
+from sparring.envs.workers.records import moves_layout, packed_moves
 
 
 def test_packed_moves_read_back_through_their_layout():

@@ -13,7 +13,7 @@ from sparring.envs.python.contract import PythonGame
 from sparring.envs.python.infer_spec import VERY_SLOW_STEP, global_generators_seeded
 from sparring.envs.python.random_play import random_moves
 from sparring.envs.python.seeds import own_generator, reset_seeds
-from sparring.envs.user_code import prints_to, watched
+from sparring.envs.user_code import prints_to, run_with_timeout
 
 _SLOW_STEP = 5e-4  # seconds
 _FEWEST_STEPS = 8
@@ -35,7 +35,7 @@ class Speed(NamedTuple):
         return self.least_seconds > VERY_SLOW_STEP
 
 
-def measure_speed(hosted: PythonGame) -> Speed | None:
+def measure_speed(python_game: PythonGame) -> Speed | None:
     """None if the game fails at once, which is left for training to report."""
     seconds: list[float] = []
     lengths: list[int] = []
@@ -46,7 +46,7 @@ def measure_speed(hosted: PythonGame) -> Speed | None:
         return len(seconds) >= 3 and sum(seconds) > _PATIENCE
 
     def play() -> Iterator[None]:
-        with contextlib.closing(open_game(hosted.config, hosted.factory)) as game:
+        with contextlib.closing(open_game(python_game.config, python_game.factory)) as game:
             yield
             seeds, rngs = reset_seeds(game, 0), [own_generator(0)] * game.spec.seats
             result = game.reset(next(seeds))
@@ -60,13 +60,15 @@ def measure_speed(hosted: PythonGame) -> Speed | None:
                 seconds.append(perf_counter() - started)
 
     with global_generators_seeded(), prints_to(sys.stderr), contextlib.suppress(Exception):
-        watched(play(), hosted.config.timeout)
+        run_with_timeout(play(), python_game.config.timeout)
     if not seconds:
         return None
-    workers = core_count() if hosted.config.workers == "auto" else hosted.config.workers
+    workers = core_count() if python_game.config.workers == "auto" else python_game.config.workers
     return Speed(
         statistics.median(seconds),
         min(seconds),
         round(statistics.mean(lengths)) if lengths else None,
-        1 if hosted.factory else max(workers, 1),  # a function may have to stay in this process
+        1
+        if python_game.factory
+        else max(workers, 1),  # a function may have to stay in this process
     )

@@ -9,13 +9,13 @@ from typing import Any
 _HEADER = struct.Struct("<BiQ")
 
 
-class Kind(IntEnum):
+class MessageKind(IntEnum):
     START, STEP, DESCRIBE = 0, 1, 2
-    ANSWER, BUSY, FAULT = 3, 4, 5
+    ANSWER, BUSY, ERROR = 3, 4, 5
     BOTS = 6  # plus the number of their role
 
 
-class Wire:
+class Connection:
     def __init__(self, connection: socket.socket) -> None:
         self._connection, self._reader = connection, connection.makefile("rb")
         self._sending = threading.Lock()

@@ -5,9 +5,9 @@ import pytest
 from sparring.core.spaces import NOBODY
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from sparring.envs.python.env_batch import Doing
-from sparring.envs.python.records import START, moves_layout, step_layout
-from sparring.envs.python.vector_env_batch import VectorEnvBatch
+from sparring.envs.workers.env_batch import Activity
+from sparring.envs.workers.records import START, moves_layout, step_layout
+from sparring.envs.workers.vector_env_batch import VectorEnvBatch
 from tests import runs
 
 NAME = "ShortCartPole-v0"
@@ -24,14 +24,14 @@ def short_cartpole():
     del gymnasium.registry[NAME]
 
 
-def play(name, steps, endless):
+def play(name, steps, autoreset):
     """The first of three games' records, always pushing left."""
     spec = make_env(EnvConfig(id=f"gymnasium:{name}")).spec
     env_batch, moves = (
-        VectorEnvBatch(spec, name, Doing(name)),
+        VectorEnvBatch(spec, name, Activity(name)),
         np.zeros(3, moves_layout(spec)).tobytes(),
     )
-    answers = [env_batch.start(np.array([(7, True, endless)] * 3, START).tobytes()).tobytes()]
+    answers = [env_batch.start(np.array([(7, True, autoreset)] * 3, START).tobytes()).tobytes()]
     answers += [env_batch.step(moves).tobytes() for _ in range(steps)]
     return np.frombuffer(b"".join(answers), step_layout(spec))[::3]
 
@@ -50,7 +50,7 @@ def test_only_a_stock_game_with_an_equal_vector_form_uses_it():
 
 
 def test_two_episodes_of_two_steps_are_four_transitions_and_keep_their_final_observations():
-    records = play(NAME, 5, endless=True)
+    records = play(NAME, 5, autoreset=True)
     assert seats(records) == [0, 0, NOBODY, 0, 0, NOBODY]
     assert records["reward"].ravel().tolist() == [0, 1, 1, 0, 1, 1]
     assert records["truncated"].tolist() == [False, False, True] * 2
@@ -60,7 +60,7 @@ def test_two_episodes_of_two_steps_are_four_transitions_and_keep_their_final_obs
 
 
 def test_in_a_match_a_game_that_has_ended_stays_over():
-    records = play("CartPole-v1", 30, endless=False)
+    records = play("CartPole-v1", 30, autoreset=False)
     (end,) = np.flatnonzero(records["terminated"])
     assert seats(records) == [0] * end + [NOBODY] * (31 - end)
     assert records["reward"].sum() == end

@@ -4,7 +4,7 @@ import socket
 import psutil
 import pytest
 
-from sparring.envs.python import processes
+from sparring.envs.workers import processes
 
 WORKER = """
 import os, socket, subprocess, sys, time

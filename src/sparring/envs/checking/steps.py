@@ -9,15 +9,15 @@ from gymnasium import spaces
 
 from sparring.core.forms import path_of
 from sparring.core.spaces import ObservationField, name_fields
-from sparring.envs.checking.findings import Findings, Unplayable
+from sparring.envs.checking.findings import Findings, UnplayableError
 from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 from sparring.envs.python.gym_spaces import leaves
-from sparring.envs.python.step_writer import ContractError, nothing_allowed, shaped, wrong_movers
+from sparring.envs.workers.step_writer import ContractError, nothing_allowed, shaped, wrong_movers
 
 _TOO_LARGE = "A network takes float32, which ends at 3.4e38. Scale it down, or give its log."
 
 
-class Referee:
+class StepChecker:
     """Notes what it can play on from, and raises Unplayable otherwise."""
 
     def __init__(self, game: PythonEnv, findings: Findings) -> None:
@@ -33,7 +33,7 @@ class Referee:
         """Copies of all that the movers are shown."""
         is_over = result.terminated or result.truncated
         if is_over and is_first:
-            raise Unplayable(
+            raise UnplayableError(
                 "The game is already over after reset(). Set everything that step() changes "
                 "afresh in reset(), and not only in __init__."
             )
@@ -47,7 +47,7 @@ class Referee:
             )
         count = len(result.views)
         if not is_over and count != 1 and not (count and self._spec.simultaneous):
-            raise Unplayable(f"The game {wrong_movers(count)}")
+            raise UnplayableError(f"The game {wrong_movers(count)}")
         shown = []
         for view in result.views:
             if result.alive is not None and not result.alive[view.seat] and not is_over:
@@ -97,8 +97,8 @@ class Referee:
         try:
             value = functools.reduce(operator.getitem, path_of(field), view.obs)
             return shaped(value, field.shape, f"seat {view.seat} an observation ({field.name})")
-        except ContractError as breach:
-            fault = f"The game {breach}"
+        except ContractError as violation:
+            fault = f"The game {violation}"
         except (LookupError, TypeError):
             fault = (
                 f"Seat {view.seat}'s observation lacks {field.name}, which its space has. Add it."
@@ -139,8 +139,10 @@ class Referee:
             return np.ones(space.choices, bool)
         try:
             mask = shaped(view.legal, (space.choices,), f"seat {view.seat} an action mask")
-        except ContractError as breach:
-            raise Unplayable(f"The game {breach} A mask has a 0 or 1 for each action.") from None
+        except ContractError as violation:
+            raise UnplayableError(
+                f"The game {violation} A mask has a 0 or 1 for each action."
+            ) from None
         if (odd := (mask != 0) & (mask != 1)).any():
             self._findings.warn(
                 "mask values",
@@ -149,7 +151,7 @@ class Referee:
             )
         branches = np.split(mask, np.cumsum(space.branches, dtype=int))[:-1]
         if not is_over and not all(branch.any() for branch in branches):
-            raise Unplayable(f"The game {nothing_allowed(view.seat)}")
+            raise UnplayableError(f"The game {nothing_allowed(view.seat)}")
         return mask.astype(bool)
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from sparring.core.errors import GameError
 from sparring.envs.config import EnvConfig
-from sparring.envs.python.messages import Kind
-from sparring.envs.python.records import START, moves_layout, step_layout
-from sparring.envs.python.worker_pool import WorkerPool
+from sparring.envs.workers.messages import MessageKind
+from sparring.envs.workers.records import START, moves_layout, step_layout
+from sparring.envs.workers.worker_pool import WorkerPool
 from tests.nim import STONES, Nim
 
 GAMES = 5
@@ -20,12 +20,14 @@ def play(steps, factory=None, **config):
         Nim.spec, EnvConfig(id="tests.nim:Nim", **config), factory, (), devices=1
     )
     try:
-        answers = [worker_pool.ask(Kind.START, 0, np.ones(GAMES, START))]
+        answers = [worker_pool.ask(MessageKind.START, 0, np.ones(GAMES, START))]
         for _ in range(steps):
-            answers.append(worker_pool.ask(Kind.STEP, 0, np.zeros(GAMES, moves_layout(Nim.spec))))
+            answers.append(
+                worker_pool.ask(MessageKind.STEP, 0, np.zeros(GAMES, moves_layout(Nim.spec)))
+            )
         workers = len(own_workers())
     except GameError as error:
-        worker_pool.fault = error
+        worker_pool.error = error
         raise
     finally:
         worker_pool.close()
@@ -35,7 +37,7 @@ def play(steps, factory=None, **config):
 
 def own_workers():
     children = psutil.Process().children()
-    return [each for each in children if "sparring.envs.python.worker" in each.cmdline()]
+    return [each for each in children if "sparring.envs.workers.worker" in each.cmdline()]
 
 
 def test_processes_and_a_thread_give_the_same_records_and_a_new_game_costs_no_step():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparring.envs.checking.findings import Findings
-from sparring.envs.checking.referee import Referee
+from sparring.envs.checking.steps import StepChecker
 from sparring.envs.python.contract import PythonEnv, StepResult
 from sparring.envs.python.random_play import random_moves
 from sparring.envs.python.seeds import own_generator, reset_seeds
@@ -21,36 +21,36 @@ _PATIENCE = 5.0  # seconds of the game's own work, after which a slow game has s
 _REPLAYED = 200  # steps that are compared
 _REPLAYED_GAMES = 4
 
-Story = list[bytes]  # a digest of each moment
-Playing = Generator[None, None, Story]
+History = list[bytes]  # a digest of each moment
+Playing = Generator[None, None, History]
 
 
-class Trial:
+class RandomGames:
     """`run` yields after each call of the game, so that a watcher can tell if one hangs."""
 
     def __init__(self, make: Callable[[], PythonEnv], findings: Findings) -> None:
         self._make, self._findings = make, findings
         self._copies: list[PythonEnv] = []
-        self.doing = "while it was made"
+        self.activity = "while it was made"
         self.steps, self.seconds = 0, 0.0
         self.lengths: list[int] = []  # of the games that ended, as are `returns`
         self.returns: list[np.ndarray] = []
         self._moved: set[int] = set()
-        self._sights: set[bytes] = set()
+        self._positions: set[bytes] = set()
         self._has_paid = False
 
     def run(self) -> Iterator[None]:
         used = self._copy()
         yield from self._play_on(used)
         yield from self._replay(used)
-        self.doing = "in close()"
+        self.activity = "in close()"
         while self._copies:
             with contextlib.suppress(Exception):  # as training does
                 self._copies.pop().close()
             yield
 
     def _play_on(self, game: PythonEnv) -> Iterator[None]:
-        for _ in self._moments(game, seed=0, is_counted=True):
+        for _ in self._results(game, seed=0, is_counted=True):
             yield
             is_enough = self.steps >= (_ENOUGH_STEPS if self.lengths else LONGEST_GAME)
             if is_enough or self.seconds > _PATIENCE:
@@ -71,15 +71,15 @@ class Trial:
         if self.lengths and (idle := set(range(game.spec.seats)) - self._moved):
             warn("idle", f"Seat {min(idle)} never moved. Pass the turn on, or drop the seat.")
         is_long = min(self.lengths, default=self.steps) > game.spec.seats
-        if len(self._sights) == 1 and is_long and not self._findings.stops_training:
+        if len(self._positions) == 1 and is_long and not self._findings.stops_training:
             warn("blind", "The observation never changed. Build it from the game's state.")
 
     def _replay(self, used: PythonEnv) -> Iterator[None]:
         """The same seed and moves must tell the same story, whatever else has been played."""
         warn = self._findings.warn
-        story = yield from self._story(self._copy(), seed=1)
-        twin = yield from self._story(self._copy(), seed=1)
-        if twin != story:
+        history = yield from self._history(self._copy(), seed=1)
+        repeat = yield from self._history(self._copy(), seed=1)
+        if repeat != history:
             warn(
                 "seed",
                 "The game ignores its seed: two new copies, given the same seed and moves, played "
@@ -87,52 +87,52 @@ class Trial:
                 "reset(seed) seeds.",
             )
             return
-        if (yield from self._story(used, seed=1)) != story:
+        if (yield from self._history(used, seed=1)) != history:
             warn(
                 "reset",
                 "reset() does not reset: a used copy played differently from a new one with the "
                 "same seed and moves. Set everything that step() changes afresh in reset().",
             )
             return
-        if (yield from self._story(self._copy(), seed=1, beside=used)) != story:
+        if (yield from self._history(self._copy(), seed=1, beside=used)) != history:
             warn(
                 "shared",
                 "Copies of the game disturb each other, and training plays many at once. Keep all "
                 "state, the random generator too, on the instance and not in the class or module.",
             )
 
-    def _story(self, game: PythonEnv, seed: int, beside: PythonEnv | None = None) -> Playing:
-        story: Story = []
-        others = self._moments(beside, seed + 1) if beside else itertools.repeat(b"")
-        for digest in self._moments(game, seed):
-            story.append(digest)
-            if len(story) == _REPLAYED or story.count(b"") == _REPLAYED_GAMES:
+    def _history(self, game: PythonEnv, seed: int, beside: PythonEnv | None = None) -> Playing:
+        history: History = []
+        others = self._results(beside, seed + 1) if beside else itertools.repeat(b"")
+        for digest in self._results(game, seed):
+            history.append(digest)
+            if len(history) == _REPLAYED or history.count(b"") == _REPLAYED_GAMES:
                 break
             yield
             next(others)
-        return story
+        return history
 
-    def _moments(self, game: PythonEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
+    def _results(self, game: PythonEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
         """Game after game: a digest of each moment, and an empty one after each ending."""
-        spec, referee, rng = game.spec, Referee(game, self._findings), own_generator(0)
+        spec, checker, rng = game.spec, StepChecker(game, self._findings), own_generator(0)
         for each in reset_seeds(game, seed):
-            self.doing = "in reset()"
+            self.activity = "in reset()"
             result = self._timed(game.reset, each, is_counted)
             total = np.zeros(spec.seats)
             for length in itertools.count():
-                shown, reward = referee.movers(result, not length), referee.reward(result)
+                shown, reward = checker.movers(result, not length), checker.reward(result)
                 total += reward[:, 0]
                 if is_counted:
                     self.steps += bool(length)
                     self._has_paid |= bool(reward.any())
                     self._moved |= {view.seat for view in result.views}
-                    if shown and len(self._sights) < 2:
-                        self._sights.add(_digest(shown))
+                    if shown and len(self._positions) < 2:
+                        self._positions.add(_digest(shown))
                 yield _digest([*shown, reward])
                 if result.terminated or result.truncated:
                     break
                 actions = random_moves(spec, result, [rng] * spec.seats)
-                self.doing = f"in step(), with the seats' actions {actions!r:.80}"
+                self.activity = f"in step(), with the seats' actions {actions!r:.80}"
                 result = self._timed(game.step, actions, is_counted)
             if is_counted:
                 self.lengths.append(length)
@@ -148,7 +148,7 @@ class Trial:
         return result
 
     def _copy(self) -> PythonEnv:
-        self.doing = "while it was made"
+        self.activity = "while it was made"
         self._copies.append(self._make())
         return self._copies[-1]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.core.spaces import NOBODY, EnvSpec, Role
 
-START = np.dtype([("seed", "u4"), ("used", "?"), ("endless", "?")])
+START = np.dtype([("seed", "u4"), ("used", "?"), ("autoreset", "?")])
 
 
 def row_layout(role: Role) -> np.dtype:
@@ -65,7 +65,7 @@ def blank_steps(spec: EnvSpec, count: int) -> np.ndarray:
     return records
 
 
-def question_layout(role: Role) -> np.dtype:
+def bot_request_layout(role: Role) -> np.dtype:
     """A row for a bot to answer. `bot` is its place among the bots' names."""
     fields = [("bot", "i4"), ("row", "i4"), ("seed", "u4"), ("is_first", "?")]
     return np.dtype([*fields, ("mover", row_layout(role))], True)

@@ -10,13 +10,13 @@ from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.pettingzoo_games import TurnGame
 
 
-def audited(game: PythonEnv, findings: Findings) -> PythonEnv:
+def with_reward_check(game: PythonEnv, findings: Findings) -> PythonEnv:
     if isinstance(game, TurnGame):
-        game.env = _Ledger(game.env, findings)
+        game.env = _RewardChecker(game.env, findings)
     return game
 
 
-class _Ledger:
+class _RewardChecker:
     """Stands in for the game, and keeps its own sum of what each agent is owed."""
 
     def __init__(self, env: Any, findings: Findings) -> None:
