@@ -7,7 +7,7 @@ import pytest
 from sparring.agents.policy import Policy
 from sparring.learners import dqn
 from sparring.learners.contract import Setup
-from sparring.learners.replay.batches import ReplayBatch, Situation
+from sparring.learners.replay.batches import PolicyInput, ReplayBatch
 from sparring.nets.config import NetworkConfig
 from tests import probes
 from tests.learners.replay_probes import Recall, Trained
@@ -36,7 +36,7 @@ def test_targets_by_hand(online, trailing, legal, reward, discount, target):
         eqx.tree_at(lambda own: own.actor.head.bias, zeros, jnp.array(values, float))
         for values in (online, trailing)
     ]
-    at = Situation({"obs": jnp.zeros((1, 2))}, jnp.array([legal], bool), None)
+    at = PolicyInput({"obs": jnp.zeros((1, 2))}, jnp.array([legal], bool), None)
     rows = ReplayBatch(at, None, reward, discount, at, 1)
     np.testing.assert_allclose(dqn.targets(*networks, rows), [target], rtol=1e-6)
 
@@ -80,9 +80,9 @@ def test_values_look_past_a_time_limit_whatever_the_rewards_scale():
     trained = Trained(
         probes.ConstantReward(truncate=True, reward=1e3), "dqn", discount=0.5, n_step=3, epsilon=1.0
     )
-    at = Situation(trained.state.normaliser({"obs": jnp.ones((1, 1))}), None, None)
+    at = PolicyInput(trained.state.normaliser({"obs": jnp.ones((1, 1))}), None, None)
     value, terms = trained.state.learnt.fitted.networks(at)
-    unit = trained.state.view(trained.hyper).reward_unit
+    unit = trained.state.view(trained.hyper).reward_scale
     np.testing.assert_allclose(unit * (value + terms[0]), [2000, 2000], rtol=0.01)
 
 

@@ -7,8 +7,14 @@ import pytest
 
 from benchmarks.games import Cue
 from sparring.agents.records import Decisions, Movers, Trajectory
-from sparring.learners.chunks import Chunks, cut, fold_trajectory, replay, restarts
 from sparring.learners.critics import Networks
+from sparring.learners.sequences import (
+    SequenceLayout,
+    fold_trajectory,
+    restarts,
+    split_sequences,
+    unroll,
+)
 from sparring.rollout.seating import Opponents
 from tests import probes
 from tests.learners.on_policy import Bench
@@ -26,26 +32,28 @@ def turns(seats, dones):
     ("seats", "dones", "carried", "span", "expected"),
     [
         ([0, 0, 0, 0], [0, 0, 1, 0], 0, 9, [1, 0, 0, 1]),  # the step after a game's end
-        ([0, 0, 1, 0, 1], [0, 0, 0, 0, 0], 0, 3, [1, 0, 1, 1, 1]),  # each seat, in each chunk
+        ([0, 0, 1, 0, 1], [0, 0, 0, 0, 0], 0, 3, [1, 0, 1, 1, 1]),  # each seat, in each sequence
         ([0, 1, 1, 1, 0, 0], [0, 0, 0, 0, 0, 0], 2, 9, [1, 1, 1, 0, 1, 0]),  # after carried rows
     ],
 )
-def test_memory_restarts_with_a_game_a_chunk_and_a_rollout(seats, dones, carried, span, expected):
+def test_memory_restarts_with_a_game_a_sequence_and_a_rollout(
+    seats, dones, carried, span, expected
+):
     assert restarts(turns(seats, dones), carried, span).ravel().tolist() == expected
 
 
-def test_a_chunk_is_one_environments_steps_in_order():
+def test_a_sequence_is_one_environments_steps_in_order():
     steps = np.arange(1, 4)[:, None] + np.array([0, 10])
-    assert cut(steps, 2).tolist() == [[1, 2], [11, 12], [3, 0], [13, 0]]
+    assert split_sequences(steps, 2).tolist() == [[1, 2], [11, 12], [3, 0], [13, 0]]
 
 
-def test_replay_passes_each_seats_memory_to_its_own_next_move_gradient_and_all():
+def test_unroll_passes_each_seats_memory_to_its_own_next_move_gradient_and_all():
     seat = jnp.array([0, 1, 1, 0, 0])[:, None, None]
-    chunks = Chunks(seat, jnp.array([1, 1, 0, 0, 1], bool)[:, None, None], 2)
+    sequences = SequenceLayout(seat, jnp.array([1, 1, 0, 0, 1], bool)[:, None, None], 2)
     stored, rows = jnp.array([[10.0], [20], [99], [99], [30]]), jnp.arange(1.0, 6)[:, None]
 
     def sums(rows):
-        return replay(lambda memory, rows: (memory + rows,) * 2, stored, rows, chunks)[:, 0]
+        return unroll(lambda memory, rows: (memory + rows,) * 2, stored, rows, sequences)[:, 0]
 
     assert sums(rows).tolist() == [11, 22, 25, 15, 35]
     assert jax.grad(lambda rows: sums(rows)[3])(rows).ravel().tolist() == [1, 0, 0, 1, 0]
@@ -60,7 +68,7 @@ def test_replay_passes_each_seats_memory_to_its_own_next_move_gradient_and_all()
     ],
 )
 def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, shared, kind):
-    """With opponents, games that end in mid-chunk, and carried decisions from older weights."""
+    """With opponents, games that end in mid-sequence, and carried decisions from older weights."""
     bench = Bench(
         game(),
         envs=8,
@@ -79,10 +87,10 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
     assert played.trainable[:-13].any() and not played.trainable[-13:].all()
     both = Networks(state.policy.actor, state.critic)
 
-    def step(carry, rows, weights, chunks):
-        seen = both.see(state.policy.normaliser(rows.movers.obs))
-        actors, critics = replay(both.recall, rows.memory, seen, chunks)
-        log_prob = both.actor.decide(actors, rows.movers.legal).log_prob(rows.action)
+    def step(carry, rows, weights, sequences):
+        seen = both.encode(state.policy.normaliser(rows.movers.obs))
+        actors, critics = unroll(both.step_memory, rows.memory, seen, sequences)
+        log_prob = both.actor.distribution(actors, rows.movers.legal).log_prob(rows.action)
         extras = bench.learner.credit.extras(state.critic.head, state.returns, critics)
         error = jnp.abs(log_prob - rows.log_prob) + jnp.abs(extras - rows.extras).max(-1)
         return carry + jnp.stack([error @ (weights > 0), (weights > 0).sum(), weights.sum()])

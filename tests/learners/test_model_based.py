@@ -10,10 +10,10 @@ from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor
 from sparring.core.spaces import ActionSpace
 from sparring.learners import mbpo, svg
-from sparring.learners.replay.batches import View
-from sparring.learners.replay.dynamics import Guess, Units
-from sparring.learners.replay.learner import Fitted
-from sparring.learners.replay.modelling import Ensemble
+from sparring.learners.replay.batches import Scaling
+from sparring.learners.replay.dynamics import ModelScaler, Prediction
+from sparring.learners.replay.learner import TrainState
+from sparring.learners.replay.model_based import Ensemble
 from sparring.learners.replay.transitions import Transition
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Action
@@ -38,7 +38,7 @@ def analytic(states, actions):
 def linear_model(inputs):
     s, u = inputs.T
     mean = jnp.stack([(A - 1) * s + B * u, -(s**2) - u**2], -1)
-    return Guess(mean, jnp.full_like(mean, -1), -jnp.ones_like(s))
+    return Prediction(mean, jnp.full_like(mean, -1), -jnp.ones_like(s))
 
 
 @pytest.mark.parametrize(("steps", "horizon"), [(1, 1), (5, 5), (3, 5)])
@@ -64,14 +64,14 @@ def test_on_a_linear_system_svgs_gradient_is_the_analytic_one(steps, horizon):
             [jnp.ones((1, 1)), jnp.full(1, 10.0), jnp.full((1, 1), gain), jnp.full(1, -10 * gain)],
         )
         normaliser = Normaliser.empty(role.observation)
-        world = svg.World(
+        world = svg.WorldModel(
             linear_model,
-            Units(role, normaliser, Moments.empty(2)),
+            ModelScaler(role, normaliser, Moments.empty(2)),
             lambda inputs: -CLOSING * inputs["obs"][:, 0] ** 2,
-            View(normaliser, 1.0, DISCOUNT),
+            Scaling(normaliser, 1.0, DISCOUNT),
         )
         real = np.arange(horizon)[:, None] < steps
-        paths = svg.Paths.explained(rows, real, jax.lax.stop_gradient(actor), world)
+        paths = svg.Segments.infer(rows, real, jax.lax.stop_gradient(actor), world)
         return svg.returns(actor, paths, world)[0]
 
     found = jax.jit(jax.value_and_grad(retold))(GAIN)
@@ -79,7 +79,7 @@ def test_on_a_linear_system_svgs_gradient_is_the_analytic_one(steps, horizon):
 
 
 def test_the_kl_weight_follows_the_divergence():
-    assert svg.adapted(3.0, np.array([0.001, 0.012, 0.1]), 0.01).tolist() == pytest.approx(
+    assert svg.adapt_kl_weight(3.0, np.array([0.001, 0.012, 0.1]), 0.01).tolist() == pytest.approx(
         [2, 3, 4.5]
     )
 
@@ -94,7 +94,7 @@ def test_the_real_share_is_exact_in_the_long_run():
 def test_the_horizon_grows_from_one_and_elites_are_the_models_with_least_error():
     hyper = {"progress": np.array([0, 0.25, 0.5, 1]), "horizon_share": 0.5}
     assert mbpo.horizon_at(hyper, 5).tolist() == [1, 3, 5, 5]
-    ensemble = Ensemble(Fitted(jnp.arange(4), None, None), None, jnp.array([3, np.nan, 1, 2]))
+    ensemble = Ensemble(TrainState(jnp.arange(4), None, None), None, jnp.array([3, np.nan, 1, 2]))
     assert ensemble.best(2).tolist() == [2, 3]
 
 

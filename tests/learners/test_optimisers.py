@@ -3,7 +3,7 @@ import numpy as np
 import optax
 import pytest
 
-from sparring.learners.optimisers import descend, orthogonalise
+from sparring.learners.optimisers import apply_gradients, orthogonalise
 
 
 @pytest.mark.parametrize("shape", [(96, 24), (24, 96)])
@@ -24,5 +24,7 @@ def test_a_zero_gradient_stays_zero():
 
 
 def test_a_step_goes_against_the_gradient_cut_to_the_greatest_norm():
-    moved, _ = descend(optax.identity(), jnp.zeros(2), (), jnp.array([30.0, 40.0]), 0.1, 5.0)
+    moved, _ = apply_gradients(
+        optax.identity(), jnp.zeros(2), (), jnp.array([30.0, 40.0]), 0.1, 5.0
+    )
     np.testing.assert_allclose(moved, [-0.3, -0.4], rtol=1e-6)

@@ -12,7 +12,7 @@ from tests.data import ring_cases
 ROW = {"obs": np.float32(0), "terminated": np.False_}
 WIDTH = 8  # every add is padded to this, with masked rows among the real ones
 
-add, reprioritised = jax.jit(Ring.add), jax.jit(Ring.reprioritised)
+add, update_priorities = jax.jit(Ring.add), jax.jit(Ring.update_priorities)
 
 
 @jax.jit(static_argnums=(1, 2))
@@ -50,7 +50,7 @@ class AsOnTheHost:
         return batch if length else batch | {"obs": batch["obs"][:, 0]}
 
     def update_priorities(self, index, errors):
-        self.ring = reprioritised(self.ring, index, errors, self.alpha)
+        self.ring = update_priorities(self.ring, index, errors, self.alpha)
 
 
 @pytest.mark.parametrize("case", ring_cases.CASES, ids=lambda case: case.__name__)

@@ -8,8 +8,8 @@ from sparring.agents.policy import Actor
 from sparring.core.spaces import ActionSpace
 from sparring.learners import sac
 from sparring.learners.contract import Setup
-from sparring.learners.replay.batches import ReplayBatch, Situation
-from sparring.learners.replay.gaussian import divergence, drawn, noise_behind
+from sparring.learners.replay.batches import PolicyInput, ReplayBatch
+from sparring.learners.replay.gaussian import infer_noise, kl_divergence, reparameterise
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from tests import probes
@@ -24,7 +24,7 @@ def gaussian(mean, log_std, rows=1):
 
 def test_a_squashed_draws_entropy_is_that_of_its_histogram():
     noise = np.random.default_rng(0).normal(size=(100_000, 1))
-    action, entropy = jax.jit(lambda: drawn(gaussian(0.5, -0.7, len(noise)), noise))()
+    action, entropy = jax.jit(lambda: reparameterise(gaussian(0.5, -0.7, len(noise)), noise))()
     density, edges = np.histogram(action, 100, density=True)
     density = density[density > 0]
     assert entropy.mean() == pytest.approx(
@@ -34,22 +34,24 @@ def test_a_squashed_draws_entropy_is_that_of_its_histogram():
 
 def test_noise_is_recovered_from_its_action_and_the_divergence_is_the_textbooks():
     old, new = gaussian(0.5, 0.0), gaussian(1.5, np.log(2))
-    assert noise_behind(old, drawn(old, jnp.array([[0.3]]))[0]).item() == pytest.approx(0.3, 1e-4)
-    assert divergence(old, new).item() == pytest.approx(np.log(2) + 2 / 8 - 0.5)
+    assert infer_noise(old, reparameterise(old, jnp.array([[0.3]]))[0]).item() == pytest.approx(
+        0.3, 1e-4
+    )
+    assert kl_divergence(old, new).item() == pytest.approx(np.log(2) + 2 / 8 - 0.5)
 
 
 def test_a_target_is_the_lower_critics_mean_over_legal_moves_plus_their_entropy():
     spec, network, key = probes.RepeatedTurns.spec, NetworkConfig(hidden=(4,)), jax.random.key(0)
     setup = Setup(sac.SACConfig(), network, spec, spec.roles[0], 1, 1)
     shapes = jax.eval_shape(
-        lambda: sac.Networks.around(Actor(setup.role, network, key), setup, key)
+        lambda: sac.Networks.log_range(Actor(setup.role, network, key), setup, key)
     )
     networks = eqx.tree_at(
         lambda own: [critic.head.bias for critic in own.critics],
         jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes),
         [jnp.array([1.0, 100, 2, 4]), jnp.array([0.0, -100, 5, 7])],
     )
-    at = Situation({"obs": jnp.zeros((1, 7))}, jnp.array([[False, True, True]]), None)
+    at = PolicyInput({"obs": jnp.zeros((1, 7))}, jnp.array([[False, True, True]]), None)
     target = jax.jit(sac.targets)(
         networks, networks, ReplayBatch(at, None, 1, 0.5, at, 1), jnp.zeros((1, 0))
     )

@@ -14,7 +14,7 @@ from sparring.agents.records import NOBODY, Decisions, Movers, Trajectory
 from sparring.config.reading import mapping_layer
 from sparring.config.resolve import resolve, source_layer
 from sparring.core.errors import UsageError
-from sparring.learners.curiosity import Curiosity, paid_on_arrival
+from sparring.learners.curiosity import Curiosity, novelty_rewards
 from sparring.learners.signals import Signals
 from sparring.nets.config import NetworkConfig
 from tests import probes, runs
@@ -95,7 +95,7 @@ def showing(seats, obs, dones):
 
 def test_novelty_is_paid_to_the_seat_that_arrives_and_never_across_games():
     trajectory = showing([0, 1, 0, 0, NOBODY], np.zeros(5), dones=[0, 0, 1, 0, 0])
-    paid = paid_on_arrival(trajectory, jnp.arange(1.0, 6).reshape(5, 1, 1, 1))
+    paid = novelty_rewards(trajectory, jnp.arange(1.0, 6).reshape(5, 1, 1, 1))
     assert paid[:, 0, :, 0].tolist() == [[0, 2], [3, 0], [0, 0], [0, 0], [0, 0]]
 
 

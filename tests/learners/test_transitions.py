@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sparring.agents.normaliser import Normaliser
-from sparring.learners.replay.batches import View, lesson
+from sparring.learners.replay.batches import Scaling, make_batch
 from sparring.learners.replay.ring import Ring
 from sparring.learners.replay.transitions import Replay, row_shapes, transitions
 from sparring.nets.distributions import Distribution
@@ -43,9 +43,9 @@ def replayed(game, length, rollouts, memory=0):
 
 def lessons(ring, game, n_step, length=1):
     """From every row, at discount 0.5."""
-    view = View(Normaliser.empty(game.spec.roles[0].observation), 1.0, 0.5)
+    view = Scaling(Normaliser.empty(game.spec.roles[0].observation), 1.0, 0.5)
     first = np.arange(ring.size)
-    return jax.jit(lambda ring: lesson(ring, first, first >= 0, view, n_step, length))(ring)
+    return jax.jit(lambda ring: make_batch(ring, first, first >= 0, view, n_step, length))(ring)
 
 
 def table(rows):

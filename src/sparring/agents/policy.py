@@ -11,8 +11,8 @@ from sparring.core.spaces import ActionSpace, Role
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
-from sparring.nets.memory import CELLS, Cell
-from sparring.nets.trunk import Inputs, Trunk
+from sparring.nets.memory import Cell
+from sparring.nets.trunk import Inputs, Trunk, build_trunk
 
 Memory = Float[Array, "rows memory"]
 Features = Float[Array, "rows features"]
@@ -31,10 +31,9 @@ class Actor(eqx.Module):
     def __init__(self, role: Role, network: NetworkConfig, key: PRNGKeyArray) -> None:
         trunk_key, head_key = jax.random.split(key)
         size = len(role.action.bounds)
-        self.trunk = Trunk(role.observation, network, trunk_key)
+        memory_key = jax.random.fold_in(key, 2)
+        self.trunk, self.cell = build_trunk(role.observation, network, trunk_key, memory_key)
         width, squashed = network.hidden[-1], network.squashed and size > 0
-        cell_key = jax.random.fold_in(key, 2)
-        self.cell = None if network.memory == "none" else CELLS[network.memory](width, cell_key)
         # A small gain starts the policy close to uniform.
         self.head = Dense(width, role.action.choices + size * (1 + squashed), head_key, gain=0.01)
         self.log_std = None if squashed else jnp.zeros(size)
@@ -44,21 +43,21 @@ class Actor(eqx.Module):
     def memory_size(self) -> int:
         return self.cell.size if self.cell else 0
 
-    def recall(self, memory: Memory, features: Features) -> tuple[Memory, Features]:
-        """One step of memory. The vector may be wider than this actor's; the rest is kept."""
+    def step_memory(self, memory: Memory, features: Features) -> tuple[Memory, Features]:
+        """One recurrent step. If `memory` is wider than this actor's, the rest is unchanged."""
         if self.cell is None:
             return memory, features
-        own, recalled = self.cell(memory[:, : self.cell.size], features)
-        return jnp.concatenate([own, memory[:, self.cell.size :]], -1), features + recalled
+        own, output = self.cell(memory[:, : self.cell.size], features)
+        return jnp.concatenate([own, memory[:, self.cell.size :]], -1), features + output
 
-    def decide(self, features: Features, legal: Legal) -> Distribution:
+    def distribution(self, features: Features, legal: Legal) -> Distribution:
         return Distribution.masked(self.space, self.head(features), self.log_std, legal)
 
     def __call__(
         self, memory: Memory, inputs: Inputs, legal: Legal
     ) -> tuple[Memory, Distribution, Features]:
-        memory, features = self.recall(memory, self.trunk(inputs))
-        return memory, self.decide(features, legal), features
+        memory, features = self.step_memory(memory, self.trunk(inputs))
+        return memory, self.distribution(features, legal), features
 
 
 class Policy(eqx.Module):

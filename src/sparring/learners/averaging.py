@@ -1,4 +1,4 @@
-"""A running average of weights. Self-play circles around an equilibrium; this finds the centre."""
+"""A running average of weights, which damps the cycles of self-play around an equilibrium."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The `learner` section of the config."""
+"""The settings of PPO and POCA."""
 
 from typing import Any, Literal
 
@@ -7,48 +7,65 @@ from pydantic import Field
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.learners.optimisers import OptimiserName
-from sparring.learners.settings import LearnerConfig, around, around_complement
+from sparring.learners.settings import LearnerConfig, log1m_range, log_range
 from sparring.learners.signals import Signals
 from sparring.nets.config import NetworkConfig
 
 
 class PPOConfig(LearnerConfig):
-    """Every float here is data to the compiled program, and so can be evolved."""
-
     fixed = (*LearnerConfig.fixed, "optimiser", "average")
 
     kind: Literal["ppo"] = Field(default="ppo", description="the algorithm")
     optimiser: OptimiserName = Field(
-        default="adam", description="`muon` orthogonalises the updates of hidden layers"
+        default="adam", description="`muon` orthogonalises hidden layers' updates"
     )
-    lr: float = Field(default=1e-3, ge=0, description="learning rate at the start of the budget")
-    final_lr_share: float = Field(default=0.0, ge=0, description="share of `lr` left at its end")
-    discount: float = Field(default=0.99, ge=0, le=1, description="applied once a decision")
-    gae_lambda: float = Field(default=0.95, ge=0, le=1, description="of the advantage estimates")
+    lr: float = Field(default=1e-3, ge=0, description="initial learning rate")
+    final_lr_share: float = Field(
+        default=0.0, ge=0, description="learning rate at the end of training, as a fraction of `lr`"
+    )
+    discount: float = Field(
+        default=0.99,
+        ge=0,
+        le=1,
+        description="discount factor (gamma), applied once per move of a seat",
+    )
+    gae_lambda: float = Field(
+        default=0.95, ge=0, le=1, description="lambda of generalised advantage estimation (GAE)"
+    )
     clip: float = Field(
-        default=0.2, gt=0, description="how far a probability ratio may usefully move"
+        default=0.2, gt=0, description="PPO's clipping range for the probability ratio"
     )
-    entropy_weight: float = Field(default=0.01, ge=0, description="entropy bonus at the start")
+    entropy_weight: float = Field(
+        default=0.01, ge=0, description="initial weight of the entropy bonus"
+    )
     final_entropy_share: float = Field(
-        default=1.0, ge=0, description="share of `entropy_weight` left at the end"
+        default=1.0,
+        ge=0,
+        description="entropy bonus at the end of training, as a fraction of `entropy_weight`",
     )
-    actor_weight: float = Field(default=1.0, ge=0, description="weight of the clipped objective")
+    actor_weight: float = Field(default=1.0, ge=0, description="weight of the policy loss")
     critic_weight: float = Field(default=0.5, ge=0, description="weight of the value loss")
-    max_grad_norm: float = Field(default=1.0, gt=0, description="longer gradients are scaled down")
+    max_grad_norm: float = Field(
+        default=1.0, gt=0, description="gradients are clipped to this global norm"
+    )
     epochs: int = Field(default=4, ge=1, le=1000, description="passes over each rollout")
     minibatches: int = Field(
         default=4,
         ge=1,
-        description="minibatches in each pass; fewer where opponents made some of the moves",
+        description="minibatches per epoch; fewer if opponents made some of the moves",
     )
     sequence_length: int = Field(
-        default=64, ge=1, description="with memory, about how many steps a gradient runs through"
+        default=64,
+        ge=1,
+        description="with `network.memory`, approximate length of backpropagation through time",
     )
     average: bool = Field(
-        default=False, description="snapshots hold a running average of the recent weights"
+        default=False, description="save a running average of recent weights in snapshots"
     )
     average_pull: float = Field(
-        default=0.1, ge=0, description="with `average`, the weight of the KL divergence from it"
+        default=0.1,
+        ge=0,
+        description="with `average`, weight of the KL penalty towards the averaged policy",
     )
     signals: Signals = Signals()
 
@@ -80,13 +97,13 @@ class PPOConfig(LearnerConfig):
 
     def default_search(self) -> dict[str, Any]:
         return {
-            "lr": around(self.lr or 1e-3, 4),
-            "actor_weight": around(self.actor_weight or 1, 1.5),
-            "critic_weight": around(self.critic_weight or 0.5, 3),
-            "entropy_weight": around(self.entropy_weight or 1e-3, 2),
-            "clip": around(self.clip, 2),
-            "discount": around_complement(self.discount, 5),
-            "gae_lambda": around_complement(self.gae_lambda, 2.5),
+            "lr": log_range(self.lr or 1e-3, 4),
+            "actor_weight": log_range(self.actor_weight or 1, 1.5),
+            "critic_weight": log_range(self.critic_weight or 0.5, 3),
+            "entropy_weight": log_range(self.entropy_weight or 1e-3, 2),
+            "clip": log_range(self.clip, 2),
+            "discount": log1m_range(self.discount, 5),
+            "gae_lambda": log1m_range(self.gae_lambda, 2.5),
         }
 
     def check_run(self, network: NetworkConfig, envs: int, length: int) -> None:

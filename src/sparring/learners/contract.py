@@ -1,4 +1,4 @@
-"""What the loop needs from a learner. One instance trains one role."""
+"""The learner interface. One instance trains one role."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
@@ -12,13 +12,15 @@ from sparring.core.spaces import EnvSpec, Role
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 
-# Every float setting of the learner, and "progress": the share of the budget that is spent.
+# The learner's float settings, plus "progress": the fraction of the step budget used so far.
 Hyper = dict[str, Float[Array, ""]]
-Metrics = dict[str, Float[Array, ""]]  # this device's share; the loop sums them once a round
+Metrics = dict[
+    str, Float[Array, ""]
+]  # partial sums, which the loop adds up over devices once a round
 
 
 class Setup(NamedTuple):
-    """All that a learner is built from."""
+    """The arguments from which a learner is built."""
 
     config: Any  # its own section of the config
     network: NetworkConfig
@@ -27,12 +29,12 @@ class Setup(NamedTuple):
     envs: int  # on one device
     rollout_length: int
     axes: Axes = ()
-    functions: Mapping[str, Callable[..., Any]] = {}  # what the config's `references` name
+    functions: Mapping[str, Callable[..., Any]] = {}  # the config's `references`, loaded
 
 
 class Learner(Protocol):
     def init(self, policy: Policy, key: PRNGKeyArray) -> Any:
-        """The training state around a starting policy."""
+        """The initial training state, given the initial policy."""
 
     def policy(self, state: Any) -> Policy:
         """Also called on the states of all members at once, stacked on a first axis."""
@@ -40,7 +42,7 @@ class Learner(Protocol):
     def act(
         self, state: Any, memory: Memory, obs: Observation, legal: Legal
     ) -> tuple[Memory, Distribution, Any]:
-        """How to play while learning, and notes on each row to keep in the trajectory."""
+        """The behaviour policy, and per-row extras to store in the trajectory."""
 
     def update(
         self, state: Any, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray

@@ -1,4 +1,4 @@
-"""The critic of an on-policy learner, and how it turns rewards into credit."""
+"""The critic of an on-policy learner, and how it computes advantages."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -14,53 +14,53 @@ from sparring.core.spaces import Role
 from sparring.learners.returns import Values, advantages
 from sparring.nets.config import NetworkConfig
 from sparring.nets.layers import Dense
-from sparring.nets.memory import CELLS, Cell
-from sparring.nets.trunk import Inputs, Trunk
+from sparring.nets.memory import Cell
+from sparring.nets.trunk import Inputs, Trunk, build_trunk
 
 
 class Critic(eqx.Module):
-    """A seat's features, and a head that gives values in units of the returns' spread."""
+    """A value network. Its head predicts standardised returns."""
 
-    trunk: Trunk | None  # None: read the actor's features
-    cell: Cell | None  # its state follows the actor's in a seat's memory
+    trunk: Trunk | None  # None if the actor's trunk is shared
+    cell: Cell | None  # in a seat's memory vector, its state comes after the actor's
     head: Any
 
     def __init__(self, role: Role, network: NetworkConfig, head: Any, key: PRNGKeyArray) -> None:
-        self.trunk = None if network.shared else Trunk(role.observation, network, key)
-        cell = None if network.shared else CELLS.get(network.memory)
-        self.cell = cell(network.hidden[-1], jax.random.fold_in(key, 2**16)) if cell else None
-        self.head = head
+        self.trunk, self.cell, self.head = None, None, head
+        if not network.shared:
+            memory_key = jax.random.fold_in(key, 2**16)
+            self.trunk, self.cell = build_trunk(role.observation, network, key, memory_key)
 
 
 class Networks(NamedTuple):
-    """Each method gives the actor's features, then the critic's."""
+    """Runs both networks. Features come in pairs: the actor's, then the critic's."""
 
     actor: Actor
     critic: Critic
 
-    def see(self, inputs: Inputs) -> tuple[Features, Features]:
+    def encode(self, inputs: Inputs) -> tuple[Features, Features]:
         features = self.actor.trunk(inputs)
         return features, self.critic.trunk(inputs) if self.critic.trunk else features
 
-    def recall(
+    def step_memory(
         self, memory: Memory, seen: tuple[Features, Features]
     ) -> tuple[Memory, tuple[Features, Features]]:
-        memory, features = self.actor.recall(memory, seen[0])
+        memory, features = self.actor.step_memory(memory, seen[0])
         if self.critic.cell is None:
             return memory, (features, seen[1] if self.critic.trunk else features)
         actors, own = jnp.split(memory, 2, -1)
-        own, recalled = self.critic.cell(own, seen[1])
-        return jnp.concatenate([actors, own], -1), (features, seen[1] + recalled)
+        own, output = self.critic.cell(own, seen[1])
+        return jnp.concatenate([actors, own], -1), (features, seen[1] + output)
 
 
-class Credited(NamedTuple):
+class AdvantageEstimates(NamedTuple):
     advantage: Values
-    target: Values  # in the rewards' units
+    target: Values  # not standardised
     known: Bool[Array, "time envs movers"]
 
 
-class Credit(Protocol):
-    """All that PPO and POCA differ in. `returns` turns the head's units into the rewards'."""
+class CreditAssignment(Protocol):
+    """The part that differs between PPO and POCA. `returns` unstandardises the head's outputs."""
 
     @property
     def needs_whole_steps(self) -> bool:
@@ -69,7 +69,7 @@ class Credit(Protocol):
     def head(self, width: int, signals: int, key: PRNGKeyArray) -> Any: ...
 
     def extras(self, head: Any, returns: Moments, features: Features) -> Array:
-        """What to keep of each row while playing."""
+        """What to store for each row during the rollout."""
 
     def values(
         self, head: Any, returns: Moments, extras: Array, seat: Int[Array, "*batch movers"]
@@ -83,16 +83,16 @@ class Credit(Protocol):
         final_values: Values | None,
         discount: Float[Array, " signals"],
         gae_lambda: Float[Array, ""],
-    ) -> Credited: ...
+    ) -> AdvantageEstimates: ...
 
     def estimates(
         self, head: Any, features: Features, played: Decisions
     ) -> Float[Array, "*estimates rows signals"]:
-        """Everything that is fitted to the targets."""
+        """All the predictions that are regressed on the value targets."""
 
 
 class SeatCredit(NamedTuple):
-    """Each seat has its own value, and answers for its own rewards."""
+    """Independent PPO: each seat has its own value, and learns from its own rewards."""
 
     needs_whole_steps: bool = False
 
@@ -114,10 +114,10 @@ class SeatCredit(NamedTuple):
         final_values: Values | None,
         discount: Array,
         gae_lambda: Array,
-    ) -> Credited:
+    ) -> AdvantageEstimates:
         values = trajectory.decisions.extras
         advantage, known = advantages(trajectory, values, final_values, discount, gae_lambda)
-        return Credited(advantage, advantage + values, known)
+        return AdvantageEstimates(advantage, advantage + values, known)
 
     def estimates(self, head: Dense, features: Features, played: Decisions) -> Array:
         return head(features)

@@ -1,8 +1,7 @@
-"""Random network distillation (Burda et al. 2019): what a network cannot yet predict is new."""
+"""Random network distillation (Burda et al. 2019): prediction error as a novelty reward."""
 
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -12,10 +11,9 @@ from sparring.agents.records import NOBODY, Trajectory
 from sparring.agents.rows import merge_axes, split_axis, to_seats
 from sparring.core.spaces import Role
 from sparring.learners.minibatches import fold_minibatches
-from sparring.learners.optimisers import descend, make_optimiser
+from sparring.learners.optimisers import apply_gradients, make_optimiser
 from sparring.nets.config import NetworkConfig
-from sparring.nets.layers import Dense
-from sparring.nets.trunk import Inputs, Trunk
+from sparring.nets.trunk import FeedForward
 
 _HIDDEN, _OUTPUTS = (64, 64), 16
 _LR, _MINIBATCHES = 1e-3, 8
@@ -23,29 +21,19 @@ _ADAM = make_optimiser("adam")
 _LONGEST_HORIZON = 100  # decisions
 
 
-class Embedding(eqx.Module):
-    trunk: Trunk
-    head: Dense
-
-    def __init__(self, role: Role, network: NetworkConfig, key: PRNGKeyArray) -> None:
-        trunk_key, head_key = jax.random.split(key)
-        small = network.model_copy(update={"hidden": _HIDDEN, "activation": "relu"})
-        self.trunk = Trunk(role.observation, small, trunk_key)
-        self.head = Dense(_HIDDEN[-1], _OUTPUTS, head_key)
-
-    def __call__(self, inputs: Inputs) -> Float[Array, "rows outputs"]:
-        return self.head(self.trunk(inputs))
-
-
 class Curiosity(NamedTuple):
-    target: Embedding  # never trained
-    predictor: Embedding
+    target: FeedForward  # never trained
+    predictor: FeedForward
     errors: Moments
     optimiser: Any
 
     @classmethod
     def fresh(cls, role: Role, network: NetworkConfig, key: PRNGKeyArray) -> "Curiosity":
-        target, predictor = (Embedding(role, network, each) for each in jax.random.split(key))
+        small = network.model_copy(update={"hidden": _HIDDEN, "activation": "relu"})
+        target, predictor = (
+            FeedForward(role.observation, small, _OUTPUTS, trunk_key, head_key, gain=1.0)
+            for trunk_key, head_key in map(jax.random.split, jax.random.split(key))
+        )
         return cls(target, predictor, Moments.empty(1), _ADAM.init(predictor))
 
     def observe(
@@ -56,19 +44,19 @@ class Curiosity(NamedTuple):
         key: PRNGKeyArray,
         axes: Axes = (),
     ) -> tuple["Curiosity", Float[Array, "time envs seats 1"]]:
-        """Reward what was new in a trajectory, and then learn it."""
+        """Compute a trajectory's novelty rewards, then train the predictor on it."""
         decisions = trajectory.decisions
         obs, used = merge_axes((decisions.movers.obs, decisions.trainable), 3)
         wanted = self.target(normaliser(obs))
 
-        def error(predictor: Embedding, obs: Any, wanted: Array) -> Float[Array, "rows 1"]:
+        def error(predictor: FeedForward, obs: Any, wanted: Array) -> Float[Array, "rows 1"]:
             return jnp.square(predictor(normaliser(obs)) - wanted).mean(-1, keepdims=True)
 
         def step(carry: tuple, rows: tuple, weights: Array) -> tuple:
             predictor, state = carry
             gradients = jax.grad(lambda net: weights @ error(net, *rows)[:, 0])(predictor)
             gradients = jax.lax.psum(gradients, axes)
-            return descend(_ADAM, predictor, state, gradients, jnp.array(_LR), jnp.ones(()))
+            return apply_gradients(_ADAM, predictor, state, gradients, jnp.array(_LR), jnp.ones(()))
 
         found = error(self.predictor, obs, wanted)
         errors = self.errors.including(found, used, axes)
@@ -85,14 +73,14 @@ class Curiosity(NamedTuple):
             size=-(-len(used) // _MINIBATCHES),
             axes=axes,
         )
-        reward = paid_on_arrival(trajectory, split_axis(novelty, decisions.trainable.shape))
+        reward = novelty_rewards(trajectory, split_axis(novelty, decisions.trainable.shape))
         return Curiosity(self.target, predictor, errors, optimiser), reward
 
 
-def paid_on_arrival(
+def novelty_rewards(
     trajectory: Trajectory, novelty: Float[Array, "time envs movers 1"]
 ) -> Float[Array, "time envs seats 1"]:
-    """Pay for an observation one step before it, so that the seat's last decision is credited."""
+    """Reward each observation one step early, so that the move that led to it gets the credit."""
     ended = (trajectory.terminated | trajectory.truncated)[:-1, :, None]
     seat = jnp.where(ended, NOBODY, trajectory.decisions.movers.seat[1:])
     nothing = jnp.zeros_like(trajectory.reward[..., :1])

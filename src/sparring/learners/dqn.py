@@ -16,23 +16,28 @@ from sparring.agents.policy import Actor, Legal, Memory
 from sparring.agents.records import Observation
 from sparring.core.spaces import EnvSpec
 from sparring.learners.contract import Hyper, Metrics
-from sparring.learners.replay.batches import ReplayBatch, Situation
-from sparring.learners.replay.choices import expected, likeliest, one_hot, probabilities
+from sparring.learners.replay.batches import PolicyInput, ReplayBatch
 from sparring.learners.replay.config import ModelFreeConfig
-from sparring.learners.replay.learner import Fitted, ReplayLearner, State, weighted_mean
-from sparring.learners.settings import around
+from sparring.learners.replay.discrete import expected, greedy, one_hot, probabilities
+from sparring.learners.replay.learner import ReplayLearner, State, TrainState, weighted_mean
+from sparring.learners.settings import log_range
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
 
 
 class DQNConfig(ModelFreeConfig):
     kind: Literal["dqn"] = Field(default="dqn", description="the algorithm")
-    epsilon: float = Field(default=0.05, ge=0, le=1, description="share of random moves at the end")
+    epsilon: float = Field(default=0.05, ge=0, le=1, description="final fraction of random moves")
     exploration_share: float = Field(
-        default=0.2, gt=0, le=1, description="share of the budget over which `epsilon` falls from 1"
+        default=0.2,
+        gt=0,
+        le=1,
+        description="fraction of training over which exploration decays from 1 to `epsilon`",
     )
     temperature: float = Field(
-        default=0.01, ge=1e-6, description="temperature of sampled play, in typical rewards"
+        default=0.01,
+        ge=1e-6,
+        description="softmax temperature of saved agents, relative to a typical reward",
     )
 
     @classmethod
@@ -57,20 +62,22 @@ class DQNConfig(ModelFreeConfig):
         return None
 
     def default_search(self) -> dict[str, Any]:
-        return {**super().default_search(), "epsilon": around(min(self.epsilon or 0.01, 0.5), 2)}
+        return {**super().default_search(), "epsilon": log_range(min(self.epsilon or 0.01, 0.5), 2)}
 
 
 class QNetwork(eqx.Module):
     actor: Actor
     value: Dense
 
-    def __call__(self, at: Situation) -> tuple[Float[Array, " rows"], Float[Array, "rows choices"]]:
+    def __call__(
+        self, at: PolicyInput
+    ) -> tuple[Float[Array, " rows"], Float[Array, "rows choices"]]:
         features = at.features(self.actor)
         return self.value(features)[:, 0], self.actor.head(features)
 
 
-class Learnt(NamedTuple):
-    fitted: Fitted
+class DQNState(NamedTuple):
+    fitted: TrainState
     epsilon: Float[Array, ""]
     temperature: Float[Array, ""]
 
@@ -78,7 +85,7 @@ class Learnt(NamedTuple):
 def targets(online: QNetwork, target: QNetwork, rows: ReplayBatch) -> Float[Array, " rows"]:
     """The online network picks the best legal move, and the target network values it."""
     ahead = rows.ahead
-    best = likeliest(online.actor.decide(ahead.features(online.actor), ahead.legal))
+    best = greedy(online.actor.distribution(ahead.features(online.actor), ahead.legal))
     return rows.reward + rows.discount * expected(*target(ahead), best)
 
 
@@ -91,20 +98,20 @@ def loss(
     return total, (error, {"value_loss": total, "value": weighted_mean(value, rows.weight > 0)})
 
 
-def _with_head_times(actor: Actor, factor: Float[Array, "*members"]) -> Actor:
+def _scale_head(actor: Actor, factor: Float[Array, "*members"]) -> Actor:
     scaled = (actor.head.weight * factor[..., None, None], actor.head.bias * factor[..., None])
     return eqx.tree_at(lambda own: (own.head.weight, own.head.bias), actor, scaled)
 
 
 class DQN(ReplayLearner):
-    def start(self, actor: Actor, key: PRNGKeyArray) -> Learnt:
+    def init_networks(self, actor: Actor, key: PRNGKeyArray) -> DQNState:
         temperature = jnp.float32(self.config.temperature)
         value = Dense(self.setup.network.hidden[-1], 1, key, gain=0.1)
-        networks = QNetwork(_with_head_times(actor, temperature), value)
-        return Learnt(self.unfitted(networks), jnp.ones(()), temperature)
+        networks = QNetwork(_scale_head(actor, temperature), value)
+        return DQNState(self.train_state(networks), jnp.ones(()), temperature)
 
-    def actor(self, learnt: Learnt) -> Actor:
-        return _with_head_times(learnt.fitted.networks.actor, 1 / learnt.temperature)
+    def actor(self, learnt: DQNState) -> Actor:
+        return _scale_head(learnt.fitted.networks.actor, 1 / learnt.temperature)
 
     def act(
         self, state: State, memory: Memory, obs: Observation, legal: Legal
@@ -112,9 +119,9 @@ class DQN(ReplayLearner):
         """The best legal move; or with probability epsilon, any legal move."""
         space, epsilon = self.role.action, state.learnt.epsilon
         memory, own, _ = state.learnt.fitted.networks.actor(memory, state.normaliser(obs), legal)
-        aimless = probabilities(Distribution.uniform(space, legal))
-        shares = (1 - epsilon) * likeliest(own) + epsilon * aimless
-        logits = jnp.log(jnp.maximum(shares, 1e-30))
+        uniform = probabilities(Distribution.uniform(space, legal))
+        probs = (1 - epsilon) * greedy(own) + epsilon * uniform
+        logits = jnp.log(jnp.maximum(probs, 1e-30))
         return memory, Distribution.masked(space, logits, jnp.zeros(0), legal), None
 
     def learn(
@@ -125,5 +132,5 @@ class DQN(ReplayLearner):
         )
         fallen = warm * jnp.minimum(hyper["progress"] / hyper["exploration_share"], 1)
         epsilon = 1 + fallen * (hyper["epsilon"] - 1)
-        learnt = Learnt(fitted, epsilon, jnp.float32(hyper["temperature"]))
+        learnt = DQNState(fitted, epsilon, jnp.float32(hyper["temperature"]))
         return state._replace(learnt=learnt, replay=replay), {**metrics, "epsilon": epsilon}

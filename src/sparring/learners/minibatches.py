@@ -39,8 +39,8 @@ def fold_minibatches(
 ) -> Carry:
     """Call `step(carry, minibatch, weights)` on as many minibatches as the used rows fill.
 
-    The rows are shared out evenly. Weights are 0 for padding, and sum to about 1 over devices.
-    A few rows beyond `most * size` sit out, different ones each epoch.
+    The rows are split evenly. Weights are 0 for padding, and sum to about 1 over devices.
+    Rows beyond `most * size` are skipped, different ones each epoch.
     """
     count = used.sum()
     batches = jnp.minimum(-(-jax.lax.pmax(count, axes) // size), most)

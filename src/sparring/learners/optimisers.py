@@ -9,6 +9,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
+from sparring.learners.contract import Hyper
+
 OptimiserName = Literal["adam", "muon"]
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -60,7 +62,12 @@ def make_optimiser(name: OptimiserName) -> optax.GradientTransformation:
     return optax.partition({"adam": adam, "muon": muon}, _labels)
 
 
-def descend(
+def annealed(hyper: Hyper, setting: str, final_share: str = "final_lr_share") -> Array:
+    """`setting`, changing linearly to `final_share` times itself at the end of training."""
+    return hyper[setting] * (1 + hyper["progress"] * (hyper[final_share] - 1))
+
+
+def apply_gradients(
     optimiser: optax.GradientTransformation,
     parameters: Any,
     state: Any,

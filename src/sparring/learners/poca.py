@@ -20,7 +20,7 @@ from sparring.agents.rows import merge_axes, split_axis
 from sparring.core.spaces import ActionSpace
 from sparring.learners.config import POCAConfig
 from sparring.learners.contract import Setup
-from sparring.learners.critics import Credited
+from sparring.learners.critics import AdvantageEstimates
 from sparring.learners.ppo import PPO
 from sparring.learners.returns import Values, advantages
 from sparring.nets.attention import Members, TeamAttention
@@ -28,7 +28,7 @@ from sparring.nets.distributions import Action
 from sparring.nets.layers import Dense
 
 Estimates = Float[Array, "groups movers signals"]
-Teams = Int[Array, "groups movers"]  # NOBODY for padding, and so for the dead
+Teams = Int[Array, "groups movers"]  # NOBODY for padding, which includes dead members
 
 
 def _teammates(team: Teams) -> Bool[Array, "groups movers movers"]:
@@ -39,14 +39,14 @@ def _teammates(team: Teams) -> Bool[Array, "groups movers movers"]:
 class TeamHead(eqx.Module):
     value: TeamAttention
     baseline: TeamAttention
-    deed: Dense
+    deed: Dense  # embeds a member's features and action; checkpoints store this name
     space: ActionSpace = eqx.field(static=True)
 
     def __init__(self, width: int, signals: int, space: ActionSpace, key: PRNGKeyArray) -> None:
-        value_key, baseline_key, deed_key = jax.random.split(key, 3)
+        value_key, baseline_key, action_key = jax.random.split(key, 3)
         self.value = TeamAttention(width, signals, value_key)
         self.baseline = TeamAttention(width, signals, baseline_key)
-        self.deed = Dense(width + space.choices + len(space.bounds), width, deed_key)
+        self.deed = Dense(width + space.choices + len(space.bounds), width, action_key)
         self.space = space
 
     def values(self, features: Members, team: Teams) -> Estimates:
@@ -62,8 +62,8 @@ class TeamHead(eqx.Module):
             for index, size in enumerate(self.space.branches)
         ]
         both = jnp.concatenate([features, *choices, jnp.tanh(action.continuous)], -1)
-        deeds = split_axis(jax.nn.relu(self.deed(merge_axes(both))), team.shape)
-        return self.baseline(features, deeds, _teammates(team))
+        action_features = split_axis(jax.nn.relu(self.deed(merge_axes(both))), team.shape)
+        return self.baseline(features, action_features, _teammates(team))
 
 
 class TeamCredit(NamedTuple):
@@ -76,7 +76,7 @@ class TeamCredit(NamedTuple):
         return TeamHead(width, signals, self.space, key)
 
     def extras(self, head: TeamHead, returns: Moments, features: Features) -> Features:
-        """The head waits for the update, which knows who is on whose team."""
+        """Features, not values: the head needs the teams, which only the update knows."""
         return features
 
     def values(self, head: TeamHead, returns: Moments, extras: Array, seat: Array) -> Array:
@@ -91,7 +91,7 @@ class TeamCredit(NamedTuple):
         final_values: Values | None,
         discount: Array,
         gae_lambda: Array,
-    ) -> Credited:
+    ) -> AdvantageEstimates:
         played = trajectory.decisions
         seat = played.movers.seat
         values = self.values(head, returns, played.extras, seat)
@@ -100,7 +100,7 @@ class TeamCredit(NamedTuple):
         )
         baselines = head.baselines(*merge_axes((played.extras, self._team(seat), played.action)))
         baselines = split_axis(baselines, seat.shape[:2]) * returns.deviation + returns.mean
-        return Credited(values + gain - baselines, values + gain, known)
+        return AdvantageEstimates(values + gain - baselines, values + gain, known)
 
     def estimates(self, head: TeamHead, features: Features, played: Decisions) -> Array:
         rows = (features, self._team(played.movers.seat), played.action)

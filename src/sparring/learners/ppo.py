@@ -12,13 +12,13 @@ from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Trajectory
 from sparring.agents.rows import merge_axes, split_axis
 from sparring.learners.averaging import Average
-from sparring.learners.chunks import Chunks, fold_trajectory, replay
 from sparring.learners.config import PPOConfig
 from sparring.learners.contract import Hyper, Metrics, Setup
-from sparring.learners.critics import Credit, Critic, Networks, SeatCredit
+from sparring.learners.critics import CreditAssignment, Critic, Networks, SeatCredit
 from sparring.learners.curiosity import Curiosity
-from sparring.learners.optimisers import descend, make_optimiser
+from sparring.learners.optimisers import annealed, apply_gradients, make_optimiser
 from sparring.learners.returns import Values
+from sparring.learners.sequences import SequenceLayout, fold_trajectory, unroll
 from sparring.nets.distributions import Distribution
 
 _METRICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
@@ -46,14 +46,14 @@ def loss(
     sample: Sample,
     weights: Float[Array, " rows"],
     hyper: Hyper,
-    chunks: Chunks | None = None,
-    credit: Credit = _BY_SEAT,
+    sequences: SequenceLayout | None = None,
+    credit: CreditAssignment = _BY_SEAT,
 ) -> tuple[Array, Metrics]:
     both, played = Networks(*networks), sample.decisions
-    features = both.see(normaliser(played.movers.obs))
-    if chunks and both.actor.cell:
-        features = replay(both.recall, played.memory, features, chunks)
-    distribution = both.actor.decide(features[0], played.movers.legal)
+    features = both.encode(normaliser(played.movers.obs))
+    if sequences and both.actor.cell:
+        features = unroll(both.step_memory, played.memory, features, sequences)
+    distribution = both.actor.distribution(features[0], played.movers.legal)
     estimates = credit.estimates(both.critic.head, features[1], played)
 
     # An opponent's move, used as padding, can have a ratio that overflows.
@@ -71,19 +71,15 @@ def loss(
     total = (
         hyper["actor_weight"] * means["policy_loss"]
         + hyper["critic_weight"] * means["value_loss"]
-        - _annealed(hyper, "entropy_weight", "final_entropy_share") * means["entropy"]
+        - annealed(hyper, "entropy_weight", "final_entropy_share") * means["entropy"]
     )
     return total, means
-
-
-def _annealed(hyper: Hyper, setting: str, final_share: str) -> Array:
-    return hyper[setting] * (1 + hyper["progress"] * (hyper[final_share] - 1))
 
 
 @dataclasses.dataclass(frozen=True)
 class PPO:
     setup: Setup
-    credit: Credit = _BY_SEAT
+    credit: CreditAssignment = _BY_SEAT
 
     @property
     def config(self) -> PPOConfig:
@@ -95,10 +91,10 @@ class PPO:
         head = self.credit.head(network.hidden[-1], len(signals.used), head_key)
         critic = Critic(role, network, head, trunk_key)
         optimiser = make_optimiser(self.config.optimiser).init((policy.actor, critic))
-        curious_key = jax.random.fold_in(key, 2)
-        curiosity = Curiosity.fresh(role, network, curious_key) if signals.curiosity else None
+        curiosity_key = jax.random.fold_in(key, 2)
+        curiosity = Curiosity.fresh(role, network, curiosity_key) if signals.curiosity else None
         average = Average.of(policy.actor) if self.config.average else None
-        # Values are 0 until the rewards have shown their scale.
+        # Values are 0 until the first update has measured the returns' scale.
         returns = Moments.empty(len(signals.used), deviation=0)
         return PPOState(policy, critic, returns, optimiser, curiosity, average)
 
@@ -112,26 +108,28 @@ class PPO:
         self, state: PPOState, memory: Memory, obs: Observation, legal: Legal
     ) -> tuple[Memory, Distribution, Array]:
         both = Networks(state.policy.actor, state.critic)
-        memory, features = both.recall(memory, both.see(state.policy.normaliser(obs)))
+        memory, features = both.step_memory(memory, both.encode(state.policy.normaliser(obs)))
         extras = self.credit.extras(state.critic.head, state.returns, features[1])
-        return memory, both.actor.decide(features[0], legal), extras
+        return memory, both.actor.distribution(features[0], legal), extras
 
     def update(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[PPOState, Metrics]:
         axes = self.setup.axes
-        curiosity, trajectory = self._rewarded(state, trajectory, hyper, key)
+        curiosity, trajectory = self._with_signals(state, trajectory, hyper, key)
         samples, used, returns = self._samples(state, trajectory, hyper)
         optimiser = make_optimiser(self.config.optimiser)
-        lr = _annealed(hyper, "lr", "final_lr_share")
+        lr = annealed(hyper, "lr")
 
-        def step(carry: tuple, sample: Sample, weights: Array, chunks: Chunks | None) -> tuple:
+        def step(
+            carry: tuple, sample: Sample, weights: Array, sequences: SequenceLayout | None
+        ) -> tuple:
             networks, optimiser_state, totals, steps = carry
             gradients, metrics = jax.grad(loss, has_aux=True)(
-                networks, state.policy.normaliser, sample, weights, hyper, chunks, self.credit
+                networks, state.policy.normaliser, sample, weights, hyper, sequences, self.credit
             )
             gradients = jax.lax.psum(gradients, axes)
-            stepped = descend(
+            stepped = apply_gradients(
                 optimiser, networks, optimiser_state, gradients, lr, hyper["max_grad_norm"]
             )
             return *stepped, jax.tree.map(jnp.add, totals, metrics), steps + 1
@@ -145,9 +143,9 @@ class PPO:
             used,
             key,
             self.setup,
-            self.config.sequence_length if state.policy.memory_size else self._least_span,
+            self.config.sequence_length if state.policy.memory_size else self._min_span,
         )
-        # Only now, so that the first minibatch saw what the rollout saw.
+        # Updated last, so that the first minibatch is normalised as the rollout was.
         seen = merge_axes((trajectory.decisions.movers.obs, used), 3)
         policy = Policy(state.policy.normaliser.including(*seen, axes), actor)
         metrics = {name: total / jnp.maximum(steps, 1) for name, total in totals.items()}
@@ -156,10 +154,10 @@ class PPO:
         return state, {**metrics, "lr": lr / jax.lax.psum(1, axes)}
 
     @property
-    def _least_span(self) -> int | None:
+    def _min_span(self) -> int | None:
         return 1 if self.credit.needs_whole_steps else None
 
-    def _rewarded(
+    def _with_signals(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[Curiosity | None, Trajectory]:
         """The trajectory with one column of rewards for each of the learner's signals."""
@@ -193,7 +191,7 @@ class PPO:
         weights = signals.weights(hyper["progress"])
         advantage = (advantage * weights).sum(-1, keepdims=True)
         spread = Moments.empty(1).including(*merge_axes((advantage, used), 3), axes)
-        # Where no move matters, what is left of the advantages is rounding, and must stay small.
+        # If all moves are equally good, advantages are only rounding error: do not amplify it.
         negligible = jnp.sum(weights * (1e-4 * returns.deviation + 1e-6 * jnp.abs(returns.mean)))
         advantage = ((advantage - spread.mean) / jnp.maximum(spread.scale, negligible))[..., 0]
         if state.average:
@@ -218,7 +216,3 @@ class PPO:
             return jax.lax.cond(jnp.any(step[0].seat != NOBODY), values, lambda _: zeros, step)
 
         return jax.lax.map(values_if_truncated, (trajectory.final, trajectory.final_memory))
-
-
-def make(setup: Setup) -> PPO:
-    return PPO(setup)

@@ -22,7 +22,7 @@ class Kind(NamedTuple):
 
 DEFAULT = "ppo"
 LEARNERS: dict[str, Kind] = {
-    "ppo": Kind(PPOConfig, ppo.make),
+    "ppo": Kind(PPOConfig, ppo.PPO),
     "poca": Kind(POCAConfig, poca.make),
     "dqn": Kind(dqn.DQNConfig, dqn.DQN),
     "sac": Kind(sac.SACConfig, sac.SAC),

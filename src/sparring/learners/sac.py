@@ -17,32 +17,31 @@ from sparring.agents.policy import Actor, Features
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec, ObservationField
 from sparring.learners.contract import Hyper, Metrics, Setup
-from sparring.learners.replay.batches import ReplayBatch, Situation
-from sparring.learners.replay.choices import Shares, expected, one_hot, probabilities
+from sparring.learners.replay.batches import PolicyInput, ReplayBatch
 from sparring.learners.replay.config import SQUASHED_NETWORK, ModelFreeConfig
-from sparring.learners.replay.gaussian import Vectors, as_played, drawn
-from sparring.learners.replay.learner import Fitted, ReplayLearner, State, weighted_mean
+from sparring.learners.replay.discrete import ChoiceProbs, expected, one_hot, probabilities
+from sparring.learners.replay.gaussian import Vectors, clip_to_bounds, reparameterise
+from sparring.learners.replay.learner import ReplayLearner, State, TrainState, weighted_mean
 from sparring.nets.distributions import Distribution
-from sparring.nets.layers import Dense
-from sparring.nets.trunk import Trunk
+from sparring.nets.trunk import FeedForward
 
-_FIRST_TEMPERATURE = 0.05  # in typical rewards
-_LOG_TEMPERATURE_RANGE = (-12.0, 4.0)  # a target that cannot be met must not drive it off
+_INITIAL_TEMPERATURE = 0.05  # in typical rewards
+_LOG_TEMPERATURE_RANGE = (-12.0, 4.0)  # or an unreachable target would make it diverge
 
 
 class EntropyTargets(Settings):
-    """What the temperature is tuned to give."""
+    """The entropy that the temperature is tuned to reach."""
 
     continuous_entropy: float = Field(
         default=-1.0,
         lt=math.log(2),
-        description="target entropy of each continuous entry, scaled to [-1, 1]",
+        description="target entropy per continuous action dimension, scaled to [-1, 1]",
     )
     discrete_entropy: float = Field(
         default=0.3,
         ge=0,
         lt=1,
-        description="target entropy of discrete choices, as a share of uniform legal play's",
+        description="target entropy of discrete actions, as a fraction of the maximum",
     )
 
 
@@ -59,49 +58,39 @@ class SACConfig(EntropyTargets, ModelFreeConfig):
         return {"learner": learner, "network": network, "rollout": {"envs": 8, "length": 4}}
 
 
-class Critic(eqx.Module):
-    """Takes the continuous action, and gives a term for each discrete choice."""
-
-    trunk: Trunk
-    head: Dense
-
-    def __call__(self, seen: dict[str, Array], action: Vectors, shares: Shares) -> Array:
-        outputs = self.head(self.trunk({**seen, "action": action}))
-        return expected(outputs[:, 0], outputs[:, 1:], shares)
-
-
 class Networks(eqx.Module):
     """If `shared`, the critics read the actor's features, and so help to train its memory."""
 
     actor: Actor
-    critics: tuple[Critic, ...]
+    critics: tuple[FeedForward, ...]  # outputs: a state value, then a term for each choice
     log_temperature: Float[Array, ""]
     shared: bool = eqx.field(static=True)
 
     @classmethod
-    def around(cls, actor: Actor, setup: Setup, key: PRNGKeyArray) -> "Networks":
+    def create(cls, actor: Actor, setup: Setup, key: PRNGKeyArray) -> "Networks":
         network, space = setup.network, setup.role.action
         shared, width = network.shared or network.memory != "none", network.hidden[-1]
         fields = (ObservationField(shape=(width,)),) if shared else setup.role.observation
         fields += (ObservationField(name="action", shape=(len(space.bounds),)),)
         critics = tuple(
-            Critic(Trunk(fields, network, keys[0]), Dense(width, 1 + space.choices, keys[1], 0.1))
-            for keys in jax.random.split(key, (2, 2))
+            FeedForward(fields, network, 1 + space.choices, trunk_key, head_key)
+            for trunk_key, head_key in jax.random.split(key, (2, 2))
         )
-        return cls(actor, critics, jnp.log(jnp.float32(_FIRST_TEMPERATURE)), shared)
+        return cls(actor, critics, jnp.log(jnp.float32(_INITIAL_TEMPERATURE)), shared)
 
     def values(
-        self, at: Situation, features: Features, action: Vectors, shares: Shares
+        self, at: PolicyInput, features: Features, action: Vectors, probs: ChoiceProbs
     ) -> list[Float[Array, " rows"]]:
-        seen = {"obs": features} if self.shared else at.inputs
-        action = as_played(self.actor.space, action)
-        return [critic(seen, action, shares) for critic in self.critics]
+        inputs = {"obs": features} if self.shared else at.inputs
+        inputs = {**inputs, "action": clip_to_bounds(self.actor.space, action)}
+        outputs = (critic(inputs) for critic in self.critics)
+        return [expected(each[:, 0], each[:, 1:], probs) for each in outputs]
 
 
 def targets(online: Networks, target: Networks, rows: ReplayBatch, noise: Vectors) -> Array:
     ahead = rows.ahead
-    policy = online.actor.decide(ahead.features(online.actor), ahead.legal)
-    action, entropy = drawn(policy, noise)
+    policy = online.actor.distribution(ahead.features(online.actor), ahead.legal)
+    action, entropy = reparameterise(policy, noise)
     values = target.values(ahead, ahead.features(target.actor), action, probabilities(policy))
     soft_value = jnp.minimum(*values) + _temperature(online) * entropy
     return rows.reward + rows.discount * soft_value
@@ -110,7 +99,7 @@ def targets(online: Networks, target: Networks, rows: ReplayBatch, noise: Vector
 def loss(
     online: Networks, target: Networks, rows: ReplayBatch, hyper: Hyper, key: PRNGKeyArray
 ) -> tuple[Array, tuple[Array, Metrics]]:
-    """The critics', the actor's and the temperature's together."""
+    """The sum of the critic, actor and temperature losses."""
     space, now, fixed = online.actor.space, rows.now, jax.lax.stop_gradient(online)
     noise, next_noise = jax.random.normal(key, (2, *rows.action.continuous.shape))
     features = now.features(online.actor)
@@ -122,11 +111,11 @@ def loss(
     errors = jnp.stack(values) - wanted
     value_loss = weighted_mean(optax.l2_loss(errors).sum(0), rows.weight)
 
-    policy = online.actor.decide(features, now.legal)
-    action, entropy = drawn(policy, noise)
-    prospects = fixed.values(now, jax.lax.stop_gradient(features), action, probabilities(policy))
+    policy = online.actor.distribution(features, now.legal)
+    action, entropy = reparameterise(policy, noise)
+    q_values = fixed.values(now, jax.lax.stop_gradient(features), action, probabilities(policy))
     policy_loss = -weighted_mean(
-        jnp.minimum(*prospects) + _temperature(fixed) * entropy, rows.weight
+        jnp.minimum(*q_values) + _temperature(fixed) * entropy, rows.weight
     )
 
     size = len(space.bounds)
@@ -152,10 +141,10 @@ def _temperature(networks: Networks) -> Array:
 
 
 class SAC(ReplayLearner):
-    def start(self, actor: Actor, key: PRNGKeyArray) -> Fitted:
-        return self.unfitted(Networks.around(actor, self.setup, key))
+    def init_networks(self, actor: Actor, key: PRNGKeyArray) -> TrainState:
+        return self.train_state(Networks.create(actor, self.setup, key))
 
-    def actor(self, learnt: Fitted) -> Actor:
+    def actor(self, learnt: TrainState) -> Actor:
         return learnt.networks.actor
 
     def learn(

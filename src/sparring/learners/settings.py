@@ -1,4 +1,4 @@
-"""What every learner's section of the config can say about itself."""
+"""The base class of every learner's config, with the hooks that the trainer calls."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
@@ -9,7 +9,7 @@ from sparring.nets.config import NetworkConfig
 
 
 class LearnerConfig(Settings):
-    """Every float is data to the compiled program, and so can be evolved."""
+    """Float settings are inputs of the compiled program, so a population can evolve them."""
 
     kind: str
 
@@ -18,7 +18,7 @@ class LearnerConfig(Settings):
 
     @classmethod
     def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any] | None:
-        """Settings of any section, in place of the presets' `learner`. None keeps that."""
+        """Defaults for any section. They replace the presets' `learner`, unless None."""
         return {}
 
     @classmethod
@@ -37,26 +37,26 @@ class LearnerConfig(Settings):
 
     @property
     def idle_steps(self) -> int:
-        """A member's steps before it first learns."""
+        """Warm-up steps before a member's first update."""
         return 0
 
     def memories(self, network: NetworkConfig) -> int:
-        """How many states of the policy's size a seat carries while it trains."""
+        """How many recurrent states, each the size of the policy's, a seat needs in training."""
         return 1
 
     def continuous(self) -> dict[str, float]:
-        """The settings that reach `update` as data."""
+        """The float settings, which `update` receives in `hyper`."""
         return {name: value for name, value in self if isinstance(value, float)}
 
     def default_search(self) -> dict[str, Any]:
-        """What a population tunes unless told otherwise: ranges around these values."""
+        """The ranges that a population tunes by default."""
         return {}
 
     def check_game(self, spec: EnvSpec, game: str) -> None:
-        """Refuse a game that these settings cannot train on."""
+        """Raise UsageError if these settings cannot train on the game."""
 
     def check_network(self, network: NetworkConfig, spec: EnvSpec) -> None:
-        """Refuse a network that it cannot train on such a game."""
+        """Raise UsageError if this learner cannot train the network on the game."""
 
     def check_run(self, network: NetworkConfig, envs: int, length: int) -> None:
         """Raise ValueError if these settings cannot work with such a network and rollout."""
@@ -66,7 +66,7 @@ class LearnerConfig(Settings):
         return rollout_rows
 
     def round_share(self, rollout_steps: int) -> float:
-        """The part of a usual round's steps that takes this learner as long."""
+        """Scales the steps in a round, so that it takes about as long as a round of PPO."""
         return 1
 
     @property
@@ -75,18 +75,18 @@ class LearnerConfig(Settings):
         return {}
 
     def check_functions(self, functions: Mapping[str, Callable[..., Any]], spec: EnvSpec) -> None:
-        """Refuse those functions if they do not fit the game."""
+        """Raise UsageError if the loaded `references` do not fit the game."""
 
     def files_by_role(self, spec: EnvSpec) -> dict[str, str]:
-        """The files of transitions that a run starts with."""
+        """The files of transitions that fill the replay buffers at the start."""
         return {}
 
     def replay_bytes(self, role: Role, memory_size: int) -> int:
-        """What one member keeps of its past play in one role."""
+        """The size of one member's replay buffer for one role."""
         return 0
 
 
-def around(value: float, factor: float) -> dict[str, Any]:
+def log_range(value: float, factor: float) -> dict[str, Any]:
     return {
         "low": float(f"{value / factor:.3g}"),
         "high": float(f"{value * factor:.3g}"),
@@ -94,7 +94,7 @@ def around(value: float, factor: float) -> dict[str, Any]:
     }
 
 
-def around_complement(value: float, factor: float) -> dict[str, Any]:
+def log1m_range(value: float, factor: float) -> dict[str, Any]:
     gap = max(1 - value, 1e-3)
     low, high = max(1 - gap * factor, 0), 1 - gap / factor
     return {"low": round(low, 6), "high": round(high, 6), "scale": "log1m"}

@@ -12,11 +12,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Signal(Settings):
-    weight: float = Field(default=1.0, ge=0, description="weight of its advantage in the sum")
-    discount: Share | None = Field(default=None, description="unset: `learner.discount`")
+    weight: float = Field(
+        default=1.0, ge=0, description="weight of this reward's advantage in the total"
+    )
+    discount: Share | None = Field(
+        default=None, description="discount factor for this reward; if unset, `learner.discount`"
+    )
     anneal: Share | bool = Field(
         default=False,
-        description="share of the budget over which the weight falls to 0; `true` is all of it",
+        description="fraction of training over which the weight decays to 0; `true` means all of it",
     )
 
     def weight_at(self, progress: Float[Array, ""]) -> Float[Array, ""]:
@@ -25,14 +29,20 @@ class Signal(Settings):
 
 
 class CuriositySignal(Signal):
-    # Its own, because novelty keeps coming, and contests do not discount at all.
-    discount: Share | None = Field(default=0.99, description="unset: `learner.discount`")
+    # Its own default: competitive games do not discount, but novelty rewards never stop.
+    discount: Share | None = Field(
+        default=0.99, description="discount factor for this reward; if unset, `learner.discount`"
+    )
 
 
 class Signals(Settings):
-    extrinsic: Signal = Field(default=Signal(), description="the reward that judges the game")
-    shaping: Signal | None = Field(default=None, description="the game's own shaped reward")
-    curiosity: CuriositySignal | None = Field(default=None, description="a reward for novelty")
+    extrinsic: Signal = Field(default=Signal(), description="the game's own reward")
+    shaping: Signal | None = Field(
+        default=None, description="the game's shaped reward, if it has one"
+    )
+    curiosity: CuriositySignal | None = Field(
+        default=None, description="a novelty bonus, by random network distillation"
+    )
 
     @property
     def used(self) -> dict[str, Signal]:

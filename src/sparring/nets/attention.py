@@ -1,4 +1,4 @@
-"""Attention over however many teammates there are."""
+"""Attention over a variable number of teammates."""
 
 import math
 
@@ -15,7 +15,7 @@ _HEADS, _KEY_SIZE = 4, 4
 
 
 class TeamAttention(eqx.Module):
-    """Outputs for each member, from its own features and those that it picks of the others'."""
+    """Outputs for each member, from its own features and attention over the others'."""
 
     query: Dense
     key: Dense
@@ -42,7 +42,7 @@ class TeamAttention(eqx.Module):
         mask = visible[..., None]
         weights = jax.nn.softmax(jnp.where(mask, scores, -1e9), axis=2) * mask
         read = (weights[..., None] * others.reshape(by_head)[:, None]).sum(2)
-        # An average hides how many there are.
+        # A weighted mean does not show the team's size, so that is an extra input.
         count = visible.mean(-1, keepdims=True, dtype=float)
         mixed = jnp.concatenate([own, read.reshape(own.shape), count], -1)
         hidden = jax.nn.relu(self.mix(mixed.reshape(groups * members, -1)))

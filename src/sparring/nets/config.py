@@ -12,30 +12,38 @@ Width = Annotated[int, Field(ge=1, le=10**7)]
 class NetworkConfig(Settings):
     kind: Literal["mlp", "cnn"] = Field(
         default="mlp",
-        description="`cnn` adds convolutions over every array with three axes",
+        description="`cnn` adds convolutions over every observation array with three axes",
     )
     hidden: tuple[Width, ...] = Field(
-        default=(64, 64), min_length=1, max_length=64, description="widths of the dense layers"
+        default=(64, 64),
+        min_length=1,
+        max_length=64,
+        description="sizes of the hidden dense layers",
     )
     channels: tuple[Width, ...] = Field(
         default=(64,),
         min_length=1,
         max_length=16,
-        description="filters in each convolution of a `cnn`",
+        description="`cnn`: filters in each convolutional layer",
     )
-    kernel: Width = Field(default=4, description="side of a filter; cut down to fit the board")
-    stride: Width = Field(default=1, description="cells between one filter position and the next")
+    kernel: Width = Field(
+        default=4, description="`cnn`: kernel size, reduced if the board is smaller"
+    )
+    stride: Width = Field(default=1, description="`cnn`: stride of the convolutions")
     activation: Literal["relu", "tanh"] = Field(
-        default="relu", description="after every hidden layer"
+        default="relu", description="activation function of the hidden layers"
     )
-    shared: bool = Field(default=False, description="one trunk for actor and critic, or two")
+    shared: bool = Field(
+        default=False, description="the actor and the critic share their hidden layers"
+    )
     keep_grid: bool = Field(
-        default=True, description="a `cnn`'s dense layers also get the grid itself"
+        default=True, description="`cnn`: also feed the raw grid to the dense layers"
     )
     memory: Literal["none", "gru", "lstm", "s5"] = Field(
-        default="none", description="a recurrent layer after the dense ones, as wide as the last"
+        default="none",
+        description="a recurrent layer after the dense layers, as wide as the last one",
     )
     squashed: bool = Field(
         default=False,
-        description="continuous actions pass through tanh, and their spread follows what is seen",
+        description="continuous actions use a tanh-squashed Gaussian with state-dependent variance",
     )

@@ -40,7 +40,7 @@ class Dense(eqx.Module):
         self.bias = jnp.zeros(outputs)
 
     def __call__(self, *parts: Float[Array, "rows _inputs"]) -> Float[Array, "rows outputs"]:
-        """Several parts are read as if side by side, which saves copying them there."""
+        """Several parts act as their concatenation, without the copy."""
         ends = list(itertools.accumulate(part.shape[-1] for part in parts))
         return sum(map(_product, parts, jnp.split(self.weight, ends[:-1])), self.bias)
 
@@ -83,6 +83,6 @@ class Convolution(eqx.Module):
 
 
 def _windows(array: Array, size: int, step: int) -> Array:
-    """Stretches of the last axis, stacked on a new second one."""
+    """Sliding windows over the last axis, stacked on a new second axis."""
     starts = range(0, array.shape[-1] - size + 1, step)
     return jnp.stack([array[..., start : start + size] for start in starts], 1)

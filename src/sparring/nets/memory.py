@@ -12,12 +12,12 @@ from sparring.nets.layers import Dense
 State = Float[Array, "rows size"]
 Rows = Float[Array, "rows width"]
 
-_SPANS = (2.0, 100.0)  # moves
+_TIMESCALES = (2.0, 100.0)  # moves
 
 
-def _spans(width: int) -> Float[Array, " width"]:
-    """How long each unit remembers at first. Short spans alone leave no gradient to learn from."""
-    return jnp.geomspace(*_SPANS, width)
+def _timescales(width: int) -> Float[Array, " width"]:
+    """Initial memory timescales. With only short ones, long-range gradients vanish."""
+    return jnp.geomspace(*_TIMESCALES, width)
 
 
 class GRU(eqx.Module):
@@ -30,7 +30,7 @@ class GRU(eqx.Module):
         self.from_input, self.from_state = (
             Dense(width, 3 * width, each) for each in jax.random.split(key)
         )
-        keep = self.from_input.bias.at[:width].set(jnp.log(_spans(width) - 1))
+        keep = self.from_input.bias.at[:width].set(jnp.log(_timescales(width) - 1))
         self.from_input = eqx.tree_at(lambda dense: dense.bias, self.from_input, keep)
 
     @property
@@ -52,7 +52,7 @@ class LSTM(eqx.Module):
     gates: Dense
 
     def __init__(self, width: int, key: PRNGKeyArray) -> None:
-        gates, keep = Dense(2 * width, 4 * width, key), jnp.log(_spans(width) - 1)
+        gates, keep = Dense(2 * width, 4 * width, key), jnp.log(_timescales(width) - 1)
         bias = jnp.concatenate([keep, -keep, jnp.zeros(2 * width)])
         self.gates = eqx.tree_at(lambda dense: dense.bias, gates, bias)
 
@@ -87,7 +87,7 @@ class S5(eqx.Module):
         self.log_decay = jnp.log(jnp.full(modes, 0.5, jnp.float32))
         # Squared, so that many modes turn slowly enough to hold a value.
         self.frequency = jnp.pi * jnp.square(2 * jax.random.uniform(order_key, (modes,)))
-        self.log_step = -jnp.log(_spans(modes) / 2)
+        self.log_step = -jnp.log(_timescales(modes) / 2)
         self.write = Dense(width, 2 * modes, write_key)
         self.read = Dense(2 * modes, width, read_key)
 

@@ -1,4 +1,4 @@
-"""From a normalised observation to features."""
+"""The layers from a normalised observation to features, for the actor and every critic."""
 
 import itertools
 import math
@@ -12,10 +12,11 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from sparring.core.spaces import ObservationField
 from sparring.nets.config import NetworkConfig
 from sparring.nets.layers import Convolution, Dense
+from sparring.nets.memory import CELLS, Cell
 
 Inputs = dict[str, Float[Array, "rows _width"]]
 
-# Each with the gain of the weights before it.
+# Each with the initialisation gain of the layer before it.
 _ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], float]] = {
     "relu": (jax.nn.relu, math.sqrt(2)),
     "tanh": (jnp.tanh, 1.0),
@@ -51,7 +52,7 @@ class Trunk(eqx.Module):
 
     @property
     def units(self) -> int:
-        """How many numbers one row makes on its way through."""
+        """The number of activations for one row, for estimating memory."""
         convolutions = itertools.chain(*self.convolutions.values())
         patches = sum(
             math.prod(each.output_grid[:2]) * sum(each.filters.weight.shape)
@@ -71,3 +72,38 @@ class Trunk(eqx.Module):
         for layer in self.layers:
             parts = [activate(layer(*parts))]
         return parts[0]
+
+
+def build_trunk(
+    fields: tuple[ObservationField, ...],
+    config: NetworkConfig,
+    key: PRNGKeyArray,
+    memory_key: PRNGKeyArray | None = None,
+) -> tuple[Trunk, Cell | None]:
+    """A network's trunk and recurrent cell. Without `memory_key`, it is feed-forward."""
+    trunk = Trunk(fields, config, key)
+    if memory_key is None or config.memory == "none":
+        return trunk, None
+    return trunk, CELLS[config.memory](config.hidden[-1], memory_key)
+
+
+class FeedForward(eqx.Module):
+    """A trunk with a linear head and no memory."""
+
+    trunk: Trunk
+    head: Dense
+
+    def __init__(
+        self,
+        fields: tuple[ObservationField, ...],
+        config: NetworkConfig,
+        outputs: int,
+        trunk_key: PRNGKeyArray,
+        head_key: PRNGKeyArray,
+        gain: float = 0.1,
+    ) -> None:
+        self.trunk, _ = build_trunk(fields, config, trunk_key)
+        self.head = Dense(config.hidden[-1], outputs, head_key, gain)
+
+    def __call__(self, inputs: Inputs) -> Float[Array, "rows outputs"]:
+        return self.head(self.trunk(inputs))

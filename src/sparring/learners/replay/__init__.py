@@ -1,1 +1,1 @@
-"""Past play on the device, and what the learners that use it have in common."""
+"""The replay buffer on the device, and what the off-policy learners share."""

@@ -1,4 +1,4 @@
-"""The settings that learners with a replay share."""
+"""The settings that off-policy learners share."""
 
 from typing import Any, ClassVar
 
@@ -7,46 +7,56 @@ from pydantic import Field
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.learners.optimisers import OptimiserName
-from sparring.learners.replay.ring import MOST_ROWS
+from sparring.learners.replay.ring import MAX_ROWS
 from sparring.learners.replay.transitions import row_bytes
-from sparring.learners.settings import LearnerConfig, around, around_complement
+from sparring.learners.settings import LearnerConfig, log1m_range, log_range
 
 # The default of the learners whose gradients pass through a continuous action.
 SQUASHED_NETWORK = {"activation": "relu", "shared": False, "squashed": True}
 
 _CAPACITY = 200_000
 _DEFAULT_BYTES = 2 * 10**8  # large observations get fewer rows
-_USUAL_PASSES = 4  # how often a row is learnt from, in the rounds that are sized for PPO
+_PPO_EPOCHS = 4  # the default round length assumes that each row is trained on this often
 
 
 class ReplayConfig(LearnerConfig):
     optimiser: OptimiserName = Field(
-        default="adam", description="`muon` orthogonalises the updates of hidden layers"
+        default="adam", description="`muon` orthogonalises hidden layers' updates"
     )
-    lr: float = Field(default=3e-3, ge=0, description="learning rate at the start of the budget")
+    lr: float = Field(default=3e-3, ge=0, description="initial learning rate")
     final_lr_share: float = Field(
-        default=0.1, ge=0, description="share of each rate left at the end"
+        default=0.1,
+        ge=0,
+        description="learning rates at the end of training, as a fraction of the initial",
     )
-    discount: float = Field(default=0.99, ge=0, le=1, description="applied once a decision")
-    max_grad_norm: float = Field(default=10.0, gt=0, description="longer gradients are scaled down")
+    discount: float = Field(
+        default=0.99,
+        ge=0,
+        le=1,
+        description="discount factor (gamma), applied once per move of a seat",
+    )
+    max_grad_norm: float = Field(
+        default=10.0, gt=0, description="gradients are clipped to this global norm"
+    )
     target_rate: float = Field(
-        default=0.02, gt=0, le=1, description="how far the target network moves at each step"
+        default=0.02, gt=0, le=1, description="soft update rate (tau) of the target network"
     )
     capacity: int = Field(
         default=_CAPACITY,
         ge=1,
-        le=MOST_ROWS,
-        description="transitions kept for each member and role",
+        le=MAX_ROWS,
+        description="replay buffer size in transitions, for each member and role",
     )
     warm_up: int = Field(
-        default=1000, ge=0, le=10**9, description="a member's steps before it first learns"
+        default=1000, ge=0, le=10**9, description="steps collected before learning starts"
     )
-    batch: int = Field(default=128, ge=1, le=2**20, description="transitions in a gradient step")
+    batch: int = Field(default=128, ge=1, le=2**20, description="transitions per gradient step")
     gradient_steps: int = Field(
         default=16, ge=1, le=10**6, description="gradient steps after each rollout"
     )
     replay_from: str | dict[str, str] | None = Field(
-        default=None, description="a file of transitions to start with, or one for each role"
+        default=None,
+        description="a file of transitions to pre-fill the buffer with, or one for each role",
     )
 
     fixed: ClassVar[tuple[str, ...]] = (*LearnerConfig.fixed, "optimiser", "capacity")
@@ -76,33 +86,35 @@ class ReplayConfig(LearnerConfig):
 
     def default_search(self) -> dict[str, Any]:
         return {
-            "lr": around(self.lr or 1e-3, 3),
-            "discount": around_complement(self.discount, 3),
-            "target_rate": around(min(self.target_rate, 0.3), 3),
+            "lr": log_range(self.lr or 1e-3, 3),
+            "discount": log1m_range(self.discount, 3),
+            "target_rate": log_range(min(self.target_rate, 0.3), 3),
         }
 
     def rows_at_once(self, rollout_rows: int) -> float:
         return 4 * self.batch
 
     def round_share(self, rollout_steps: int) -> float:
-        return min(_USUAL_PASSES * rollout_steps / (self.gradient_steps * self.batch), 1)
+        return min(_PPO_EPOCHS * rollout_steps / (self.gradient_steps * self.batch), 1)
 
     def replay_bytes(self, role: Role, memory_size: int) -> int:
         return self.capacity * row_bytes(role, memory_size)
 
 
 class ModelFreeConfig(ReplayConfig):
-    n_step: int = Field(default=1, ge=1, le=64, description="rewards in a target before its value")
+    n_step: int = Field(default=1, ge=1, le=64, description="length of n-step returns")
     sequence_length: int = Field(
-        default=16, ge=1, le=1024, description="decisions replayed in a row, with `network.memory`"
+        default=16, ge=1, le=1024, description="with `network.memory`, length of replayed sequences"
     )
-    prioritised: bool = Field(default=False, description="replay rows by the size of their error")
-    priority_alpha: float = Field(default=0.6, ge=0, le=1, description="the power of that error")
+    prioritised: bool = Field(default=False, description="sample transitions by their TD error")
+    priority_alpha: float = Field(
+        default=0.6, ge=0, le=1, description="priority exponent; 0 samples uniformly"
+    )
     priority_beta: float = Field(
         default=0.4,
         ge=0,
         le=1,
-        description="how far weights correct for priorities at first; 1 at the end",
+        description="initial importance sampling exponent, which rises to 1 during training",
     )
 
     fixed: ClassVar[tuple[str, ...]] = (*ReplayConfig.fixed, "prioritised")

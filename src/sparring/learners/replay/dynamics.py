@@ -13,26 +13,26 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from sparring.agents.normaliser import LARGEST, Moments, Normaliser
 from sparring.agents.records import Observation
 from sparring.core.spaces import Role
-from sparring.learners.replay.gaussian import Vectors, as_played
+from sparring.learners.replay.gaussian import Vectors, clip_to_bounds
 from sparring.learners.replay.transitions import Transition
 from sparring.nets.layers import Dense
 
-# Each entry's change, and last the reward; all standardised.
+# The change in each observation entry, then the reward; all standardised.
 Outcomes = Float[Array, "*batch outcomes"]
 
 _LOG_STD_RANGE = (-5.0, 0.5)
-_MOST_DEVIATIONS = 1e4  # the first change in what seemed constant is endlessly many
+_MAX_DEVIATIONS = 1e4  # the first change in a constant entry would standardise to infinity
 
 
-class Guess(NamedTuple):
+class Prediction(NamedTuple):
     mean: Outcomes
     log_std: Outcomes
-    ending: Float[Array, "*batch"]  # the logit of termination
+    termination: Float[Array, "*batch"]  # a logit
 
     def outcome(self, noise: Outcomes) -> Outcomes:
         return self.mean + jnp.exp(self.log_std) * noise
 
-    def noise_behind(self, outcome: Outcomes) -> Outcomes:
+    def infer_noise(self, outcome: Outcomes) -> Outcomes:
         return (outcome - self.mean) * jnp.exp(-self.log_std)
 
 
@@ -50,17 +50,17 @@ class Model(eqx.Module):
         keys = jax.random.split(key, len(sizes))
         self.layers = [Dense(*sizes[i], keys[i], gain) for i, gain in enumerate(gains)]
 
-    def __call__(self, rows: Float[Array, "rows inputs"]) -> Guess:
+    def __call__(self, rows: Float[Array, "rows inputs"]) -> Prediction:
         for layer in self.layers[:-1]:
             rows = jax.nn.silu(layer(rows))
         outputs = self.layers[-1](rows)
         mean, spread = jnp.split(outputs[:, 1:], 2, -1)
         low, high = _LOG_STD_RANGE
-        return Guess(mean, low + (high - low) * jax.nn.sigmoid(spread + 1), outputs[:, 0])
+        return Prediction(mean, low + (high - low) * jax.nn.sigmoid(spread + 1), outputs[:, 0])
 
 
-class Units(NamedTuple):
-    """Between a game's numbers and a model's. A seat's label is an input that never changes."""
+class ModelScaler(NamedTuple):
+    """Converts between the game's units and the model's. Seat labels are constant inputs."""
 
     role: Role
     normaliser: Normaliser
@@ -69,11 +69,11 @@ class Units(NamedTuple):
     def inputs(self, obs: Observation, action: Vectors) -> Float[Array, "rows inputs"]:
         seen = self.normaliser(obs)
         parts = [seen[field.name] for field in self.role.observation]
-        return jnp.concatenate([*parts, as_played(self.role.action, action)], -1)
+        return jnp.concatenate([*parts, clip_to_bounds(self.role.action, action)], -1)
 
     def outcome(self, rows: Transition) -> Outcomes:
         outcome = self.changes.standardised(changes_in(self.role, rows))
-        return jnp.clip(outcome, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        return jnp.clip(outcome, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
     def after(self, obs: Observation, outcome: Outcomes) -> tuple[Observation, Array]:
         """The next observation, and the reward."""
@@ -91,12 +91,17 @@ def changes_in(role: Role, rows: Transition) -> Outcomes:
     return jnp.clip(jnp.concatenate(parts, -1).astype(float), -LARGEST, LARGEST)
 
 
-def misses(model: Model, units: Units, rows: Transition) -> tuple[Array, Array]:
+def model_losses(model: Model, scaler: ModelScaler, rows: Transition) -> tuple[Array, Array]:
     """Each row's negative log-likelihood, and its mean squared error."""
-    guess, outcome = model(units.inputs(rows.obs, rows.action.continuous)), units.outcome(rows)
+    prediction, outcome = (
+        model(scaler.inputs(rows.obs, rows.action.continuous)),
+        scaler.outcome(rows),
+    )
     # No observation follows a terminal step.
     known = jnp.broadcast_to(~rows.terminated[:, None], outcome.shape).at[:, -1].set(True)
-    surprise = 0.5 * jnp.square(guess.noise_behind(outcome)) + guess.log_std
-    ending = optax.sigmoid_binary_cross_entropy(guess.ending, rows.terminated.astype(float))
-    error = jnp.mean(known * jnp.square(outcome - guess.mean), -1)
-    return jnp.mean(known * surprise, -1) + ending, error
+    nll = 0.5 * jnp.square(prediction.infer_noise(outcome)) + prediction.log_std
+    termination = optax.sigmoid_binary_cross_entropy(
+        prediction.termination, rows.terminated.astype(float)
+    )
+    error = jnp.mean(known * jnp.square(outcome - prediction.mean), -1)
+    return jnp.mean(known * nll, -1) + termination, error

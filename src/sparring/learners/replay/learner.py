@@ -1,6 +1,6 @@
-"""What DQN, SAC, MBPO and SVG share: keeping their play, warming up, and gradient steps.
+"""What DQN, SAC, MBPO and SVG share: the replay buffer, the warm-up and gradient steps.
 
-Devices that share a member's games each hold its whole replay, and draw their part of a batch.
+Devices that share a member's games each hold its whole buffer, and sample their part of a batch.
 """
 
 from abc import ABC, abstractmethod
@@ -16,8 +16,8 @@ from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import Observation, Trajectory
 from sparring.learners.contract import Hyper, Metrics, Setup
-from sparring.learners.optimisers import descend, make_optimiser
-from sparring.learners.replay.batches import ReplayBatch, View, lesson
+from sparring.learners.optimisers import annealed, apply_gradients, make_optimiser
+from sparring.learners.replay.batches import ReplayBatch, Scaling, make_batch
 from sparring.learners.replay.ring import NO_ROW, Ring
 from sparring.learners.replay.transitions import (
     Replay,
@@ -29,29 +29,28 @@ from sparring.learners.replay.transitions import (
 from sparring.nets.distributions import Distribution
 
 Carry = TypeVar("Carry")
-# From networks, their target copy, a lesson, the settings and a key: the loss, each row's error
-# and the metrics.
+# (networks, target networks, batch, settings, key) -> (loss, (each row's error, metrics))
 Loss = Callable[[Any, Any, ReplayBatch, Hyper, PRNGKeyArray], tuple[Array, tuple[Array, Metrics]]]
 
-_MOST_STEPS = 2**30
+_MAX_STEPS = 2**30
 
 
-class Fitted(NamedTuple):
+class TrainState(NamedTuple):
     networks: Any
-    target: Any  # a copy that trails them, or None
+    target: Any  # the target networks, or None
     optimiser: Any
 
 
 class State(NamedTuple):
     normaliser: Normaliser
-    rewards: Moments  # of those that are not 0
-    learnt: Any
+    rewards: Moments  # of the non-zero rewards
+    learnt: Any  # the algorithm's own networks and optimisers
     replay: Replay
 
-    def view(self, hyper: Hyper) -> View:
+    def scaling(self, hyper: Hyper) -> Scaling:
         """Values are in units of a typical reward, so that the settings suit any scale."""
         size = jnp.hypot(self.rewards.deviation, self.rewards.mean)[0]
-        return View(self.normaliser, jnp.where(size > 0, size, 1), hyper["discount"])
+        return Scaling(self.normaliser, jnp.where(size > 0, size, 1), hyper["discount"])
 
 
 def weighted_mean(values: Float[Array, " rows"], weight: Float[Array, " rows"]) -> Array:
@@ -64,7 +63,7 @@ def repeat(
     count: Int[Array, ""],
     key: PRNGKeyArray,
 ) -> tuple[Carry, Metrics]:
-    """Also gives the mean metrics. A count of 0 costs nothing, unlike a `cond` under `vmap`."""
+    """Run `step` `count` times and average its metrics. Unlike a vmapped `cond`, 0 is free."""
     step = jax.jit(step)  # traced once, for both its shapes and the loop
 
     def accumulate(index: Array, state: tuple[Carry, Metrics]) -> tuple[Carry, Metrics]:
@@ -82,8 +81,8 @@ class ReplayLearner(ABC):
         self._optimiser = make_optimiser(self.config.optimiser)
 
     @abstractmethod
-    def start(self, actor: Actor, key: PRNGKeyArray) -> Any:
-        """`State.learnt`, around a starting actor."""
+    def init_networks(self, actor: Actor, key: PRNGKeyArray) -> Any:
+        """The initial `State.learnt`, given the initial actor."""
 
     @abstractmethod
     def actor(self, learnt: Any) -> Actor: ...
@@ -92,14 +91,16 @@ class ReplayLearner(ABC):
     def learn(
         self, state: State, warm: Bool[Array, ""], hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[State, Metrics]:
-        """The work after one rollout. It takes no gradient step until `warm`."""
+        """Update after one rollout. Takes no gradient step until `warm`."""
 
     def init(self, policy: Policy, key: PRNGKeyArray) -> State:
         row = row_shapes(self.role, policy.memory_size)
         ring = Ring.empty(row, self.config.capacity, getattr(self.config, "prioritised", False))
         streams = self.shards * self.setup.envs * self.setup.spec.seats
         replay = Replay(ring, jnp.zeros(streams, int), jnp.zeros((), int))
-        return State(policy.normaliser, Moments.empty(1), self.start(policy.actor, key), replay)
+        return State(
+            policy.normaliser, Moments.empty(1), self.init_networks(policy.actor, key), replay
+        )
 
     def policy(self, state: State) -> Policy:
         return Policy(state.normaliser, self.actor(state.learnt))
@@ -113,26 +114,28 @@ class ReplayLearner(ABC):
         return *self.policy(state)(memory, obs, legal), None
 
     def remember(self, state: State, rows: Transition, follows: Bool[Array, " rows"]) -> State:
-        """Take in rows from elsewhere. Each counts as a step of the warm-up."""
+        """Add transitions from a file. Each counts as one warm-up step."""
         ring, used = state.replay.ring, jnp.ones_like(follows)
         ring = ring.add(rows, used, jnp.where(follows, jnp.roll(ring.serials(used), 1), NO_ROW))
-        return self._noting(state, state.replay._replace(ring=ring), rows, used, len(used))
+        return self._update_statistics(
+            state, state.replay._replace(ring=ring), rows, used, len(used)
+        )
 
     def update(
         self, state: State, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[State, Metrics]:
         memory_size = state.replay.ring.slots.rows.memory.shape[-1]
-        whole = self.from_all_devices(trajectory, axis=1)
+        whole = self.all_gather(trajectory, axis=1)
         played = transitions(whole, self.setup.spec, self.role, memory_size)
         # A member that diverges is replaced but keeps its replay, which must stay finite.
         used = played.complete & is_finite(played.rows)
         replay = state.replay.including(played, used)
-        state = self._noting(state, replay, played.rows, used, self.rollout_steps)
+        state = self._update_statistics(state, replay, played.rows, used, self.rollout_steps)
         # Steps, and not rows, so that all members warm up together.
         state, metrics = self.learn(state, state.replay.steps >= self.config.warm_up, hyper, key)
         # NaN where rows were dropped, so that the loop sees the member as diverged.
         size = jnp.where((used == played.complete).all(), replay.ring.size, jnp.nan)
-        metrics = {**metrics, "lr": self.annealed(hyper, "lr"), "replay_rows": size}
+        metrics = {**metrics, "lr": annealed(hyper, "lr"), "replay_rows": size}
         return state, {name: value / self.shards for name, value in metrics.items()}
 
     @property
@@ -143,79 +146,81 @@ class ReplayLearner(ABC):
     def rollout_steps(self) -> int:
         return self.shards * self.setup.envs * self.setup.rollout_length
 
-    def share_of(self, rows: int) -> int:
-        """This device's part."""
+    def per_device(self, rows: int) -> int:
+        """This device's part of `rows`."""
         return -(-rows // self.shards)
 
-    def from_all_devices(self, tree: Any, axis: int = 0) -> Any:
+    def all_gather(self, tree: Any, axis: int = 0) -> Any:
         axes = self.setup.axes
         return jax.lax.all_gather(tree, axes, axis=axis, tiled=True) if axes else tree
 
-    @staticmethod
-    def annealed(hyper: Hyper, setting: str) -> Array:
-        return hyper[setting] * (1 + hyper["progress"] * (hyper["final_lr_share"] - 1))
+    def train_state(self, networks: Any, with_target: bool = True) -> TrainState:
+        return TrainState(
+            networks, networks if with_target else None, self._optimiser.init(networks)
+        )
 
-    def unfitted(self, networks: Any, trailed: bool = True) -> Fitted:
-        return Fitted(networks, networks if trailed else None, self._optimiser.init(networks))
-
-    def improved(
-        self, fitted: Fitted, loss: Callable[[Any], tuple[Array, Any]], hyper: Hyper, lr: str = "lr"
-    ) -> tuple[Fitted, Any]:
-        """One gradient step, and what `loss` gave beside its value."""
+    def gradient_step(
+        self,
+        fitted: TrainState,
+        loss: Callable[[Any], tuple[Array, Any]],
+        hyper: Hyper,
+        lr: str = "lr",
+    ) -> tuple[TrainState, Any]:
+        """One gradient step. Also returns the auxiliary output of `loss`."""
         gradients, extra = jax.grad(loss, has_aux=True)(fitted.networks)
-        networks, optimiser = descend(
+        networks, optimiser = apply_gradients(
             self._optimiser,
             fitted.networks,
             fitted.optimiser,
             jax.lax.pmean(gradients, self.setup.axes),
-            self.annealed(hyper, lr),
+            annealed(hyper, lr),
             hyper["max_grad_norm"],
         )
         target = fitted.target
         if target is not None:
             target = optax.incremental_update(networks, target, hyper["target_rate"])
-        return Fitted(networks, target, optimiser), extra
+        return TrainState(networks, target, optimiser), extra
 
     def gradient_steps(
         self,
         loss: Loss,
-        fitted: Fitted,
+        fitted: TrainState,
         state: State,
         warm: Bool[Array, ""],
         hyper: Hyper,
         key: PRNGKeyArray,
-    ) -> tuple[Fitted, Replay, Metrics]:
-        """Gradient steps on lessons from the replay, for a learner with a `ModelFreeConfig`."""
-        config, view, stored = self.config, state.view(hyper), state.replay.ring
+    ) -> tuple[TrainState, Replay, Metrics]:
+        """Gradient steps on batches from the buffer, for a learner with a `ModelFreeConfig`."""
+        config, scaling, stored = self.config, state.scaling(hyper), state.replay.ring
         length = 1 if self.setup.network.memory == "none" else config.sequence_length
-        count = self.share_of(-(-config.batch // length))
+        count = self.per_device(-(-config.batch // length))
         beta = hyper["priority_beta"] + hyper["progress"] * (1 - hyper["priority_beta"])
 
         def step(carry: tuple, key: PRNGKeyArray) -> tuple[tuple, Metrics]:
             fitted, ring = carry[0], stored._replace(priorities=carry[1])
             draw_key, loss_key = jax.random.split(key)
             first, weight = ring.draw(count, draw_key, beta)
-            rows = lesson(ring, first, weight, view, config.n_step, length)
-            fitted, (error, metrics) = self.improved(
+            rows = make_batch(ring, first, weight, scaling, config.n_step, length)
+            fitted, (error, metrics) = self.gradient_step(
                 fitted,
                 lambda networks: loss(networks, carry[0].target, rows, hyper, loss_key),
                 hyper,
             )
             if config.prioritised:
                 worst = jnp.where(rows.weight > 0, jnp.abs(error), 0).reshape(length, -1).max(0)
-                first, worst = self.from_all_devices((first, worst))
-                ring = ring.reprioritised(first, worst, hyper["priority_alpha"])
+                first, worst = self.all_gather((first, worst))
+                ring = ring.update_priorities(first, worst, hyper["priority_alpha"])
             return (fitted, ring.priorities), metrics
 
-        start = (fitted, stored.priorities)
-        (fitted, priorities), metrics = repeat(step, start, warm * config.gradient_steps, key)
+        carry = (fitted, stored.priorities)
+        (fitted, priorities), metrics = repeat(step, carry, warm * config.gradient_steps, key)
         return fitted, state.replay._replace(ring=stored._replace(priorities=priorities)), metrics
 
-    def _noting(
+    def _update_statistics(
         self, state: State, replay: Replay, rows: Transition, used: Array, steps: int
     ) -> State:
         return state._replace(
             normaliser=state.normaliser.including(rows.obs, used),
             rewards=state.rewards.including(rows.reward[:, None], used & (rows.reward != 0)),
-            replay=replay._replace(steps=jnp.minimum(replay.steps + steps, _MOST_STEPS)),
+            replay=replay._replace(steps=jnp.minimum(replay.steps + steps, _MAX_STEPS)),
         )

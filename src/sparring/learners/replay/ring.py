@@ -1,7 +1,7 @@
-"""A ring of rows on the device, each with a link to the row that follows it in its episode.
+"""A ring buffer on the device. Each row links to the next row of its episode.
 
-Rows of many games lie mixed, with no gaps, so sequences go by links and not by position. A row is
-named by its serial, which counts the rows written before it. All zeros is an empty ring.
+Rows of many games are interleaved, so sequences follow links instead of positions. A row is
+identified by its serial number: the count of rows written before it. All zeros is an empty ring.
 """
 
 from typing import Any, NamedTuple
@@ -12,16 +12,16 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from sparring.learners.replay.priorities import Priorities
 
-MOST_ROWS = 2**28
+MAX_ROWS = 2**28
 NO_ROW = -1
-_LEAST_ERROR = 1e-6  # so that no row is left for ever
+_MIN_ERROR = 1e-6  # so that every row can still be sampled
 
 Serials = Int[Array, " rows"]
 
 
 class Slots(NamedTuple):
     rows: Any
-    link: Int[Array, " capacity"]  # how many rows later its sequel was written; 0 if it has none
+    link: Int[Array, " capacity"]  # how many rows later its successor was written, or 0
 
 
 class Ring(NamedTuple):
@@ -43,7 +43,7 @@ class Ring(NamedTuple):
         return len(self.slots.link)
 
     def serials(self, used: Bool[Array, " rows"]) -> Serials:
-        """What `add` will call these rows."""
+        """The serials that `add` will give these rows."""
         return jnp.where(used, self._wrap(self.written + jnp.cumsum(used) - 1), NO_ROW)
 
     def holds(self, serial: Serials) -> Bool[Array, " rows"]:
@@ -83,7 +83,7 @@ class Ring(NamedTuple):
     def draw(
         self, count: int, key: PRNGKeyArray, beta: ArrayLike = 1.0
     ) -> tuple[Serials, Float[Array, " rows"]]:
-        """Rows, and weights of at most 1 that undo the priorities. They are 0 if it is empty."""
+        """Rows, and their importance weights: at most 1, and 0 if the ring is empty."""
         if self.priorities is None:
             return self.draw_newest(count, self.size, key), jnp.full(count, self.size > 0, float)
         slot, mass = self.priorities.draw(count, key)
@@ -102,17 +102,17 @@ class Ring(NamedTuple):
         start = (first, jnp.ones(len(first), bool))
         return jax.lax.scan(step, start, length=length, unroll=length <= 4)[1]
 
-    def reprioritised(
+    def update_priorities(
         self, serial: Serials, error: Float[Array, " rows"], alpha: ArrayLike
     ) -> "Ring":
-        """Rows that have since been overwritten are left alone, as are those with no error."""
+        """Skips rows that have since been overwritten, and errors that are not finite."""
         assert self.priorities is not None
-        mass = jnp.maximum(jnp.abs(error), _LEAST_ERROR) ** alpha
+        mass = jnp.maximum(jnp.abs(error), _MIN_ERROR) ** alpha
         used = self.holds(serial) & jnp.isfinite(mass)
         return self._replace(priorities=self.priorities.set(serial % self.capacity, mass, used))
 
     def _wrap(self, serial: Array) -> Array:
-        """Serials start again before they overflow, at a whole number of laps."""
+        """Serials wrap before they overflow, at a multiple of the capacity."""
         return serial % (2**30 // self.capacity * self.capacity)
 
     def _age(self, serial: Serials) -> Int[Array, " rows"]:

@@ -1,4 +1,4 @@
-"""From a rollout into the ring. A transition runs from a seat's decision to its next."""
+"""Turns a rollout into transitions. Each runs from a seat's decision to its next."""
 
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ def row_shapes(role: Role, memory_size: int) -> Transition:
 
 
 def row_bytes(role: Role, memory_size: int) -> int:
-    """With its link and its priority."""
+    """The bytes of a stored row, including its link and priority."""
     leaves = jax.tree.leaves(row_shapes(role, memory_size))
     return 9 + sum(leaf.size * leaf.dtype.itemsize for leaf in leaves)
 
@@ -49,30 +49,32 @@ def is_finite(rows: Any) -> Bool[Array, " rows"]:
     return jnp.stack(by_leaf).all(0)
 
 
-class Played(NamedTuple):
+class RolloutTransitions(NamedTuple):
     """A rollout's decisions as flat rows, in order of time."""
 
     rows: Transition
-    complete: Bool[Array, " rows"]  # the learner's own, with a sequel that the rollout shows
-    sequel: Int[Array, " rows"]  # the row of the seat's next decision; out of range if none
+    complete: Bool[Array, " rows"]  # the learner's own, with its successor in this rollout
+    successor: Int[Array, " rows"]  # the row of the seat's next decision; out of range if none
     stream: Int[Array, " rows"]  # env * seats + seat
     carried_in: Bool[Array, " rows"]  # left open by the rollout before
     left_open: Bool[Array, " rows"]
 
 
-def transitions(trajectory: Trajectory, spec: EnvSpec, role: Role, memory_size: int) -> Played:
+def transitions(
+    trajectory: Trajectory, spec: EnvSpec, role: Role, memory_size: int
+) -> RolloutTransitions:
     """Rewards are those of the game's first signal."""
     decisions = merge_axes(trajectory.decisions, 3)
     count = len(decisions.trainable)
     index = jnp.arange(count)
-    reward, place = merge_axes(_sequels(trajectory), 3)
+    reward, place = merge_axes(_successors(trajectory), 3)
     shown = decisions.movers
     if trajectory.final is not None:
         final = merge_axes(trajectory.final, 3)
         shown = jax.tree.map(lambda *parts: jnp.concatenate(parts), shown, final)
     following = jax.tree.map(lambda leaf: leaf[jnp.where(place < 0, index, place)], shown)
     _, envs, movers = trajectory.decisions.trainable.shape
-    return Played(
+    return RolloutTransitions(
         Transition(
             decisions.movers.obs,
             decisions.movers.legal,
@@ -84,15 +86,15 @@ def transitions(trajectory: Trajectory, spec: EnvSpec, role: Role, memory_size: 
             place == _TERMINAL,
         ),
         complete=decisions.trainable & (place >= _TERMINAL),
-        sequel=jnp.where(place < 0, count, place),
+        successor=jnp.where(place < 0, count, place),
         stream=index // movers % envs * spec.seats + decisions.movers.seat,
         carried_in=decisions.trainable & (index < envs * len(role.seats)),
         left_open=decisions.trainable & (place == _OPEN),
     )
 
 
-def _sequels(trajectory: Trajectory) -> tuple[Array, Array]:
-    """Each decision's reward, and the place of what it led to: among decisions, then finals."""
+def _successors(trajectory: Trajectory) -> tuple[Array, Array]:
+    """Each decision's reward, and its successor's index among decisions, then final views."""
     shape = trajectory.decisions.trainable.shape
     places = jnp.arange(shape[0] * shape[1] * shape[2]).reshape(shape)
 
@@ -114,15 +116,15 @@ def _sequels(trajectory: Trajectory) -> tuple[Array, Array]:
 
 
 class Replay(NamedTuple):
-    """One member's past play in one role. All zeros is an empty one."""
+    """One member's replay buffer for one role. All zeros is an empty one."""
 
     ring: Ring
     waiting: Int[Array, " streams"]  # 1 + the serial of the row before each seat's open decision
     steps: Int[Array, ""]  # towards the warm-up
 
-    def including(self, played: Played, used: Bool[Array, " rows"]) -> "Replay":
+    def including(self, played: RolloutTransitions, used: Bool[Array, " rows"]) -> "Replay":
         before = jnp.where(played.carried_in, self.waiting[played.stream] - 1, NO_ROW)
-        before = before.at[played.sequel].set(self.ring.serials(used), mode="drop")
+        before = before.at[played.successor].set(self.ring.serials(used), mode="drop")
         stream = jnp.where(played.left_open, played.stream, len(self.waiting))
         waiting = jnp.zeros_like(self.waiting).at[stream].set(before + 1, mode="drop")
         return self._replace(ring=self.ring.add(played.rows, used, before), waiting=waiting)

@@ -1,4 +1,4 @@
-"""Stretches of one game's steps, kept whole so that memory can be replayed through them."""
+"""Minibatches of consecutive steps, for backpropagation through time."""
 
 import functools
 from collections.abc import Callable
@@ -18,29 +18,29 @@ Tree = TypeVar("Tree")
 Carry = TypeVar("Carry")
 
 
-class Chunks(NamedTuple):
-    """How a minibatch's flat rows follow one another."""
+class SequenceLayout(NamedTuple):
+    """How a minibatch's flat rows form sequences."""
 
-    seat: Int[Array, "span chunks movers"]
-    restarts: Bool[Array, "span chunks movers"]  # see `restarts`
+    seat: Int[Array, "span sequences movers"]
+    restarts: Bool[Array, "span sequences movers"]  # see `restarts`
     seats: int
 
 
-def cut(tree: Tree, span: int) -> Tree:
-    """[time, envs, ...] as [chunks, span, ...]. Each environment's last is padded with zeros."""
+def split_sequences(tree: Tree, span: int) -> Tree:
+    """[time, envs, ...] as [sequences, span, ...], padded with zeros at the end of time."""
 
-    def cut_leaf(leaf: Array) -> Array:
+    def split_leaf(leaf: Array) -> Array:
         leaf = jnp.pad(leaf, [(0, -len(leaf) % span)] + [(0, 0)] * (leaf.ndim - 1))
         return merge_axes(split_axis(leaf, (len(leaf) // span, span)).swapaxes(1, 2))
 
-    return jax.tree.map(cut_leaf, tree)
+    return jax.tree.map(split_leaf, tree)
 
 
 def restarts(trajectory: Trajectory, carried: int, span: int) -> Bool[Array, "time envs movers"]:
-    """The decisions that start from their stored memory, and not from the replayed one.
+    """The decisions that start from their stored memory instead of the recomputed one.
 
-    They are a seat's first in a chunk or a game; its first after the `carried` rows, which older
-    weights made; and those of other players, whose memory is not the learner's to compute.
+    These are a seat's first decision in a sequence or game; its first after the `carried` rows,
+    which older weights produced; and other players' decisions, which use another network.
     """
     decisions = trajectory.decisions
     time = jnp.arange(len(trajectory.terminated))
@@ -56,25 +56,28 @@ def restarts(trajectory: Trajectory, carried: int, span: int) -> Bool[Array, "ti
     return jax.lax.scan(step, waiting, (decisions.movers.seat, breaks))[1] | ~decisions.trainable
 
 
-def replay(
-    recall: Callable[[Memory, Any], tuple[Memory, Any]], stored: Memory, rows: Any, chunks: Chunks
+def unroll(
+    cell: Callable[[Memory, Any], tuple[Memory, Any]],
+    stored: Memory,
+    rows: Any,
+    sequences: SequenceLayout,
 ) -> Any:
-    """What `recall` gives for each flat row, when each seat's memory passes from move to move."""
+    """The outputs of `cell` for each flat row, passing each seat's memory from move to move."""
 
     def step(by_seat: Array, now: tuple) -> tuple[Array, Any]:
         seat, restart, (stored, rows) = now
         before = where_rows(restart, stored, from_seats(seat, by_seat))
-        after, outputs = split_axis(recall(*merge_axes((before, rows))), seat.shape)
+        after, outputs = split_axis(cell(*merge_axes((before, rows))), seat.shape)
         return to_seats(seat, after, by_seat), outputs
 
-    shape = chunks.seat.shape
-    blank = jnp.zeros((shape[1], chunks.seats, stored.shape[-1]))
-    steps = (chunks.seat, chunks.restarts, split_axis((stored, rows), shape))
+    shape = sequences.seat.shape
+    blank = jnp.zeros((shape[1], sequences.seats, stored.shape[-1]))
+    steps = (sequences.seat, sequences.restarts, split_axis((stored, rows), shape))
     return merge_axes(jax.lax.scan(step, blank, steps)[1], 3)
 
 
 def fold_trajectory(
-    step: Callable[[Carry, Any, Float[Array, " rows"], Chunks | None], Carry],
+    step: Callable[[Carry, Any, Float[Array, " rows"], SequenceLayout | None], Carry],
     carry: Carry,
     trajectory: Trajectory,
     samples: Any,
@@ -83,9 +86,9 @@ def fold_trajectory(
     setup: Setup,
     span: int | None,
 ) -> Carry:
-    """Call `step(carry, flat rows, weights, chunks)` on each minibatch of each epoch.
+    """Call `step(carry, flat rows, weights, layout)` on each minibatch of each epoch.
 
-    What is shuffled is chunks of about `span` steps; or with None, single decisions.
+    Sequences of about `span` steps are shuffled, or single decisions if `span` is None.
     """
     (time, envs, movers), length = used.shape, setup.rollout_length
     most = setup.config.minibatches
@@ -100,18 +103,18 @@ def fold_trajectory(
             size=-(-length * envs * movers // most),
         )
 
-    # Evenly, so that the carried rows do not leave a last chunk that is nearly all padding.
+    # Equal lengths, or the carried rows would leave a last sequence that is mostly padding.
     span = -(-time // max(round(time / span), 1))
     seat = trajectory.decisions.movers.seat
-    rows = cut((samples, used, seat, restarts(trajectory, time - length, span)), span)
-    wanted = rows[1].any((1, 2))
-    chunks, decisions = jax.lax.psum((wanted.sum(), used.sum()), setup.axes)
-    share = chunks / jnp.maximum(decisions, 1)
+    rows = split_sequences((samples, used, seat, restarts(trajectory, time - length, span)), span)
+    trainable = rows[1].any((1, 2))
+    sequences, decisions = jax.lax.psum((trainable.sum(), used.sum()), setup.axes)
+    share = sequences / jnp.maximum(decisions, 1)
 
-    def chunk_step(carry: Carry, batch: tuple, weights: Array) -> Carry:
+    def sequence_step(carry: Carry, batch: tuple, weights: Array) -> Carry:
         samples, used, seat, restart = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), batch)
         flat = merge_axes((samples, used * weights[:, None] * share), 3)
-        return step(carry, *flat, Chunks(seat, restart, setup.spec.seats))
+        return step(carry, *flat, SequenceLayout(seat, restart, setup.spec.seats))
 
-    size = -(-min(len(wanted), length * envs) // most)
-    return fold(chunk_step, carry, rows, wanted, size=size)
+    size = -(-min(len(trainable), length * envs) // most)
+    return fold(sequence_step, carry, rows, trainable, size=size)

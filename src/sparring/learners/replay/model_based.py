@@ -1,4 +1,4 @@
-"""What MBPO and SVG share: their settings for a model, and fitting it to the replay."""
+"""What MBPO and SVG share: the dynamics model's settings and its training."""
 
 from typing import Any, NamedTuple
 
@@ -11,21 +11,27 @@ from sparring.agents.normaliser import Moments
 from sparring.core.spaces import EnvSpec
 from sparring.learners.contract import Hyper, Metrics
 from sparring.learners.replay.config import ReplayConfig
-from sparring.learners.replay.dynamics import Model, Units, changes_in, misses, outcome_size
-from sparring.learners.replay.learner import Fitted, ReplayLearner, State, repeat, weighted_mean
+from sparring.learners.replay.dynamics import (
+    Model,
+    ModelScaler,
+    changes_in,
+    model_losses,
+    outcome_size,
+)
+from sparring.learners.replay.learner import ReplayLearner, State, TrainState, repeat, weighted_mean
 from sparring.nets.config import NetworkConfig, Width
 
 _HELD_OUT_EVERY = 10  # rows
-_CHECKED_ROWS = 256
+_VALIDATION_ROWS = 256
 
 
 class ModelConfig(ReplayConfig):
     model_hidden: tuple[Width, ...] = Field(
-        default=(64, 64), max_length=64, description="widths of the model's layers"
+        default=(64, 64), max_length=64, description="hidden layer sizes of the dynamics model"
     )
-    model_lr: float = Field(default=3e-3, ge=0, description="the model's learning rate")
+    model_lr: float = Field(default=3e-3, ge=0, description="the dynamics model's learning rate")
     model_steps: int = Field(
-        default=16, ge=1, le=10**6, description="the model's gradient steps after each rollout"
+        default=16, ge=1, le=10**6, description="dynamics model gradient steps after each rollout"
     )
 
     fixed = (*ReplayConfig.fixed, "model_hidden")
@@ -48,7 +54,7 @@ class ModelConfig(ReplayConfig):
 
 
 class Ensemble(NamedTuple):
-    fitted: Fitted  # models, stacked
+    fitted: TrainState  # models, stacked
     changes: Moments
     errors: Float[Array, " models"]  # on held-out rows
 
@@ -58,42 +64,44 @@ class Ensemble(NamedTuple):
 
 
 class ModelLearner(ReplayLearner):
-    def fresh_ensemble(self, size: int, key: PRNGKeyArray) -> Ensemble:
+    def init_ensemble(self, size: int, key: PRNGKeyArray) -> Ensemble:
         keys = jax.random.split(key, size)
         models = jax.vmap(lambda key: Model(self.role, self.config.model_hidden, key))(keys)
         changes = Moments.empty(outcome_size(self.role))
-        return Ensemble(self.unfitted(models, trailed=False), changes, jnp.zeros(size))
+        return Ensemble(self.train_state(models, with_target=False), changes, jnp.zeros(size))
 
-    def refitted(
+    def fit_ensemble(
         self,
         ensemble: Ensemble,
         state: State,
         warm: Bool[Array, ""],
         hyper: Hyper,
         key: PRNGKeyArray,
-    ) -> tuple[Ensemble, Units, Metrics]:
-        """Each model learns from its own draws, and is measured on rows that none trains on."""
+    ) -> tuple[Ensemble, ModelScaler, Metrics]:
+        """Each model trains on its own batches, and is validated on held-out rows."""
         ring, axes, size = state.replay.ring, self.setup.axes, len(ensemble.errors)
         check_key, steps_key = jax.random.split(key)
-        serial, weight = ring.draw(self.share_of(_CHECKED_ROWS), check_key)
+        serial, weight = ring.draw(self.per_device(_VALIDATION_ROWS), check_key)
         rows = ring.read(serial)
         changes = ensemble.changes.including(changes_in(self.role, rows), weight > 0, axes)
-        units = Units(self.role, state.normaliser, changes)
+        scaler = ModelScaler(self.role, state.normaliser, changes)
 
         def own_loss(model: Model, key: PRNGKeyArray) -> Array:
-            serial, weight = ring.draw(self.share_of(self.config.batch), key)
+            serial, weight = ring.draw(self.per_device(self.config.batch), key)
             trains = serial % ring.capacity % _HELD_OUT_EVERY > 0
-            return weighted_mean(misses(model, units, ring.read(serial))[0], weight * trains)
+            return weighted_mean(model_losses(model, scaler, ring.read(serial))[0], weight * trains)
 
-        def step(fitted: Fitted, key: PRNGKeyArray) -> tuple[Fitted, Metrics]:
+        def step(fitted: TrainState, key: PRNGKeyArray) -> tuple[TrainState, Metrics]:
             def loss(models: Model) -> tuple[Array, Metrics]:
                 mean = jax.vmap(own_loss)(models, jax.random.split(key, size)).mean()
                 return mean, {"model_loss": mean}
 
-            return self.improved(fitted, loss, hyper, "model_lr")
+            return self.gradient_step(fitted, loss, hyper, "model_lr")
 
         fitted, metrics = repeat(step, ensemble.fitted, warm * self.config.model_steps, steps_key)
         held_out = ring.read(serial % ring.capacity // _HELD_OUT_EVERY * _HELD_OUT_EVERY)
-        errors = jax.vmap(lambda model: misses(model, units, held_out)[1].mean())(fitted.networks)
+        errors = jax.vmap(lambda model: model_losses(model, scaler, held_out)[1].mean())(
+            fitted.networks
+        )
         errors = jax.lax.pmean(errors, axes)
-        return Ensemble(fitted, changes, errors), units, {**metrics, "model_error": errors.min()}
+        return Ensemble(fitted, changes, errors), scaler, {**metrics, "model_error": errors.min()}
