@@ -22,7 +22,7 @@ from sparring.data import (
     read_mlagents,
     write_mlagents,
 )
-from sparring.data.sink import Sink
+from sparring.data.deferred_errors import GuardedStream
 from tests.data.rows import assert_same, random_fields
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -136,8 +136,8 @@ def test_ctrl_c_at_any_write_ends_the_save_and_keeps_the_old_file(path, monkeypa
             signal.raise_signal(signal.SIGINT)
         return method(sink, name)
 
-    method, batch = Sink.__getattr__, Batch({"obs": [1, 2], "done": [0, 1]})
-    monkeypatch.setattr(Sink, "__getattr__", interrupted)
+    method, batch = GuardedStream.__getattr__, Batch({"obs": [1, 2], "done": [0, 1]})
+    monkeypatch.setattr(GuardedStream, "__getattr__", interrupted)
     writes, chosen = itertools.count(), None
     batch[:1].save(path)
     total = next(writes)

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -64,6 +67,22 @@ def test_acting_with_a_pool_from_an_outer_scope_leaks_no_tracer(pool):
     with jax.checking_leaks():
         mapped, batched, after = outer(pool, jnp.array([[1, 2]]))
     assert (mapped == batched).all() and after.valid
+
+
+def test_a_pool_that_vmap_does_not_batch_stays_unbatched(pool):
+    def play(pool, ids):
+        return pool, pool.act(counting, ids, ids, {"tick": ids}, None, KEY)[0]
+
+    batched = jax.vmap(play, in_axes=(None, 0), out_axes=(None, 0))
+    for function in (batched, jax.jit(batched)):
+        after, actions = function(pool, jnp.array([[1, 2], [2, 3]]))
+        assert after.valid.shape == () and actions.tolist() == [[1, 2], [2, 3]]
+
+
+def test_a_pool_can_be_deep_copied_and_pickled(pool):
+    for twin in (copy.deepcopy(pool), pickle.loads(pickle.dumps(pool))):
+        assert twin.ids.tolist() == pool.ids.tolist()
+        assert not jax.jit(lambda pool: (pool.get(0), pool.valid))(twin)[1]
 
 
 def test_only_legal_actions_are_drawn_however_extreme_the_logits(pool):

@@ -23,7 +23,7 @@ Axes = tuple[str, ...]  # the named device axes over which one member's rows are
 
 
 class Moments(eqx.Module):
-    """Right for any float32. It holds no variance, as a square leaves that range at either end."""
+    """Accurate for any float32. Stores the deviation, as a variance can overflow or underflow."""
 
     count: Float[Array, ""]
     mean: Float[Array, " size"]
@@ -31,7 +31,7 @@ class Moments(eqx.Module):
 
     @classmethod
     def empty(cls, size: int, deviation: float = 1.0) -> "Moments":
-        """`deviation` stands until the first row is included."""
+        """`deviation` is used until the first row is included."""
         return cls(jnp.zeros(()), jnp.zeros(size), jnp.full(size, deviation, float))
 
     @property
@@ -85,7 +85,7 @@ def _pooled(
 
 
 class Normaliser(eqx.Module):
-    """Standardises amounts (a grid by channel). Booleans pass, and labels become one-hot."""
+    """Standardises numbers (grids per channel), one-hot encodes labels, and passes booleans."""
 
     moments: dict[str, Moments]
     fields: tuple[ObservationField, ...] = eqx.field(static=True)

@@ -12,7 +12,7 @@ from jax.sharding import Mesh, PartitionSpec
 def shard_map(
     function: Callable[..., Any], mesh: Mesh, in_specs: Any, out_specs: Any
 ) -> Callable[..., Any]:
-    """`jax.shard_map`, except that arrays of size 0 are left out, and made anew on the other side.
+    """`jax.shard_map`, except that arrays of size 0 are dropped, and recreated on the other side.
 
     They are common here, such as the memory of a network that has none, and JAX 0.11.2 crashes
     when one passes through.

@@ -15,6 +15,6 @@ def tempered(policy_spec: PolicySpec, weights: Arrays, temperature: float) -> Ar
         arrays[f"{actor}/head/bias"][:choices] /= temperature
         if f"{actor}/log_std" in arrays:
             arrays[f"{actor}/log_std"] += widening
-        else:  # squashed: the head's last outputs are the log spreads
+        else:  # squashed: the head's last outputs are the log standard deviations
             arrays[f"{actor}/head/bias"][choices + len(role.action.bounds) :] += widening
     return arrays

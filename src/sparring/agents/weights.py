@@ -61,7 +61,7 @@ def select(arrays: Arrays, index: int | slice) -> Arrays:
 
 
 def nest(parts: Mapping[str, Arrays]) -> Arrays:
-    """Several sets of arrays as one, each name behind its part's."""
+    """Merge several sets of arrays, prefixing each name with `part/`."""
     return {f"{part}/{name}": array for part in parts for name, array in parts[part].items()}
 
 
@@ -71,7 +71,7 @@ def unnest(arrays: Arrays, part: str) -> Arrays:
 
 
 class PolicySpec(Settings):
-    """What gives a set of weights its meaning: the game's spaces and the network."""
+    """All that is needed to interpret weights: the game's spaces and the network."""
 
     spec: EnvSpec
     network: NetworkConfig

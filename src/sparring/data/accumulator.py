@@ -4,7 +4,7 @@ from typing import Any
 
 from sparring.core.errors import UsageError
 from sparring.data.batch import Batch, Fields
-from sparring.data.checks import whole
+from sparring.data.checks import check_int
 from sparring.data.episodes import END_FLAGS, ended, finished
 from sparring.data.policies import PolicyBatches
 
@@ -36,7 +36,9 @@ class Accumulator:
         if episodes is not None and policy is not None:
             raise UsageError("policy counts rows. For episodes, add that policy's Batch alone.")
         self._by_episodes = rows is None
-        self._enough = whole("episodes", episodes) if rows is None else whole("rows", rows)
+        self._threshold = (
+            check_int("episodes", episodes) if rows is None else check_int("rows", rows)
+        )
         self._policy, self._drop_others, self._once = policy, drop_others, once
         self._passing = False
         self._held: list[Any] = []
@@ -56,14 +58,14 @@ class Accumulator:
         examples = dict(self._examples)
         for policy, part in parts.items():
             if len(part):
-                examples.setdefault(policy, part[:1])._require_alike(part)
+                examples.setdefault(policy, part[:1])._require_same_layout(part)
         held = [*self._held, copy]
         rows = self._rows + sum(len(parts[name]) for name in parts if self._policy in (None, name))
         ready = None
         if self._by_episodes:
             ready, held = self._whole_episodes(held)
             rows = sum(map(len, held))
-        elif rows >= self._enough:
+        elif rows >= self._threshold:
             ready, held, rows = type(copy).concatenate(held), [], 0
         self._held, self._rows, self._examples = held, rows, examples if held else {}
         self._passing = self._once and ready is not None
@@ -91,7 +93,7 @@ class Accumulator:
             return None, held
         joined = Batch.concatenate(held)
         over, count = finished(joined, len(joined))
-        if count < self._enough:
+        if count < self._threshold:
             return None, [joined]
         # A warm-up has no later release that could give the unfinished rows.
         return (joined, []) if self._once else (joined[over], [joined[~over]])

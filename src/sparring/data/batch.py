@@ -7,7 +7,15 @@ import numpy as np
 
 from sparring.core.errors import UsageError
 from sparring.data import episodes, files, hdf5
-from sparring.data.checks import Seed, as_array, generator, named, same_fields, same_layout, whole
+from sparring.data.checks import (
+    Seed,
+    as_array,
+    check_int,
+    generator,
+    named,
+    same_fields,
+    same_layout,
+)
 from sparring.store.atomic import StrPath
 
 Selection = int | slice | list[int] | list[bool] | np.ndarray
@@ -132,10 +140,10 @@ class Batch:
         if not parts:
             return Batch({})
         for part in parts[1:]:
-            parts[0]._require_alike(part)
+            parts[0]._require_same_layout(part)
         return Batch({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
-    def _require_alike(self, other: "Batch") -> None:
+    def _require_same_layout(self, other: "Batch") -> None:
         same_fields(self.keys(), other.keys())
         for name, array in self.items():
             same_layout(name, array, other[name])
@@ -155,7 +163,7 @@ class Batch:
         self, size: int, *, shuffle: bool = True, seed: Seed = None
     ) -> Iterator["Batch"]:
         """Yield every row once, in batches of `size`. The last batch may be shorter."""
-        size = whole("size", size)
+        size = check_int("size", size)
         order = generator(seed).permutation(self._rows) if shuffle else np.arange(self._rows)
         return (self[order[start : start + size]] for start in range(0, self._rows, size))
 

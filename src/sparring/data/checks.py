@@ -15,7 +15,7 @@ NUMBERS = "biufc"
 TEXT = "SU"
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
+def check_int(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, float) and value.is_integer():  # such as 1e6
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or value < least:
@@ -23,7 +23,7 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
-def fraction(name: str, value: Any) -> float:
+def check_fraction(name: str, value: Any) -> float:
     if not isinstance(value, (float, Real)) or not 0 <= float(value) <= 1:
         raise UsageError(f"{name} must be a number from 0 to 1, not {value!r}.")
     return float(value)
@@ -32,7 +32,7 @@ def fraction(name: str, value: Any) -> float:
 def generator(seed: Seed) -> np.random.Generator:
     if seed is None or isinstance(seed, np.random.Generator):
         return np.random.default_rng(seed)
-    return np.random.default_rng(whole("seed", seed, least=0))
+    return np.random.default_rng(check_int("seed", seed, least=0))
 
 
 def require_mapping(fields: Any) -> None:
@@ -109,15 +109,15 @@ def same_shape(name: str, expected: tuple[int, ...], given: tuple[int, ...]) -> 
 
 
 def same_layout(name: str, earlier: np.ndarray, given: np.ndarray) -> None:
-    """Whether the rows of two arrays can be joined."""
+    """Raise unless the rows of the two arrays can be concatenated."""
     same_shape(name, earlier.shape[1:], given.shape[1:])
     if (earlier.dtype.kind in TEXT) != (given.dtype.kind in TEXT):
         raise UsageError(f"{name!r} mixes text and numbers. Use one or the other.")
 
 
-def require_memory(what: object, size: int, mend: str) -> None:
+def require_memory(what: object, size: int, advice: str) -> None:
     if size > (free := available_memory()):
         raise UsageError(
             f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            f"available. {mend}"
+            f"available. {advice}"
         )

@@ -43,8 +43,8 @@ def ended(columns: Columns, rows: Rows, count: int) -> np.ndarray:
     return flags
 
 
-def broken(columns: Columns, rows: np.ndarray, following: np.ndarray) -> np.ndarray:
-    """Whether each of `following` fails to go on with the same agent's episode as `rows`."""
+def is_boundary(columns: Columns, rows: np.ndarray, following: np.ndarray) -> np.ndarray:
+    """Whether each of `following` is not the continuation of that row's agent and episode."""
     breaks = ended(columns, rows, len(rows))
     for name, differs in (("episode", np.not_equal), ("agent", np.not_equal), ("step", np.greater)):
         if name in columns:
@@ -64,7 +64,7 @@ def spans(columns: Columns, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and stop, within `order`, of each agent's part in each episode."""
     if not len(order):
         return order, order
-    cuts = np.flatnonzero(broken(columns, order[:-1], order[1:])) + 1
+    cuts = np.flatnonzero(is_boundary(columns, order[:-1], order[1:])) + 1
     return np.append(0, cuts), np.append(cuts, len(order))
 
 

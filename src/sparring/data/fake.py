@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sparring.core.errors import UsageError
 from sparring.core.spaces import name_fields
 from sparring.data.batch import Batch, Fields
-from sparring.data.checks import Seed, generator, whole
+from sparring.data.checks import Seed, check_int, generator
 
 
 def _draw(name: str, space: Any, rows: int, rng: np.random.Generator) -> Batch:
@@ -47,8 +47,12 @@ def fake_batch(
     """
     from gymnasium.spaces import Discrete, MultiDiscrete
 
-    rows, memory, rng = whole("rows", rows), whole("memory", memory, least=0), generator(seed)
-    episode_length = whole("episode_length", episode_length)
+    rows, memory, rng = (
+        check_int("rows", rows),
+        check_int("memory", memory, least=0),
+        generator(seed),
+    )
+    episode_length = check_int("episode_length", episode_length)
     episode, step = np.divmod(np.arange(rows), episode_length)
     now = np.arange(rows) + episode  # each episode has one more state than it has steps
     states = _draw("obs", observation_space, now[-1] + 2, rng)

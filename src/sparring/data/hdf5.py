@@ -1,4 +1,4 @@
-"""Flat HDF5 files: written whole or not at all, and vetted before any array is read."""
+"""Flat HDF5 files: written atomically, and validated before any array is read."""
 
 import contextlib
 import math
@@ -9,12 +9,12 @@ from typing import Any
 
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.data.checks import NUMBERS, require_memory
-from sparring.data.sink import holding_faults
+from sparring.data.deferred_errors import deferring_errors
 from sparring.store.atomic import StrPath, replacing
 from sparring.store.damage import damaged, reading
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_MEND = "Read it in parts with h5py."
+_ADVICE = "Read it in parts with h5py."
 
 # HDF5's numbers for its filters. Any other would make it search for a plug-in to run.
 _GZIP, _SHUFFLE, _CHECKSUM = 1, 2, 3
@@ -27,8 +27,8 @@ def created(path: StrPath, **options: Any) -> Iterator[Any]:
 
     with (
         replacing(path) as stream,
-        holding_faults(stream) as sink,
-        h5py.File(sink, "w", **options) as file,
+        deferring_errors(stream) as guarded,
+        h5py.File(guarded, "w", **options) as file,
     ):
         yield file
 
@@ -44,7 +44,7 @@ def opened(path: StrPath) -> Iterator[Any]:
             raise DamagedFileError(f"{path} is not an HDF5 file, so it holds no batch or buffer.")
         try:
             with h5py.File(stream, "r") as file:
-                _vet(path, file)
+                _validate(path, file)
                 yield file
         except MemoryError as error:  # under a limit on the process
             raise UsageError(f"{path} needs more memory than is available. {_MEND}") from error
@@ -60,14 +60,14 @@ def foreign(path: StrPath, sign: str) -> DamagedFileError:
     )
 
 
-def _vet(path: StrPath, file: Any) -> None:
+def _validate(path: StrPath, file: Any) -> None:
     datasets = {name: _plain_dataset(path, file, name) for name in file}
     # A chunk is unpacked whole, however little of it the array uses.
     largest_chunk = max(map(_chunk_bytes, datasets.values()), default=0)
     declared = sum(map(_declared_bytes, datasets.values()))
-    require_memory(path, declared + 2 * largest_chunk, _MEND)
+    require_memory(path, declared + 2 * largest_chunk, _ADVICE)
     for name, dataset in datasets.items():
-        _vet_storage(path, name, dataset)
+        _validate_storage(path, name, dataset)
 
 
 def _plain_dataset(path: StrPath, file: Any, name: str) -> Any:
@@ -107,7 +107,7 @@ def _chunk_bytes(dataset: Any) -> int:
     return math.prod(dataset.chunks or (0,)) * dataset.dtype.itemsize
 
 
-def _vet_storage(path: StrPath, name: str, dataset: Any) -> None:
+def _validate_storage(path: StrPath, name: str, dataset: Any) -> None:
     """HDF5 reads what was never written as zeros, and inflates a chunk without any limit."""
     layout = dataset.id.get_create_plist()
     filters = [layout.get_filter(index)[0] for index in range(layout.get_nfilters())]

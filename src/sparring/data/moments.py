@@ -32,8 +32,10 @@ def require_observations(fields: Columns) -> None:
 
 
 class Moments:
-    """Kept by blocks of slots, each measured again after a write. Nothing is ever subtracted,
-    so an overwritten outlier leaves no trace."""
+    """Computed per block of slots, and recomputed for blocks that were written.
+
+    Nothing is ever subtracted, so an overwritten outlier leaves no rounding error behind.
+    """
 
     def __init__(self, ring: Ring, name: str) -> None:
         self._ring, self._name = ring, name

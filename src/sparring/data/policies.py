@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.core.errors import UsageError
 from sparring.data.batch import Batch, Fields
-from sparring.data.checks import whole
+from sparring.data.checks import check_int
 from sparring.data.episodes import labels
 
 
@@ -22,7 +22,7 @@ class PolicyBatches(Mapping[str, Batch]):
 
     def __init__(self, batches: Mapping[str, Fields], env_steps: int) -> None:
         self._batches = {policy: Batch(batch) for policy, batch in batches.items()}
-        self.env_steps = whole("env_steps", env_steps, least=0)
+        self.env_steps = check_int("env_steps", env_steps, least=0)
 
     @staticmethod
     def split(

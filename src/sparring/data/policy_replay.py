@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sparring.core.errors import UsageError
 from sparring.data import episodes
 from sparring.data.batch import Batch
-from sparring.data.checks import Seed, fraction, generator, whole
+from sparring.data.checks import Seed, check_fraction, check_int, generator
 from sparring.data.policies import PolicyBatches, times
 from sparring.data.prioritized import PrioritizedReplayBuffer, require_own_names
 from sparring.data.replay import ReplayBuffer
@@ -71,9 +71,9 @@ class PolicyReplay:
     ) -> None:
         if mode not in ("independent", "lockstep"):
             raise UsageError(f"mode must be 'independent' or 'lockstep', not {mode!r}.")
-        self._capacity = whole("capacity", capacity)
-        self._warm_up = max(1, whole("warm_up", warm_up, least=0))
-        self._alpha = None if alpha is None else fraction("alpha", alpha)
+        self._capacity = check_int("capacity", capacity)
+        self._warm_up = max(1, check_int("warm_up", warm_up, least=0))
+        self._alpha = None if alpha is None else check_fraction("alpha", alpha)
         self._rng = generator(seed)
         self._joint = self._new_buffer() if mode == "lockstep" else None
         self._buffers: dict[str, Buffer] = {}  # in lockstep, the joint buffer under every name
@@ -117,7 +117,7 @@ class PolicyReplay:
             buffers[policy]._ring.write(*rows)
 
     def _add_lockstep(self, joint: Buffer, batches: PolicyBatches) -> None:
-        steps = whole("env_steps", batches.env_steps)
+        steps = check_int("env_steps", batches.env_steps)
         stepped = {policy: _by_step(policy, batch, steps) for policy, batch in batches.items()}
         _require_same_times(stepped, steps)
         names, fields = {}, {"done": np.zeros(steps, bool)}
@@ -139,7 +139,7 @@ class PolicyReplay:
 
         The result is None if no such policy is ready. `options` go to the buffer's `sample`.
         """
-        count = whole("The number to sample", count)
+        count = check_int("The number to sample", count)
         ready = [
             name
             for name, buffer in self._buffers.items()

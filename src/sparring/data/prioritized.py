@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sparring.core.errors import UsageError
 from sparring.data import files
 from sparring.data.batch import Batch, Fields
-from sparring.data.checks import Seed, as_array, fraction, require_memory
+from sparring.data.checks import Seed, as_array, check_fraction, require_memory
 from sparring.data.replay import Replay
 from sparring.data.ring import Columns
 from sparring.data.tree import SumTree
@@ -36,13 +36,13 @@ class PrioritizedReplayBuffer(Replay):
         self, capacity: int, alpha: float = 0.6, *, standardise: bool = False, seed: Seed = None
     ) -> None:
         super().__init__(capacity, standardise=standardise, seed=seed)
-        self._alpha = fraction("alpha", alpha)
+        self._alpha = check_fraction("alpha", alpha)
         require_memory(
             f"A buffer of {self.capacity:,} rows", 5 * self.capacity, "Lower its capacity."
         )
         self._tree = SumTree(self.capacity)
         self._highest = 1.0
-        self._entered = 0  # rows from this serial on are not in the tree yet
+        self._indexed = 0  # rows from this serial on are not in the tree yet
 
     @property
     def alpha(self) -> float:
@@ -54,15 +54,15 @@ class PrioritizedReplayBuffer(Replay):
         require_own_names(arrays)
         return arrays, count
 
-    def _enter_new_rows(self) -> None:
-        """Put off until the tree is next used, so that many adds share one walk."""
-        if self._entered != self._ring.added:
-            for slots in self._ring.since(self._entered):
+    def _index_new_rows(self) -> None:
+        """Deferred until the tree is next used, so that many adds share one update."""
+        if self._indexed != self._ring.added:
+            for slots in self._ring.since(self._indexed):
                 self._tree.set_range(slots, self._highest**self._alpha)
-            self._entered = self._ring.added
+            self._indexed = self._ring.added
 
     def _masses_oldest_first(self) -> list[np.ndarray]:
-        self._enter_new_rows()
+        self._index_new_rows()
         return [self._tree.masses[slots] for slots in self._ring.since(0)]
 
     def masses(self) -> np.ndarray:
@@ -76,8 +76,8 @@ class PrioritizedReplayBuffer(Replay):
         `probability ** -beta`, divided by the largest in the batch. A sequence has the priority
         and the index of its first row.
         """
-        beta = fraction("beta", beta)
-        self._enter_new_rows()
+        beta = check_fraction("beta", beta)
+        self._index_new_rows()
         fields, starts = self._sample(count, length)
         masses = self._tree.masses.take(starts)
         fields["index"] = self._ring.serials(starts)
@@ -108,7 +108,7 @@ class PrioritizedReplayBuffer(Replay):
             held = serials >= self._ring.oldest
             serials, priorities = serials[held], np.minimum(priorities[held], _HIGHEST_PRIORITY)
             highest = priorities.max(initial=0)
-        self._enter_new_rows()
+        self._index_new_rows()
         self._highest = max(self._highest, float(highest))
         self._tree.set(serials % self._ring.capacity, priorities**self._alpha)
 
@@ -137,4 +137,4 @@ class PrioritizedReplayBuffer(Replay):
         older, newer = self._ring.since(0)
         self._tree.set_range(older, masses[: len(masses) - newer.stop])
         self._tree.set_range(newer, masses[len(masses) - newer.stop :])
-        self._entered = self.added
+        self._indexed = self.added

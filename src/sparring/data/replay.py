@@ -8,12 +8,12 @@ import numpy as np
 from sparring.core.errors import UsageError
 from sparring.data import episodes, files, hdf5
 from sparring.data.batch import Batch, Fields, Selection, positions
-from sparring.data.checks import Seed, generator, whole
+from sparring.data.checks import Seed, check_int, generator
 from sparring.data.moments import Moments, observations, require_observations
 from sparring.data.ring import Columns, Ring
 from sparring.store.atomic import StrPath
 
-_MOST_ROWS = 2**62  # serials are int64
+_MAX_ROWS = 2**62  # serials are int64
 
 
 class Replay(ABC):
@@ -22,7 +22,7 @@ class Replay(ABC):
     _SAMPLING: str  # its name in a file
 
     def __init__(self, capacity: int, *, standardise: bool = False, seed: Seed = None) -> None:
-        self._ring = Ring(whole("capacity", capacity))
+        self._ring = Ring(check_int("capacity", capacity))
         self._standardise = bool(standardise)
         self._moments: dict[str, Moments] = {}
         # A generator of its own, so that a saved buffer holds all that decides its draws.
@@ -98,13 +98,13 @@ class Replay(ABC):
 
     def _sample(self, count: int, length: int | None) -> tuple[Columns, np.ndarray]:
         """The fields of the rows or sequences drawn, and the slot where each starts."""
-        count = whole("The number to sample", count)
+        count = check_int("The number to sample", count)
         if not self._ring.added:
             raise UsageError("The buffer is empty. Add rows before sampling.")
         if length is None:
             slots = starts = self._draw(count)
         else:
-            length = whole("length", length)
+            length = check_int("length", length)
             starts = self._draw_starts(count, length)
             slots = (starts[:, None] + np.arange(length)) % self.capacity
         fields = self._ring.take(slots)
@@ -117,16 +117,18 @@ class Replay(ABC):
         """Rejects draws that start no whole sequence, until a search of all rows is cheaper."""
         starts, tries = np.empty(0, np.intp), 2 * count
         while tries * length < len(self):
-            starts = np.append(starts, self._whole_among(self._draw(tries), length))
+            starts = np.append(starts, self._valid_starts(self._draw(tries), length))
             if len(starts) >= count:
                 return starts[:count]
             tries *= 4
         return self._draw_among(self._all_starts(length), count)
 
-    def _whole_among(self, starts: np.ndarray, length: int) -> np.ndarray:
+    def _valid_starts(self, starts: np.ndarray, length: int) -> np.ndarray:
         starts = starts[self._ring.serials(starts) + length <= self.added]
         slots = (starts[:, None] + np.arange(length)) % self.capacity
-        breaks = episodes.broken(self._ring.columns, slots[:, :-1].ravel(), slots[:, 1:].ravel())
+        breaks = episodes.is_boundary(
+            self._ring.columns, slots[:, :-1].ravel(), slots[:, 1:].ravel()
+        )
         return starts[~breaks.reshape(len(starts), length - 1).any(axis=1)]
 
     def _all_starts(self, length: int) -> np.ndarray:
@@ -196,7 +198,7 @@ def _checked_counts(stored: files.Stored) -> list[int]:
     counts = [stored.header[name] for name in ("capacity", "added", "sampled")]
     capacity, added, _ = counts
     if (
-        not all(type(count) is int and 0 <= count < _MOST_ROWS for count in counts)
+        not all(type(count) is int and 0 <= count < _MAX_ROWS for count in counts)
         or stored.rows != min(added, capacity)
         or bool(stored.rows) != bool(stored.examples)
         or not capacity

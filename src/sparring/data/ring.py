@@ -102,9 +102,9 @@ class Ring:
                     break
             else:
                 return given, max(rows, 0)
-        return self._conformed(Batch(data))
+        return self._converted(Batch(data))
 
-    def _conformed(self, batch: Batch) -> tuple[Columns, int]:
+    def _converted(self, batch: Batch) -> tuple[Columns, int]:
         arrays = dict(batch.items())
         if not self._fields:
             self.require_room(arrays)

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.core.errors import UsageError
 from sparring.data import episodes
 from sparring.data.batch import Batch, Fields, Selection, positions
-from sparring.data.checks import Seed, as_array, converted, generator, whole
+from sparring.data.checks import Seed, as_array, check_int, converted, generator
 
 # A padded step allows every action, since a softmax over none is NaN.
 _ACTION_MASKS = ("legal", "next_legal", "action_mask")
@@ -50,14 +50,14 @@ class Sequences:
         rows = Batch(batch).grouped()
         first, stops = episodes.spans(rows, np.arange(len(rows)))
         sizes = stops - first
-        length = int(sizes.max(initial=1)) if length is None else whole("length", length)
-        stride = length if stride is None else whole("stride", stride)
+        length = int(sizes.max(initial=1)) if length is None else check_int("length", length)
+        stride = length if stride is None else check_int("stride", stride)
         if stride > length:
             raise UsageError(f"A stride of {stride} would skip rows. Make it at most {length}.")
         counts = 1 + -(-np.maximum(sizes - length, 0) // stride)
         starts = np.repeat(first, counts) + stride * _counting(counts)
         cut = Sequences(rows, starts, np.minimum(np.repeat(stops, counts) - starts, length), length)
-        return cut if last is None else cut[-whole("last", last) :]
+        return cut if last is None else cut[-check_int("last", last) :]
 
     @staticmethod
     def concatenate(parts: Iterable["Sequences"]) -> "Sequences":
@@ -111,8 +111,8 @@ class Sequences:
         """Sample `count` sequences, with replacement."""
         if not len(self):
             raise UsageError("There are no sequences to sample. Cut a batch that has rows.")
-        return self[generator(seed).integers(len(self), size=whole("count", count))]
+        return self[generator(seed).integers(len(self), size=check_int("count", count))]
 
     def truncated(self, rows: int) -> "Sequences":
         """Return the last sequences that together have at most `rows` real steps."""
-        return self[self.lengths[::-1].cumsum()[::-1] <= whole("rows", rows, least=0)]
+        return self[self.lengths[::-1].cumsum()[::-1] <= check_int("rows", rows, least=0)]

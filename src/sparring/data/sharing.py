@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from sparring.core.errors import UsageError
 from sparring.data.batch import Batch, Fields
-from sparring.data.checks import fraction, whole
+from sparring.data.checks import check_fraction, check_int
 from sparring.data.policies import PolicyBatches
 from sparring.data.prioritized import PrioritizedReplayBuffer
 
@@ -26,19 +26,19 @@ class Mixture:
             )
         self._sources = first, second
         # As a float, 0.29 of 100 is just under 29.
-        self._share = Fraction(fraction("share", share)).limit_denominator(10**9)
-        self._owed = Fraction(0)
+        self._share = Fraction(check_fraction("share", share)).limit_denominator(10**9)
+        self._remainder = Fraction(0)
 
     def sample(self, count: int, *, length: int | None = None) -> Batch:
         """Sample rows, starting with those of `first`. A fraction of a row carries over."""
-        count = whole("The number to sample", count)
-        from_first, owed = divmod(self._owed + self._share * count, 1)
+        count = check_int("The number to sample", count)
+        from_first, remainder = divmod(self._remainder + self._share * count, 1)
         batch = Batch.concatenate(
             source.sample(rows, length=length)
             for source, rows in zip(self._sources, (from_first, count - from_first), strict=True)
             if rows
         )
-        self._owed = owed
+        self._remainder = remainder
         return batch
 
 

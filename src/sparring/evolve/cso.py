@@ -25,7 +25,7 @@ class CSO(Evolver):
     def __init__(self, search: Search) -> None:
         self.ranges = ranges_of(search)
 
-    def _first_state(self, size: int) -> State:
+    def _initial_state(self, size: int) -> State:
         return {f"velocity.{name}": jnp.zeros(size, jnp.float32) for name, _ in self.ranges}
 
     def _evolve(
@@ -37,20 +37,20 @@ class CSO(Evolver):
         velocity = jnp.array([state[entry] for entry in entries], jnp.float32).reshape(units.shape)
 
         pair_key, move_key = jax.random.split(key)
-        parents = _teachers(fitness, pair_key)
+        parents = _pair_winners(fitness, pair_key)
         r1, r2 = jax.random.uniform(move_key, (2, *units.shape), units.dtype)
         step = r1 * velocity + r2 * (units[:, parents] - units)
         moved = jnp.clip(units + step, 0, 1)
-        # A bound absorbs the velocity, which would otherwise hold the student against it.
+        # Zero the velocity at a bound, where it would otherwise keep the member stuck.
         step = jnp.where((moved > 0) & (moved < 1), step, 0)
         velocity = jnp.where(parents != jnp.arange(len(parents)), step, velocity)
         return dict(zip(entries, velocity, strict=True)), moved, parents
 
 
-def _teachers(fitness: Fitness, key: PRNGKeyArray) -> Parents:
-    """Each member's random rival where that is strictly fitter, and otherwise the member itself."""
+def _pair_winners(fitness: Fitness, key: PRNGKeyArray) -> Parents:
+    """Each member's random opponent if that is strictly fitter, and otherwise the member itself."""
     size = len(fitness)
     members = jnp.arange(size)
     pairs = jax.random.permutation(key, size)[size % 2 :].reshape(size // 2, 2)
-    rivals = members.at[pairs].set(pairs[:, ::-1])
-    return jnp.where(fitness[rivals] > fitness, rivals, members)
+    opponents = members.at[pairs].set(pairs[:, ::-1])
+    return jnp.where(fitness[opponents] > fitness, opponents, members)

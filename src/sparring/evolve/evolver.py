@@ -31,7 +31,7 @@ class Evolver(eqx.Module):
         if size < 1:
             raise UsageError(f"A population needs at least 1 member, not {size}.")
         units = jax.random.uniform(key, (len(self.ranges), size), jnp.float32)
-        return self._first_state(size), self._from_units(units)
+        return self._initial_state(size), self._from_units(units)
 
     def step(
         self,
@@ -62,7 +62,7 @@ class Evolver(eqx.Module):
             after[name] = jnp.where(is_child, values, before[name])
         return state, after, parents
 
-    def _first_state(self, size: int) -> State:
+    def _initial_state(self, size: int) -> State:
         return {}
 
     @abc.abstractmethod

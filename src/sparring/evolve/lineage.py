@@ -17,7 +17,7 @@ class Record(Settings):
     round: int
     steps: int
     member: int
-    parent: int  # whose training state, from just before the event, the member goes on with
+    parent: int  # whose training state, from just before the event, the member continues from
     reason: Literal["start", "kept", "evolved", "diverged"]
     fitness: float | None  # the member's own, before the event
     settings: dict[str, float]  # after the event

@@ -67,8 +67,8 @@ class PBT(Evolver):
         order = jnp.lexsort((jax.random.uniform(tie_key, (size,)), fitness))
         worst, best = order[:count], order[-count:]
         fitter = fitness[best] > fitness[worst, None]
-        teachers = best[jax.random.categorical(choice_key, jnp.where(fitter, 0, -jnp.inf))]
-        return members.at[worst].set(jnp.where(fitter.any(1), teachers, worst))
+        chosen = best[jax.random.categorical(choice_key, jnp.where(fitter, 0, -jnp.inf))]
+        return members.at[worst].set(jnp.where(fitter.any(1), chosen, worst))
 
     def _mutate(self, units: Units, key: PRNGKeyArray) -> Units:
         step_key, coin_key, fresh_key = jax.random.split(key, 3)

@@ -10,17 +10,17 @@ from sparring.league.settings import SamplerSettings
 def probabilities(
     stats: Stats, settings: SamplerSettings, xp: Namespace = np, *, newest_share: float = 0.0
 ) -> Array:
-    """Each slot's chance of being drawn: 0 for an empty slot, and all 0 if every slot is empty.
+    """Each slot's sampling probability: 0 for an empty slot, and all 0 if every slot is empty.
 
-    `newest_share` of the draws are set aside for the newest snapshot. A trainer, which plays its
+    `newest_share` of the probability goes to the newest snapshot. A trainer, which plays its
     current weights itself, leaves it at 0.
     """
-    chances = normalised(settings.chosen.weights(stats, settings, xp), stats, xp)
-    return (1 - newest_share) * chances + newest_share * newest(stats, settings, xp)
+    probs = normalised(settings.chosen.weights(stats, settings, xp), stats, xp)
+    return (1 - newest_share) * probs + newest_share * newest(stats, settings, xp)
 
 
 def aged(stats: Stats, used_mask: Array, xp: Namespace = np) -> Stats:
-    """After a draw or an add: used slots go to age 0 and the rest gain 1, unless none was used."""
+    """Ages after a sample or an add: 0 if used, otherwise +1. No change if none is used."""
     older = xp.where(used_mask | (stats.ids < 0), 0, stats.age + 1)
     return stats._replace(age=xp.where(xp.any(used_mask), older, stats.age))
 
@@ -35,9 +35,15 @@ def eviction_slot(
     empty = stats.ids < 0
     allowed = ~empty if protected_mask is None else ~empty & ~protected_mask
     if settings.eviction_rule == "probability":
-        worth = probabilities(stats, settings, xp)
+        rank = probabilities(stats, settings, xp)
     else:
-        worth = stats.priority if settings.eviction_rule == "priority" else stats.ids
-    least = allowed & (worth <= xp.min(xp.where(allowed, worth, xp.max(worth))))
+        rank = stats.priority if settings.eviction_rule == "priority" else stats.ids
+    least = allowed & (rank <= xp.min(xp.where(allowed, rank, xp.max(rank))))
     oldest = xp.argmin(xp.where(least, stats.ids, xp.max(stats.ids) + 1))
     return xp.where(xp.any(empty), xp.argmax(empty), xp.where(xp.any(allowed), oldest, -1))
+
+
+def win_rate(scores: Array, xp: Namespace = np) -> Array:
+    """The mean score along the last axis, or 0. A negative or NaN entry is an unplayed game."""
+    played = scores >= 0
+    return scores.sum(axis=-1, where=played) / xp.maximum(played.sum(axis=-1), 1)

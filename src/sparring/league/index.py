@@ -13,7 +13,7 @@ from sparring.store.formats import VERSIONS
 from sparring.store.tensors import read_meta, read_tensors, read_version, write_tensors
 
 
-class _Heading(BaseModel, strict=True):
+class _Header(BaseModel, strict=True):
     read_only: bool
     revision: Count
 
@@ -44,7 +44,7 @@ def read_index(folder: StrPath) -> tuple[Roster, bool]:
 
 
 def read_revision(folder: StrPath) -> int:
-    return _read_heading(folder).revision
+    return _read_header(folder).revision
 
 
 def is_outdated(folder: StrPath) -> bool:
@@ -52,9 +52,9 @@ def is_outdated(folder: StrPath) -> bool:
 
 
 def is_read_only(folder: StrPath) -> bool:
-    return index_path(folder).exists() and _read_heading(folder).read_only
+    return index_path(folder).exists() and _read_header(folder).read_only
 
 
-def _read_heading(folder: StrPath) -> _Heading:
+def _read_header(folder: StrPath) -> _Header:
     with reading(index_path(folder)):
-        return _Heading.model_validate(read_meta(index_path(folder), "league"))
+        return _Header.model_validate(read_meta(index_path(folder), "league"))

@@ -16,14 +16,14 @@ from sparring.store.damage import reading
 
 
 class Journal:
-    """One reader's place in the journal that follows the index of this `revision`.
+    """One reader's position in the journal that follows the index of this `revision`.
 
     Callers hold the league's lock, and read to the end before they append.
     """
 
     def __init__(self, folder: Path, revision: int) -> None:
         self.path = folder / f"journal-{revision}.log"
-        self.revision = revision  # counts on with every entry
+        self.revision = revision  # increases with every entry
         self.size = 0
 
     def was_cut(self) -> bool:
@@ -57,7 +57,7 @@ class Journal:
         self.revision += 1
 
     def remove_others(self) -> None:
-        """Only journals: someone's own log may have such a name."""
+        """Delete older journals, but not a user's log that has such a name."""
         for path in files_named(self.path.parent, r"journal-[0-9]+\.log"):
             if path != self.path and _is_journal(path):
                 remove(path)
@@ -66,8 +66,8 @@ class Journal:
         text = line.partition(b" ")[2]
         if line != _with_checksum(text):
             raise DamagedFileError(
-                f"{self.path} is damaged. Delete it to go on: that loses only the latest results "
-                "and priorities, and no snapshot."
+                f"{self.path} is damaged. Delete it to continue. That loses only the latest "
+                "results and priorities, and no snapshot."
             )
         return json.loads(text)
 

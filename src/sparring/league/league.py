@@ -100,7 +100,7 @@ class League:
         count = _whole_number(count, "count")
         shared = self._shared
         with shared.locked() as roster:
-            ids = draw(roster.ids, _chances(roster), count, self._next_rng())
+            ids = draw(roster.ids, _probabilities(roster), count, self._next_rng())
             if shared.read_only:
                 roster.mark_used(0, ids)
             else:
@@ -127,7 +127,7 @@ class League:
     def probabilities(self) -> dict[int, float]:
         """Return the probability of sampling each snapshot, by id."""
         with self._shared.locked() as roster:
-            return dict(zip(roster.ids, _chances(roster).tolist(), strict=True))
+            return dict(zip(roster.ids, _probabilities(roster).tolist(), strict=True))
 
     def stats(self, member: int = 0) -> dict[int, dict[str, float]]:
         """Return each snapshot's `win_rate`, `games`, `priority` and `age`, by id.
@@ -205,7 +205,7 @@ class League:
         return np.random.default_rng([self._seed, self._private_draws, in_worker * os.getpid()])
 
 
-def _chances(roster: Roster) -> np.ndarray:
+def _probabilities(roster: Roster) -> np.ndarray:
     return roster.probabilities(newest_share=roster.settings.standalone_share)
 
 

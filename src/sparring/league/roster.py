@@ -1,4 +1,4 @@
-"""Who is in the league, and how each member fares against them. No files are touched here."""
+"""The league's snapshots and each member's results against them, in memory."""
 
 import copy
 from collections.abc import Collection, Iterable
@@ -56,7 +56,7 @@ class Roster:
         return sorted(self._pinned)
 
     def require(self, snapshot: int) -> None:
-        """Refuse an id that is not in the league, and say why it is not."""
+        """Raise if the id is not in the league, saying whether it was evicted."""
         if snapshot not in self:
             fate = "was evicted" if 0 <= snapshot < self.next_id else "does not exist"
             held = f"the newest is {self._ids[-1]}" if len(self) else "the league is empty"
@@ -74,7 +74,7 @@ class Roster:
         pinned: bool = False,
         protected: Iterable[int] = (),
     ) -> tuple[int, list[int]]:
-        """Enter a snapshot. Returns its id, and the ids that were evicted to make room.
+        """Add a snapshot. Returns its id, and the ids that were evicted to make room.
 
         Pinned and `protected` ids stay, even if that leaves the roster over its capacity.
         """
@@ -110,7 +110,7 @@ class Roster:
         self.unpin(snapshot)
 
     def record(self, member: int, snapshot: int, score: float, games: int = 1) -> None:
-        """Count `games` games with this mean score, par being 0.5. Evicted ids are ignored."""
+        """Record `games` games with this mean score, from 0 to 1. Evicted ids are ignored."""
         if not 0 <= score <= 1:
             raise UsageError(f"A score must be from 0 (a loss) to 1 (a win), not {score}.")
         if games < 0:
@@ -123,7 +123,7 @@ class Roster:
         scores[-games:] = score
         entry = self._table[member, self._ids.searchsorted(snapshot)]
         entry["games"] += games
-        entry["win_rate"] = _win_rate(scores)
+        entry["win_rate"] = choosing.win_rate(scores.astype(float))
 
     def set_priority(self, member: int, ids: ArrayLike, values: ArrayLike) -> None:
         """An id that is given several values takes their mean. Evicted ids are ignored."""
@@ -146,7 +146,7 @@ class Roster:
     def probabilities(
         self, member: int = 0, among: Ids | None = None, *, newest_share: float = 0.0
     ) -> np.ndarray:
-        """Each snapshot's chance of being drawn, as if only those in `among` existed."""
+        """Each snapshot's sampling probability, as if only those in `among` existed."""
         if not len(self):
             return np.zeros(0)
         stats = self.stats(member)
@@ -163,7 +163,7 @@ class Roster:
         return ids
 
     def mark_used(self, member: int, ids: Ids) -> None:
-        """Move the member's ages on, as a draw of `ids` does."""
+        """Update the member's ages as if it had sampled `ids`."""
         self._age(member, self._mask(ids))
 
     def inherit(self, parents: ArrayLike) -> None:
@@ -203,18 +203,18 @@ class Roster:
         overlap = min(window, settings.results_window)
         scores[..., -overlap:] = stored[..., -overlap:]
         if overlap < window:
-            roster._table["win_rate"] = _win_rate(scores).T
+            roster._table["win_rate"] = choosing.win_rate(scores.astype(float)).T
         roster._scores = dict(zip(roster.ids, scores, strict=True))
         roster._meta = dict(zip(roster.ids, plain(meta["snapshots"]), strict=True))
         roster._pinned = set(meta["pinned"])
         return roster
 
-    def _make_room(self, spared: Ids) -> list[int]:
+    def _make_room(self, protected: Ids) -> list[int]:
         evicted = []
         while len(self) >= self.settings.capacity:
             # The members share the snapshots, so eviction goes by their average view of each.
             means = (self._table[name].mean(axis=0) for name in Stats._fields[1:])
-            stats, kept = Stats(self._ids, *means), self._mask(spared)
+            stats, kept = Stats(self._ids, *means), self._mask(protected)
             if self.settings.is_thinned:
                 slot = thinned_slot(stats, self.settings, self._mask(self._pinned), kept)
             else:
@@ -241,13 +241,8 @@ class Roster:
             )
 
 
-def draw(ids: Ids, chances: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """The draw itself, for a caller that marks the ids as used in its own way."""
-    if not chances.any():
+def draw(ids: Ids, probs: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Sample ids without updating ages, for a caller that does that itself."""
+    if not probs.any():
         raise UsageError("The league has no snapshot to draw. Add one first.")
-    return rng.choice(np.asarray(ids), count, p=chances)
-
-
-def _win_rate(scores: np.ndarray) -> np.ndarray:
-    played = scores >= 0
-    return scores.sum(axis=-1, dtype=float, where=played) / np.maximum(played.sum(axis=-1), 1)
+    return rng.choice(np.asarray(ids), count, p=probs)

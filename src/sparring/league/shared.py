@@ -1,4 +1,4 @@
-"""One roster that several processes keep in step through its folder."""
+"""A roster that several processes share through its folder."""
 
 import threading
 from collections.abc import Iterator
@@ -24,14 +24,14 @@ from sparring.league.settings import SamplerSettings
 from sparring.store.atomic import remove_temporaries
 from sparring.store.tensors import Arrays, Meta, fingerprint
 
-# The journal is folded in once it passes both. The first bounds what a process replays on opening,
+# The journal is compacted once it exceeds both. The first bounds what a process replays on opening,
 # and the second keeps the cost of rewriting the index in proportion to what was appended.
 _JOURNAL_BYTES = 1 << 17
 _SHARE_OF_INDEX = 1 / 16
 
 
 class SharedRoster:
-    """The truth is the index plus its journal; `roster` is this process's copy of it.
+    """The state is the index plus its journal; `roster` is this process's copy of it.
 
     Use everything inside `locked`. A forked child needs an instance of its own.
     """
@@ -44,7 +44,7 @@ class SharedRoster:
         self.archive = Archive(folder, cache)
         self.read_only = is_read_only(folder)
         self._overrides: dict[str, Any] = {}
-        self._seen: bytes | None = None  # the fingerprint of the index that `roster` grew from
+        self._seen: bytes | None = None  # the fingerprint of the index that `roster` was read from
         self._is_outdated = False
         self._thread_lock = threading.Lock()
         self._file_lock = FileLock(folder / "lock")
@@ -73,7 +73,7 @@ class SharedRoster:
 
     @contextmanager
     def locked(self) -> Iterator[Roster]:
-        """Shut out the other processes, and catch up with what they did."""
+        """Take the lock, and apply the other processes' changes."""
         with self._thread_lock, self._exclusive():
             try:
                 self._catch_up()
@@ -83,20 +83,20 @@ class SharedRoster:
                 raise
 
     def change(self, action: str, *arguments: Any) -> None:
-        """Apply one of the changes that `_apply` knows, and pass it on to the others."""
+        """Apply one of the changes that `_apply` knows, and append it to the journal."""
         self._require_writable()
-        self._fold_if_long()
+        self._compact_if_long()
         self._apply(action, *arguments)
         self._journal.append([action, *arguments])
 
     def add(self, arrays: Arrays, description: Meta) -> int:
-        """The snapshot's file holds its `meta` and `priority`, so it outlasts a lost journal."""
+        """The snapshot's file holds its `meta` and `priority`, so it survives a lost journal."""
         self._require_writable()
         if self.archive.path(self.roster.next_id).exists():
             self._recover()
-        if self._is_outdated:  # a release that reads that version would pass over the add
+        if self._is_outdated:  # an older release would ignore an add in the journal
             self._publish(self.revision + 1)
-        self._fold_if_long()
+        self._compact_if_long()
         priority = description["priority"]
         snapshot, evicted = self.roster.add(description["meta"], priority=priority)
         self.archive.write(snapshot, arrays, description)
@@ -109,11 +109,11 @@ class SharedRoster:
         return snapshot
 
     def flush(self) -> None:
-        """Fold the journal into the index, which is synced to disk."""
+        """Compact the journal into the index, which is synced to disk."""
         if self._journal.size:
             self._publish(self.revision)
 
-    def _fold_if_long(self) -> None:
+    def _compact_if_long(self) -> None:
         size = self._journal.size
         if (
             size > _JOURNAL_BYTES
@@ -131,10 +131,10 @@ class SharedRoster:
                 f"{index_path(self.folder)} is missing, though the folder holds snapshots. "
                 "Restore it from a copy, or use another folder."
             )
-        write_index(self.folder, Roster(settings), read_only=False, revision=self._unused(0))
+        write_index(self.folder, Roster(settings), read_only=False, revision=self._free_revision(0))
 
-    def _unused(self, revision: int) -> int:
-        """The first from there on whose journal's name is free."""
+    def _free_revision(self, revision: int) -> int:
+        """The first revision from this one whose journal file does not exist."""
         while Journal(self.folder, revision).path.exists():
             revision += 1
         return revision
@@ -151,18 +151,18 @@ class SharedRoster:
     def _recover(self) -> None:
         """Finish the adds whose writer died, or whose journal was lost."""
         stored, listed = set(self.archive.ids()), set(self.roster.ids)
-        strays = self._descriptions(stored - listed)
-        if added := sorted(each for each in strays if each >= self.roster.next_id):
+        unlisted = self._descriptions(stored - listed)
+        if added := sorted(each for each in unlisted if each >= self.roster.next_id):
             for evicted in listed - stored:
                 self.roster.remove(evicted)
             for snapshot in added:
-                self.roster.next_id, found = snapshot, strays[snapshot]
+                self.roster.next_id, found = snapshot, unlisted[snapshot]
                 self.roster.add(found["meta"], priority=found.get("priority", 1.0))
             self._publish(self.revision + 1)
-        self.archive.delete({*listed, *strays} - set(self.roster.ids))
+        self.archive.delete({*listed, *unlisted} - set(self.roster.ids))
 
     def _descriptions(self, ids: set[int]) -> dict[int, Meta]:
-        """Of those whose files a League wrote."""
+        """The metadata of those snapshots that a League wrote."""
         found = {}
         for snapshot in ids:
             with suppress(DamagedFileError):
@@ -181,7 +181,7 @@ class SharedRoster:
 
     def _publish(self, revision: int) -> None:
         # The new index names a new journal, so a crash between these lines replays nothing twice.
-        revision = self._unused(revision)
+        revision = self._free_revision(revision)
         write_index(self.folder, self.roster, read_only=False, revision=revision)
         self._journal, self._is_outdated = Journal(self.folder, revision), False
         self._journal.remove_others()

@@ -1,4 +1,4 @@
-"""Who leaves a run's league, so that what stays covers the whole run."""
+"""Eviction from a run's league, which keeps the snapshots spread over the whole run."""
 
 import numpy as np
 
@@ -7,13 +7,14 @@ from sparring.league.settings import SamplerSettings
 
 
 def thinned_slot(
-    stats: Stats, settings: SamplerSettings, pinned: np.ndarray, spared: np.ndarray
+    stats: Stats, settings: SamplerSettings, pinned: np.ndarray, protected: np.ndarray
 ) -> int:
-    """The slot to empty, of snapshots in the order of their ids; -1 if all are `spared`.
+    """The slot to evict, given snapshots in id order; -1 if all are `protected`.
 
-    Half of the league is the newest snapshots. Of the older ones, that goes which leaves the
-    smallest gap. A sampler that evicts by priority still does, and thins among equals. The run's
-    own first snapshot goes last, unless the sampler would draw it as one of the newest.
+    The newest snapshots fill half of the league. Of the older ones, the one that leaves the
+    smallest gap is evicted. Eviction by priority still comes first, with this rule breaking ties.
+    The run's first snapshot is evicted last, unless the sampler would treat it as one of the
+    newest.
     """
     ids, needed = stats.ids, settings.chosen.needs_newest
     is_recent = np.arange(len(ids))[::-1] < max(settings.capacity // 2, needed) - 1
@@ -23,5 +24,5 @@ def thinned_slot(
     if np.sum(~pinned) <= needed:
         is_first, gaps = np.zeros_like(is_first), np.zeros_like(gaps)
     priority = stats.priority * (settings.eviction_rule == "priority")
-    slot = np.lexsort((ids, gaps, is_recent, priority, is_first, spared))[0]
-    return -1 if spared[slot] else int(slot)
+    slot = np.lexsort((ids, gaps, is_recent, priority, is_first, protected))[0]
+    return -1 if protected[slot] else int(slot)

@@ -20,7 +20,7 @@ class Signal(Settings):
     )
     anneal: Share | bool = Field(
         default=False,
-        description="fraction of training over which the weight decays to 0; `true` means all of it",
+        description="fraction of training over which the weight decays to 0; `true` means 1",
     )
 
     def weight_at(self, progress: Float[Array, ""]) -> Float[Array, ""]:
@@ -29,7 +29,7 @@ class Signal(Settings):
 
 
 class CuriositySignal(Signal):
-    # Its own default: competitive games do not discount, but novelty rewards never stop.
+    # Not inherited: competitive games do not discount, but novelty rewards never stop.
     discount: Share | None = Field(
         default=0.99, description="discount factor for this reward; if unset, `learner.discount`"
     )

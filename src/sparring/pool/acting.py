@@ -39,7 +39,7 @@ def act(
         if legal is not None:
             output = getattr(output, "logits", output)  # a categorical distribution is masked too
         if eqx.is_array(output):
-            return memory, output, None  # drawn from below: one draw costs less than one a tile
+            return memory, output, None  # sampled below, for all rows at once, which is cheaper
         return memory, None, _from_distribution(output, key, greedy)
 
     rows = memory, obs, legal, jax.random.split(key, len(slots))
@@ -70,8 +70,8 @@ def _from_logits(
     elif (shape := getattr(legal, "shape", None)) != logits.shape:
         raise UsageError(f"legal has shape {shape}, but the logits have {logits.shape}.")
     legal = legal.astype(bool)
-    # Finite, so that every legal action ranks above the illegal ones; and with the best at 0, so
-    # that huge logits do not swallow the noise.
+    # Clipped, so that every legal action ranks above the illegal ones. Shifted to a maximum of 0,
+    # so that the sampling noise is not lost to rounding.
     logits = jnp.clip(logits.astype(jnp.float32), -1e37, 1e37)
     logits -= jnp.max(logits, -1, keepdims=True, where=legal, initial=-jnp.inf)
     logits = jnp.where(legal, logits, -jnp.inf)

@@ -24,18 +24,18 @@ def apply_by_slot(
     """`function(stacked[slot], rows)` for each row's own slot. A negative slot gives zeros."""
     count, capacity = len(slots), len(jax.tree.leaves(stacked)[0])
     tile = tile or min(max(count // capacity, _TILE_RANGE[0]), _TILE_RANGE[1])
-    most_tiles = count // tile + min(capacity, count)
+    max_tiles = count // tile + min(capacity, count)
 
     # A counting sort, with each slot's rows padded to whole tiles.
-    sits = slots[:, None] == jnp.arange(capacity)
-    rank = jnp.cumsum(sits, axis=0)
+    matches = slots[:, None] == jnp.arange(capacity)
+    rank = jnp.cumsum(matches, axis=0)
     tiles = -(-rank[-1] // tile)
     ends = jnp.cumsum(tiles)
-    place = jnp.sum(sits * ((ends - tiles) * tile + rank - 1), axis=1)
-    place = jnp.where(slots >= 0, place, most_tiles * tile)
-    source = jnp.zeros(most_tiles * tile, int).at[place].set(jnp.arange(count), mode="drop")
-    source = source.reshape(most_tiles, tile)
-    owner = jnp.minimum(jnp.sum(jnp.arange(most_tiles)[:, None] >= ends, axis=1), capacity - 1)
+    place = jnp.sum(matches * ((ends - tiles) * tile + rank - 1), axis=1)
+    place = jnp.where(slots >= 0, place, max_tiles * tile)
+    source = jnp.zeros(max_tiles * tile, int).at[place].set(jnp.arange(count), mode="drop")
+    source = source.reshape(max_tiles, tile)
+    owner = jnp.minimum(jnp.sum(jnp.arange(max_tiles)[:, None] >= ends, axis=1), capacity - 1)
 
     def run(index: Array) -> Any:
         weights = jax.tree.map(lambda leaf: leaf[owner[index]], stacked)
@@ -46,10 +46,10 @@ def apply_by_slot(
 
     if jax.default_backend() == "cpu":  # one tile at a time stays in cache, and skips empty ones
         shapes = jax.eval_shape(run, jnp.zeros((), int))
-        empty = jax.tree.map(lambda leaf: jnp.zeros((most_tiles, *leaf.shape), leaf.dtype), shapes)
+        empty = jax.tree.map(lambda leaf: jnp.zeros((max_tiles, *leaf.shape), leaf.dtype), shapes)
         outputs = jax.lax.fori_loop(0, ends[-1], store, empty)
     else:
-        outputs = jax.vmap(run)(jnp.arange(most_tiles))
+        outputs = jax.vmap(run)(jnp.arange(max_tiles))
     return jax.tree.map(
         lambda leaf: jax.lax.collapse(leaf, 0, 2).at[place].get(mode="fill", fill_value=0), outputs
     )

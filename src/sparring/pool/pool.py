@@ -1,19 +1,36 @@
-"""The public pool. It checks what it is given, and keeps the weights and the ledger in step."""
+"""The public pool. It validates arguments, and keeps the weights and the slot table in sync."""
 
-import dataclasses
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.extend.core import get_opaque_trace_state
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from sparring.core.errors import UsageError
 from sparring.league.samplers.contract import Stats
 from sparring.league.settings import SamplerSettings
 from sparring.pool import acting
-from sparring.pool.ledger import Ledger
-from sparring.pool.stack import Stack, owned
+from sparring.pool.slots import SlotTable
+from sparring.pool.stack import Stack, to_jax
+
+
+class _Scope:
+    """A pytree node without leaves, which records the JAX trace in which it was built.
+
+    JAX unflattens a traced function's arguments inside the trace, so this tells a function's own
+    copy of a pool from a pool that it closes over.
+    """
+
+    def __init__(self) -> None:
+        self.trace = get_opaque_trace_state()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Scope, ()  # a trace cannot be copied or pickled
+
+
+jax.tree_util.register_pytree_node(_Scope, lambda _: ((), None), lambda *_: _Scope())
 
 
 class Pool(eqx.Module):
@@ -24,12 +41,13 @@ class Pool(eqx.Module):
     """
 
     _stack: Stack
-    _ledger: Ledger
+    _ledger: SlotTable
     valid: Bool[Array, ""]
     """False for good once a call under `jit` has had a bad value, which it then skips.
 
     Outside `jit`, a bad value raises `UsageError`.
     """
+    _scope: _Scope = eqx.field(default_factory=_Scope, repr=False)
 
     @classmethod
     def empty(
@@ -38,7 +56,7 @@ class Pool(eqx.Module):
         """Create a pool for weights like the example. `options` are a `League`'s settings."""
         settings = SamplerSettings.from_keywords(capacity=capacity, sampler=sampler, **options)
         stack = Stack.like(example_weights, settings.capacity)
-        return cls(stack, Ledger.empty(settings), jnp.array(True))
+        return cls(stack, SlotTable.empty(settings), jnp.array(True))
 
     @property
     def ids(self) -> Int[Array, " capacity"]:
@@ -70,7 +88,7 @@ class Pool(eqx.Module):
         """
         id = _as_ids(id)
         slots = self._ledger.slots(id)
-        self._flag(_check(slots >= 0, _NOT_HELD, id))
+        self._mark_invalid(_check(slots >= 0, _NOT_HELD, id))
         return self._stack.take(slots)
 
     def add(
@@ -104,7 +122,7 @@ class Pool(eqx.Module):
         ids, priorities = _paired(ids, priorities, "priorities")
         ok = self._check_issued(ids) & self._check_priorities(priorities, ids < 0)
         slots = self._ledger.slots(jnp.where(ok, ids, -1))
-        return self._with(self._ledger.prioritise(slots, priorities), ok)
+        return self._with(self._ledger.set_priorities(slots, priorities), ok)
 
     def record(self, ids: Int[ArrayLike, "*n"], scores: Float[ArrayLike, "*n"]) -> "Pool":
         """Record the learner's score, from 0 to 1, in one game against each id, in order.
@@ -130,12 +148,12 @@ class Pool(eqx.Module):
         """
         if n < 0:
             raise UsageError(f"Cannot draw {n} snapshots.")
-        used = jnp.ones(n, bool) if used is None else owned(used).astype(bool)
+        used = jnp.ones(n, bool) if used is None else to_jax(used).astype(bool)
         if used.shape != (n,):
             raise UsageError(f"used has shape {used.shape}, but {n} draws need ({n},).")
         ok = _check(self.size > 0, "The pool has no snapshot to draw. Add one first.")
-        ids, ledger = self._ledger.draw(key, used & ok)
-        return ids, self._with(ledger, ok)
+        ids, table = self._ledger.draw(key, used & ok)
+        return ids, self._with(table, ok)
 
     def act(
         self,
@@ -157,7 +175,7 @@ class Pool(eqx.Module):
         ids = _as_ids(ids)
         if ids.ndim != 1 or not ids.size:
             raise UsageError(f"ids needs one id for each row, but has shape {ids.shape}.")
-        rows = jax.tree.map(owned, {"memory": memory, "obs": obs, "legal": legal})
+        rows = jax.tree.map(to_jax, {"memory": memory, "obs": obs, "legal": legal})
         for path, leaf in jax.tree.leaves_with_path(rows):
             if leaf.shape[:1] != ids.shape:
                 name = jax.tree_util.keystr(path, simple=True, separator=".")
@@ -165,20 +183,20 @@ class Pool(eqx.Module):
                     f"{name} has shape {leaf.shape}, but needs one row for each of {len(ids)} ids."
                 )
         slots = self._ledger.slots(ids)
-        self._flag(_check((slots >= 0) | (ids < 0), _NOT_HELD, ids))
+        self._mark_invalid(_check((slots >= 0) | (ids < 0), _NOT_HELD, ids))
         return acting.act(policy, self._stack, slots, **rows, key=key, greedy=bool(greedy))
 
     def _add(self, arrays: tuple[Any, ...], priority: Any, keep: Any) -> "Pool":
         count = len(jax.tree.leaves(arrays)[0])
-        priority = owned(priority).astype(jnp.float32)
+        priority = to_jax(priority).astype(jnp.float32)
         if priority.shape not in ((), (count,)):
             raise UsageError(f"priority has shape {priority.shape}; give one, or one a snapshot.")
         priorities = jnp.broadcast_to(priority, (count,))
-        newcomers = arrays, priorities, self._check_priorities(priorities)
+        snapshots = arrays, priorities, self._check_priorities(priorities)
         keep = _as_ids(() if keep is None else keep).ravel()
-        (stack, ledger), added = _admit(self._stack, self._ledger, newcomers, keep)
+        (stack, table), added = _add_each(self._stack, self._ledger, snapshots, keep)
         _check(added, "The pool is full, and every snapshot is in `keep`. Raise the capacity.")
-        return Pool(stack, ledger, self.valid & added.all())
+        return Pool(stack, table, self.valid & added.all())
 
     def _check_issued(self, ids: Int[Array, " n"]) -> Bool[Array, " n"]:
         return _check(ids < self._ledger.next_id, "No snapshot has had the id {} yet.", ids)
@@ -194,19 +212,18 @@ class Pool(eqx.Module):
             )
         return _check(ok | unused, message, priorities)
 
-    def _flag(self, ok: Bool[Array, "*n"]) -> None:
-        """For the calls that return no pool: mark this one, if it is the traced function's own.
+    def _mark_invalid(self, ok: Bool[Array, "*n"]) -> None:
+        """For methods that return no pool: update `valid` in place, if this trace owns the pool.
 
-        JAX gives such a function a copy of each argument, so the caller's pool stays as it was. A
-        pool from an outer scope is left alone, as the tracer would escape with it.
+        A traced function gets a copy of each argument, so the caller's pool is unchanged. A pool
+        from an outer scope would leak the tracer, and one that `vmap` does not batch must stay so.
         """
         valid = self.valid & ok.all()
-        traces = [each._trace for each in (self.valid, valid) if isinstance(each, jax.core.Tracer)]
-        if len(traces) == 2 and traces[0] is traces[1]:
+        if self._scope.trace == get_opaque_trace_state() and type(valid) is type(self.valid):
             object.__setattr__(self, "valid", valid)
 
-    def _with(self, ledger: Ledger, ok: Bool[Array, "*n"]) -> "Pool":
-        return dataclasses.replace(self, _ledger=ledger, valid=self.valid & ok.all())
+    def _with(self, table: SlotTable, ok: Bool[Array, "*n"]) -> "Pool":
+        return Pool(self._stack, table, self.valid & ok.all())
 
 
 _NOT_HELD = (
@@ -216,28 +233,28 @@ _NOT_HELD = (
 
 
 @jax.jit
-def _admit(
-    stack: Stack, ledger: Ledger, newcomers: tuple[Any, Array, Array], keep: Int[Array, " kept"]
-) -> tuple[tuple[Stack, Ledger], Bool[Array, " n"]]:
-    def one(carry: tuple[Stack, Ledger], newcomer: Any) -> tuple[tuple[Stack, Ledger], Array]:
-        (stack, ledger), (arrays, priority, ok) = carry, newcomer
-        slot = jnp.where(ok, ledger.vacancy(keep), -1)
-        return (stack.put(slot, arrays), ledger.admit(slot, priority)), slot >= 0
+def _add_each(
+    stack: Stack, table: SlotTable, snapshots: tuple[Any, Array, Array], keep: Int[Array, " kept"]
+) -> tuple[tuple[Stack, SlotTable], Bool[Array, " n"]]:
+    def one(carry: tuple[Stack, SlotTable], snapshot: Any) -> tuple[tuple[Stack, SlotTable], Array]:
+        (stack, table), (arrays, priority, ok) = carry, snapshot
+        slot = jnp.where(ok, table.free_slot(keep), -1)
+        return (stack.put(slot, arrays), table.add(slot, priority)), slot >= 0
 
-    return jax.lax.scan(one, (stack, ledger), newcomers)
+    return jax.lax.scan(one, (stack, table), snapshots)
 
 
 def _check(
     ok: Bool[Array, "*shape"], message: str, values: Array | None = None
 ) -> Bool[Array, "*shape"]:
-    """Raise, with the first bad value, if `ok` is known now. A traced caller must heed `ok`."""
+    """Raise, with the first bad value, if `ok` is known now. A traced caller must use `ok`."""
     if not isinstance(ok, jax.core.Tracer) and not ok.all():
         raise UsageError(message if values is None else message.format(values[~ok][0]))
     return ok
 
 
 def _as_ids(ids: Any) -> Int[Array, "*shape"]:
-    ids = owned(ids)
+    ids = to_jax(ids)
     if ids.size and not jnp.issubdtype(ids.dtype, jnp.integer):
         raise UsageError(f"Ids must be integers, not {ids.dtype}.")
     return ids.astype(jnp.int32)
@@ -245,7 +262,7 @@ def _as_ids(ids: Any) -> Int[Array, "*shape"]:
 
 def _paired(ids: Any, values: Any, name: str) -> tuple[Int[Array, " n"], Float[Array, " n"]]:
     """Only a scalar is broadcast: shapes (n, 1) and (n,) would pair every id with every value."""
-    ids, values = _as_ids(ids), owned(values).astype(jnp.float32)
+    ids, values = _as_ids(ids), to_jax(values).astype(jnp.float32)
     if ids.ndim and values.ndim and ids.shape != values.shape:
         raise UsageError(f"ids has shape {ids.shape}, but {name} has {values.shape}.")
     ids, values = jnp.broadcast_arrays(ids, values)

@@ -26,7 +26,7 @@ class Stack(eqx.Module):
         if not jax.tree.leaves(arrays):
             raise UsageError("The example weights hold no array. Pass a tree of arrays.")
         arrays = jax.tree.map(
-            lambda leaf: jnp.zeros((capacity, *leaf.shape), owned(leaf).dtype), arrays
+            lambda leaf: jnp.zeros((capacity, *leaf.shape), to_jax(leaf).dtype), arrays
         )
         return cls(arrays, shared, structure)
 
@@ -39,7 +39,7 @@ class Stack(eqx.Module):
         for (path, leaf), stored, shared in zip(named, self.arrays, self.shared, strict=True):
             name = "weights" + jax.tree_util.keystr(path)
             if stored is not None:
-                arrays.append(_conformed(name, leaf, (*lead, *stored.shape[1:]), stored.dtype))
+                arrays.append(_checked_leaf(name, leaf, (*lead, *stored.shape[1:]), stored.dtype))
             elif eqx.is_array(leaf) or leaf != shared:
                 raise UsageError(
                     f"{name} is {leaf!r}, but the example's is {shared!r}. Only arrays may "
@@ -71,15 +71,15 @@ class Stack(eqx.Module):
         return jax.tree.unflatten(self.structure, eqx.combine(arrays, self.shared))
 
 
-def owned(value: Any) -> Array:
+def to_jax(value: Any) -> Array:
     """As a JAX array. JAX may read a NumPy array in place and late, so that is copied first."""
     return jnp.asarray(value.copy() if isinstance(value, np.ndarray) else value)
 
 
-def _conformed(name: str, leaf: Any, shape: tuple[int, ...], dtype: Any) -> Array:
+def _checked_leaf(name: str, leaf: Any, shape: tuple[int, ...], dtype: Any) -> Array:
     if not eqx.is_array(leaf):
         raise UsageError(f"{name} must be an array, as in the example, not {type(leaf).__name__}.")
-    array = owned(leaf)
+    array = to_jax(leaf)
     if array.shape != shape:
         raise UsageError(f"{name} has shape {array.shape}, but the pool needs {shape}.")
     if jnp.issubdtype(dtype, jnp.floating):

@@ -1,1 +1,1 @@
-"""Files that are whole or absent, checked and versioned."""
+"""Atomic, checksummed and versioned files."""

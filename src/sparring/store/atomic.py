@@ -1,4 +1,4 @@
-"""Writes that leave the old file or the new one, never a part of either. Errors name the file."""
+"""Atomic writes, which leave either the old file or the new one. Errors name the file."""
 
 import contextlib
 import os
@@ -58,7 +58,7 @@ def append(path: Path, data: bytes) -> None:
 
 @contextlib.contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """The system names a temporary file, or on a full disk no file at all."""
+    """Put `path` in an OSError, which would name a temporary file, or on a full disk none."""
     try:
         yield
     except OSError as error:
@@ -73,7 +73,7 @@ def remove(path: Path) -> None:
 def files_named(folder: Path, pattern: str) -> list[Path]:
     """The files directly in `folder` whose whole name matches the regular expression, sorted.
 
-    What is deleted is found this way: a glob would also take `round-best.safetensors`.
+    Use this to find files to delete: a glob would also match a user's `round-best.safetensors`.
     """
     paths = folder.iterdir() if folder.is_dir() else ()
     return sorted(path for path in paths if re.fullmatch(pattern, path.name) and path.is_file())
@@ -86,7 +86,7 @@ def remove_temporaries(folder: StrPath) -> None:
 
 
 def _once_closed(change: Callable[[], object]) -> None:
-    """Windows neither replaces nor deletes a file that is open. Our readers soon close theirs."""
+    """Retry on Windows, which cannot replace or delete a file while a reader has it open."""
     for pause in _PAUSES if _WINDOWS else ():
         try:
             change()

@@ -24,7 +24,7 @@ def damaged(where: object, cause: str) -> DamagedFileError:
 
 @contextmanager
 def reading(where: object) -> Iterator[None]:
-    """Wrap the reading and parsing of one file. Faults of the system itself stay OSErrors."""
+    """Wrap the reading and parsing of one file. Other system errors stay OSErrors."""
     try:
         yield
     except SparringError:
@@ -33,7 +33,7 @@ def reading(where: object) -> Iterator[None]:
         raise DamagedFileError(f"{where} is missing.") from error
     except IsADirectoryError as error:
         raise damaged(where, "it is a folder") from error
-    except MemoryError as error:  # not damage, for which `resume` would give up a checkpoint
+    except MemoryError as error:  # not damage, or `resume` would discard a good checkpoint
         raise UsageError(f"{where} is too large for the memory that is free.") from error
     except _MALFORMED as error:
         raise damaged(where, "it is cut short, altered, or not Sparring's") from error

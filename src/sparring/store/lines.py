@@ -1,4 +1,4 @@
-"""Append-only files of one JSON object a line, which can be cut back to an earlier length."""
+"""Append-only files of one JSON object a line, which can be truncated to an earlier length."""
 
 import os
 from collections.abc import Iterable, Mapping

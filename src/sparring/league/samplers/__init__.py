@@ -1,1 +1,1 @@
-"""Whom to play next: one file a sampler, and a line for each in `registry`."""
+"""Opponent samplers. Each has a file, and a line in `registry`."""

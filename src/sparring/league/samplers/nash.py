@@ -1,4 +1,4 @@
-"""The Nash mixture. Compiled code cannot solve for it, so it arrives as the priorities."""
+"""The Nash mixture. Compiled code cannot solve for it, so it is passed in as the priorities."""
 
 from sparring.league.samplers.contract import (
     Array,

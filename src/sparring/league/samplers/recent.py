@@ -1,4 +1,4 @@
-"""Samplers that go only by how new a snapshot is: the newest, the last few, or all alike."""
+"""Samplers that use only recency: the newest snapshot, the last few, or all equally."""
 
 from sparring.league.samplers.contract import Array, Namespace, Options, Sampler, Stats
 
