@@ -102,11 +102,11 @@ def test_the_users_own_settings_win(unset, name, value):
     assert jax.config.values == before and not unset.exists()
 
 
-@pytest.mark.parametrize("fault", ["open to all", "another's", "cannot be made"])
-def test_there_is_no_cache_where_there_is_no_private_folder(unset, monkeypatch, fault):
-    if fault == "cannot be made":
+@pytest.mark.parametrize("problem", ["open to all", "another's", "cannot be made"])
+def test_there_is_no_cache_where_there_is_no_private_folder(unset, monkeypatch, problem):
+    if problem == "cannot be made":
         unset.parent.write_text("a file")
-    elif fault == "another's":
+    elif problem == "another's":
         monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
     else:
         unset.mkdir(parents=True)

@@ -124,5 +124,5 @@ def test_a_failed_allocation_is_explained(library):
 
 
 def test_other_errors_pass_unchanged():
-    with pytest.raises(RuntimeError, match=r"^another fault$"), explaining_exhaustion():
-        raise RuntimeError("another fault")
+    with pytest.raises(RuntimeError, match=r"^another error$"), explaining_exhaustion():
+        raise RuntimeError("another error")

@@ -20,7 +20,7 @@ from sparring.report.labels import shortened
 from sparring.report.page import page
 from sparring.report.participants import Participant
 from sparring.report.records import read_runs
-from sparring.report.sample_game import SampleGame, Scene
+from sparring.report.sample_game import Frame, SampleGame
 from sparring.report.settings import setting_text, used_settings
 from sparring.report.standings import Standings
 from sparring.report.tournament import Tournament
@@ -65,7 +65,7 @@ def made_up_standings(runs):
 def report(tmp_path_factory):
     runs = list(map(searched, NAMES))
     standings = made_up_standings(runs)
-    sample = SampleGame(standings.field[-1], [Scene(f"board {at}", "") for at in range(5)])
+    sample = SampleGame(standings.field[-1], [Frame(f"board {at}", "") for at in range(5)])
     file = tmp_path_factory.mktemp("page") / "page.html"
     file.write_text(page(runs, Tournament(standings, sample), Verdict("Fine.", [], [])), "utf-8")
     return file

@@ -34,7 +34,7 @@ def coin_game(perfect_information=None, **kwargs):
         yield runtime
 
 
-def sit(runtime, agent, seat=1):
+def web_session(runtime, agent, seat=1):
     opponents = Opponents("random", agent, read_player=None)
     return PlaySession("game", runtime, opponents, seat, itertools.count(), 100)
 
@@ -55,7 +55,7 @@ def test_the_page_gets_the_same_whatever_is_hidden_and_the_moves_at_the_end(kwar
     sent, ends = [], []
     with coin_game(**kwargs) as runtime:
         for bot in BOTS:
-            session = sit(runtime, Player(bot=bot))
+            session = web_session(runtime, Player(bot=bot))
             sent.append([session.state() | {"turn": None}, press(session, 0)])
             ends.append(press(session, 0))
     assert sent[0] == sent[1]
@@ -92,7 +92,7 @@ def test_a_jax_game_that_declares_nothing_hides_the_agents_moves_too():
 )
 def test_a_game_shows_just_what_it_declares(declared, moves, picture, probabilities):
     with coin_game(**declared) as runtime:
-        session = sit(runtime, RANDOM)
+        session = web_session(runtime, RANDOM)
         state = session.state()
         while not state["legal"]:
             state = press(session, None)
@@ -103,7 +103,7 @@ def test_a_game_shows_just_what_it_declares(declared, moves, picture, probabilit
 
 def test_who_only_watches_sees_everything():
     with coin_game(modes=["rgb_array"]) as runtime:
-        state = press(sit(runtime, RANDOM, seat=None), None)
+        state = press(web_session(runtime, RANDOM, seat=None), None)
     assert state["image"] and state["moves"][0]["options"]
 
 
