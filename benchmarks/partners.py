@@ -13,8 +13,9 @@ import jax
 
 from benchmarks.common import SEEDS, report, train
 from benchmarks.meeting import Meeting
-from sparring.evaluation.arena import RANDOM, Arena, Player
+from sparring.evaluation.arena import Arena
 from sparring.evaluation.final import play_with, return_so_far
+from sparring.players import RANDOM, NetworkPlayer
 from sparring.rollout.runtime import EnvRuntime
 from sparring.runs.agent_names import published_roster, read_agent
 from sparring.runs.folder import RunFolder
@@ -46,7 +47,7 @@ def runs(name, seeds, *settings):
 
 
 def player(name):
-    return Player(*read_agent(name)[:2])
+    return NetworkPlayer.of(*read_agent(name)[:2])
 
 
 def strangers():

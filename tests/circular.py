@@ -5,8 +5,8 @@ import numpy as np
 
 from sparring.agents.weights import PolicySpec
 from sparring.core.spaces import EnvSpec
-from sparring.evaluation.arena import Player
 from sparring.nets.config import NetworkConfig
+from sparring.players import NetworkPlayer
 from tests.probes import Probe, _movers, _role
 
 ROCK, PAPER, SCISSORS = range(3)
@@ -36,7 +36,7 @@ BLUEPRINT = PolicySpec(spec=RockPaperScissors.spec, network=NetworkConfig(hidden
 
 def always(move):
     bias = 50 * np.eye(3, dtype="f4")[move]
-    return Player(BLUEPRINT, BLUEPRINT.zeros() | {"player/actor/head/bias": bias})
+    return NetworkPlayer.of(BLUEPRINT, BLUEPRINT.zeros() | {"player/actor/head/bias": bias})
 
 
 def rock_bot(obs, legal):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from sparring.core.errors import SparringError, TrainingError, UsageError
 
 if TYPE_CHECKING:
-    from sparring.agents.agent import Agent
     from sparring.api import Cluster, Run, resume, train
     from sparring.loading import load
+    from sparring.players.agent import Agent
 
     __version__: str
     """The installed release, such as `"0.1.0"`."""

@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, overload
 
-from sparring.agents.agent import Agent
 from sparring.config.reading import Layer, mapping_layer, read_value
 from sparring.config.relocation import config_layer
 from sparring.config.resolve import Factory, Source, source_layer
@@ -16,6 +15,7 @@ from sparring.core.errors import UsageError, require_types
 from sparring.core.memory import explaining_exhaustion
 from sparring.core.paths import user_folder
 from sparring.loading import load
+from sparring.players.agent import Agent
 from sparring.runs.agent_names import warn_of_outdated_levels
 from sparring.runs.folder import RunFolder
 from sparring.store.atomic import StrPath

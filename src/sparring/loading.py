@@ -2,8 +2,8 @@
 
 import os
 
-from sparring.agents.agent import Agent
 from sparring.core.errors import require_types
+from sparring.players.agent import Agent
 from sparring.runs.agent_names import read_agent
 from sparring.store.atomic import StrPath
 

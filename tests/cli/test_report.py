@@ -152,7 +152,7 @@ def test_an_included_level_samples_in_the_report_of_a_greedy_run(finished, monke
     included = dict(zip(run.roster.ids, ["runs/old@easy", "runs/old@3"], strict=False))
     monkeypatch.setattr(records.RunRecord, "included", included)
     _, level, snapshot = contenders.anchors([run], run.evaluation.temperature, pytest.fail)
-    assert (level.player.greedy, snapshot.player.greedy) == (False, True)
+    assert (level.player.deterministic, snapshot.player.deterministic) == (False, True)
 
 
 @pytest.mark.slow

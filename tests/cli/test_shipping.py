@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 import sparring
+from sparring.agents.weights import nest
 from sparring.cli.agents import read_entrants
 from sparring.runs.agent_names import read_agent
 from sparring.runs.folder import RunFolder
+from sparring.runs.players import rivals_state, stored_rivals
 from sparring.store.tensors import read_tensors
-from sparring.training.selection.evaluator import stored_rivals
 from tests import runs
 from tests.agents.made_up import as_run, random_weights
 from tests.export.exports import CASES, onnxruntime
@@ -67,7 +68,8 @@ def test_a_level_samples_where_other_agents_are_greedy(levelled):
     policy_spec = read_agent(names[0]).policy_spec
     entrants = read_entrants(names, policy_spec.spec, greedy=True)
     assert [each.player.temperature for each in entrants] == [0, 1]
-    rivals = stored_rivals({}, {"rivals": dict.fromkeys(names, policy_spec.model_dump())}, 0.0)
+    parts, specs = rivals_state(dict(entrants))
+    rivals = stored_rivals(nest(parts), {"rivals": specs}, 0.0)
     assert [each.temperature for each in rivals.values()] == [0, 1]
 
 

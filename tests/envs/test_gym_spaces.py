@@ -7,12 +7,12 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 import sparring
-from sparring.agents.agent import Agent
 from sparring.agents.weights import PolicySpec
 from sparring.core.errors import UsageError
 from sparring.core.forms import flat_action, library_actions, library_observation, rows_of
 from sparring.core.spaces import name_fields
 from sparring.nets.config import NetworkConfig
+from sparring.players.agent import Agent
 from tests import runs
 from tests.envs.python_games import Spaces, at_random, opened, returns
 

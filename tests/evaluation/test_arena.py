@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 
 from sparring.agents.weights import PolicySpec
-from sparring.evaluation.arena import RANDOM, Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.final import choose_champion
 from sparring.evaluation.ladder import Ladder
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.round_robin import Entrant, play_round_robin
 from sparring.nets.config import NetworkConfig
+from sparring.players import RANDOM, NetworkPlayer
 from sparring.rollout.runtime import EnvRuntime
 from tests.probes import ConstantReward, QuickWinSlowLoss, RepeatedTurns, Scripted
 
@@ -23,7 +24,7 @@ def expert(skill):
         "player/actor/trunk/layers/0/weight": np.eye(7, dtype="f4"),
         "player/actor/head/weight": skill * np.eye(3, dtype="f4")[np.arange(7) % 3],
     }
-    return Player(BLUEPRINT, BLUEPRINT.zeros() | weights)
+    return NetworkPlayer.of(BLUEPRINT, BLUEPRINT.zeros() | weights)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +59,7 @@ def test_an_endless_game_is_cut_at_the_step_limit_and_has_no_result():
 
 
 def test_best_play_earns_its_known_return_and_greedy_play_is_best_play(arena):
-    players = [expert(99), expert(0.01)._replace(temperature=0), expert(0.01)]
+    players = [expert(99), expert(0.01).at_temperature(0), expert(0.01)]
     best, greedy, sampled = arena.play([Match(each, RANDOM, 3000, (0,)) for each in players])
     assert best.return_interval[0] < 4 / 3 < best.return_interval[1]
     np.testing.assert_array_equal(greedy.returns, best.returns)

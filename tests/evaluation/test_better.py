@@ -17,15 +17,17 @@ from sparring.config.reading import build, file_layer
 from sparring.config.schema import RunConfig
 from sparring.envs.config import EnvConfig
 from sparring.evaluation import arena as arena_module
-from sparring.evaluation.arena import RANDOM, Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.final import choose_champion
 from sparring.evaluation.ladder import ANCHORS, Ladder, Strength
-from sparring.evaluation.match_loop import Ending
+from sparring.evaluation.match_loop import JobResult
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.payoffs import Payoffs, fill
 from sparring.evaluation.ratings import fit_ratings
 from sparring.evaluation.round_robin import Entrant, play_round_robin
+from sparring.nets.config import NetworkConfig
+from sparring.players import RANDOM, NetworkPlayer
 from sparring.report import tournament
 from sparring.report.participants import field_steps
 from sparring.report.records import read_runs
@@ -47,7 +49,7 @@ POKER = RockPaperScissors(rock=2).spec
 
 def mixing(*chances):
     bias = np.log(np.array(chances, "f4") + 1e-20)
-    return Player(BLUEPRINT, BLUEPRINT.zeros() | {"player/actor/head/bias": bias})
+    return NetworkPlayer.of(BLUEPRINT, BLUEPRINT.zeros() | {"player/actor/head/bias": bias})
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +159,7 @@ def test_an_old_figure_shows_its_age():
 
 
 def test_greedy_play_without_chance_counts_its_distinct_games():
-    rock, paper = (always(move)._replace(temperature=0) for move in (ROCK, PAPER))
+    rock, paper = (always(move).at_temperature(0) for move in (ROCK, PAPER))
     runtime = EnvRuntime(RockPaperScissors())
     plain, sampled = Arena(runtime, jax.devices()[:1]).play(
         [Match(each, rock, 200, (0,)) for each in (paper, always(PAPER))]
@@ -176,8 +178,8 @@ def long_games():
 
 
 def test_greedy_games_that_chance_decides_all_count(long_games):
-    policy_spec = long_games._policy_specs(Match(RANDOM, RANDOM, 0, ()))[0]
-    greedy = Player(policy_spec, policy_spec.zeros(), 0)
+    policy_spec = PolicySpec(spec=long_games.spec, network=NetworkConfig(hidden=(1,)))
+    greedy = NetworkPlayer.of(policy_spec, policy_spec.zeros(), 0)
     assert long_games.play([Match(greedy, greedy, 16, (0,))])[0].distinct == 16
 
 
@@ -197,12 +199,12 @@ def test_a_game_of_12000_steps_has_its_true_result_and_a_cut_one_has_none(long_g
 )
 def test_only_a_few_python_games_go_far_until_one_of_them_ends(length, steps):
     arena, played = Arena(EnvRuntime(ConstantReward()), jax.devices()[:1]), []
-    arena._is_patient = False
+    arena._probes_first = True
 
     def run(jobs):
         ((*_, used, _, _, limit),) = jobs
         played.append(used.sum() * min(length, limit))
-        return [Ending(np.ones((64, 1)), used & (length > limit), np.zeros((64, 2)))]
+        return [JobResult(np.ones((64, 1)), used & (length > limit), np.zeros((64, 2)))]
 
     arena._run = run
     (outcome,) = arena.play([Match(RANDOM, RANDOM, arena_module.MATCH_ENVS, (0,))])
@@ -247,7 +249,7 @@ def test_a_comparison_has_one_mode_enough_games_and_no_order(tmp_path):
     verdicts = []
     for listed in itertools.permutations(records_of(tmp_path, *agents)):
         standings, _ = tournament.hold_tournament(listed, RockPaperScissors(2), pytest.fail, print)
-        assert not any(each.player.greedy for each in standings.field)
+        assert not any(each.player.deterministic for each in standings.field)
         assert [each.run for each in standings.field] == [None, 0, 1]
         verdicts.append(judge(listed, standings))
     assert verdicts[0] == verdicts[1]

@@ -4,13 +4,13 @@ import pytest
 from open_spiel.python.algorithms import exploitability
 from open_spiel.python.policy import Policy
 
-from sparring.agents.agent import Agent
 from sparring.agents.weights import PolicySpec
 from sparring.envs.python.openspiel_adapter import OpenSpielGame
 from sparring.evaluation import game_tree
-from sparring.evaluation.arena import RANDOM, Player
 from sparring.evaluation.game_tree import GameTree, NotExactError
 from sparring.nets.config import NetworkConfig
+from sparring.players import RANDOM, NetworkPlayer
+from sparring.players.agent import Agent
 from tests.agents.made_up import random_weights
 
 
@@ -45,7 +45,8 @@ class Replayed(Policy):
 
 @pytest.mark.parametrize(("name", "known"), [("kuhn_poker", 0.4583), ("leduc_poker", 2.3736)])
 def test_uniform_play_has_the_known_exploitability(name, known):
-    assert GameTree(opened(name)).nash_conv(RANDOM) / 2 == pytest.approx(known, abs=1e-4)
+    env = opened(name)
+    assert GameTree(env).nash_conv(RANDOM, env.spec) / 2 == pytest.approx(known, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["kuhn_poker(players=3)", "goofspiel(num_cards=3,imp_info=True)"])
@@ -56,7 +57,7 @@ def test_memory_and_greed_give_what_a_replay_of_every_history_does(name):
     tree, agent = GameTree(env), Agent(policy_spec, weights)
     for greedy in (False, True):
         expected = exploitability.nash_conv(env.game, Replayed(env.game, agent, greedy))
-        found = tree.nash_conv(Player(policy_spec, weights, float(not greedy)))
+        found = tree.nash_conv(NetworkPlayer.of(policy_spec, weights, float(not greedy)), env.spec)
         assert found == pytest.approx(expected, abs=1e-5)
 
 

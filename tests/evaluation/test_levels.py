@@ -55,7 +55,7 @@ class Formula:
 
 
 def skill(player):
-    return min(player.weights[BIAS][0], 6) if player.weights else 0
+    return min(player.weights[BIAS][0], 6) if player.snapshot() else 0
 
 
 def chances(arena, choice):

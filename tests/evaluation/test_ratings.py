@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from benchmarks.ratings import FIELDS, game_of, measure
-from sparring.evaluation.arena import RANDOM, Arena
+from sparring.evaluation.arena import Arena
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.pairings import fixtures
 from sparring.evaluation.payoffs import Payoffs, fill
 from sparring.evaluation.ratings import find_circles, fit_ratings
 from sparring.league import nash_mixture
+from sparring.players import RANDOM
 from sparring.rollout.runtime import EnvRuntime
 from tests.circular import RockPaperScissors, always
 from tests.probes import ConstantReward, RepeatedTurns

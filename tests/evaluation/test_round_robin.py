@@ -1,7 +1,7 @@
 import pytest
 
-from sparring.evaluation.arena import Player
 from sparring.evaluation.round_robin import Entrant, plan_matches
+from sparring.players import RANDOM
 from tests.probes import ConstantReward, RepeatedTurns, Sacrifice
 
 PARTNERS = RepeatedTurns.spec.model_copy(update={"kind": "cooperative"})
@@ -18,5 +18,5 @@ PARTNERS = RepeatedTurns.spec.model_copy(update={"kind": "cooperative"})
     ],
 )
 def test_who_meets_whom_follows_from_the_sides_and_the_kind(spec, names, expected):
-    planned = plan_matches(spec, [Entrant(name, Player()) for name in names])
+    planned = plan_matches(spec, [Entrant(name, RANDOM) for name in names])
     assert [f"{agent.name} {others and others.name}" for agent, others in planned] == expected

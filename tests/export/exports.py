@@ -6,12 +6,12 @@ import os
 import numpy as np
 import onnx
 
-from sparring.agents.agent import Agent
 from sparring.agents.weights import PolicySpec, from_arrays
 from sparring.core.forms import flat_action, library_observation, rows_of
 from sparring.core.spaces import SEAT, ActionForm, ActionSpace, EnvSpec, ObservationField, Role
 from sparring.export.model import onnx_bytes
 from sparring.nets.config import NetworkConfig
+from sparring.players.agent import Agent
 from tests.agents.made_up import random_weights
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

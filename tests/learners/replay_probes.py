@@ -4,10 +4,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from sparring.agents.agent import Agent
 from sparring.agents.weights import PolicySpec, to_arrays
 from sparring.config.schema import RunConfig
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
+from sparring.players.agent import Agent
 from sparring.rollout.runtime import EnvRuntime
 from sparring.training.device.member import Member, RoundInputs
 from tests.probes import Probe, _draw, _movers, _role

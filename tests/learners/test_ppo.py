@@ -5,12 +5,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from sparring.agents.agent import Agent
 from sparring.agents.records import Decisions, Movers
 from sparring.agents.weights import PolicySpec, to_arrays
 from sparring.config.schema import RunConfig
 from sparring.learners.ppo import Sample, loss
 from sparring.nets.distributions import Action
+from sparring.players.agent import Agent
 from sparring.rollout.runtime import EnvRuntime
 from sparring.training.device.member import Member, RoundInputs
 from tests import probes

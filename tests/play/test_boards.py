@@ -5,9 +5,9 @@ import pytest
 
 from sparring.envs.catalog import make_env, open_game
 from sparring.envs.config import EnvConfig
-from sparring.evaluation.arena import RANDOM
 from sparring.play.boards import layout_of, read_board
 from sparring.play.live_game import LiveGame
+from sparring.players import RANDOM
 from sparring.rollout.runtime import EnvRuntime
 
 

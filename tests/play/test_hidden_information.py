@@ -9,12 +9,12 @@ import pytest
 
 from sparring.envs.catalog import make_env, open_game
 from sparring.envs.config import EnvConfig
-from sparring.evaluation.arena import RANDOM, Player
 from sparring.play.live_game import LiveGame
 from sparring.play.opponents import Opponents
 from sparring.play.rendering import renderable
 from sparring.play.terminal import play_in_terminal
 from sparring.play.web.session import PlaySession
+from sparring.players import RANDOM, BotPlayer
 from sparring.rollout.runtime import EnvRuntime
 from tests.play import hidden_coin
 from tests.probes import Scripted
@@ -55,7 +55,7 @@ def test_the_page_gets_the_same_whatever_is_hidden_and_the_moves_at_the_end(kwar
     sent, ends = [], []
     with coin_game(**kwargs) as runtime:
         for bot in BOTS:
-            session = web_session(runtime, Player(bot=bot))
+            session = web_session(runtime, BotPlayer(bot))
             sent.append([session.state() | {"turn": None}, press(session, 0)])
             ends.append(press(session, 0))
     assert sent[0] == sent[1]
@@ -67,8 +67,8 @@ def test_the_page_gets_the_same_whatever_is_hidden_and_the_moves_at_the_end(kwar
 
 def test_the_terminal_prints_the_same_whatever_is_hidden_and_the_moves_at_the_end():
     with coin_game() as runtime:
-        left = [typed(runtime, Player(bot=bot), "0\nq\n") for bot in BOTS]
-        whole = typed(runtime, Player(bot=BOTS[0]), "0\n1\n")
+        left = [typed(runtime, BotPlayer(bot), "0\nq\n") for bot in BOTS]
+        whole = typed(runtime, BotPlayer(BOTS[0]), "0\n1\n")
     assert left[0] == left[1] and "plays" not in left[0]
     assert "The moves:\nThe agent plays 0.\nYou play 0.\nYou play 1.\n" in whole
     assert "coin" not in whole

@@ -7,10 +7,10 @@ from sparring.cli.commands.play import play as command
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from sparring.evaluation.arena import RANDOM
 from sparring.play.boards import layout_of
 from sparring.play.live_game import LiveGame
 from sparring.play.terminal import _ask, play_in_terminal
+from sparring.players import RANDOM
 from sparring.rollout.runtime import EnvRuntime
 from tests.probes import ConstantReward, MixedActions, Scripted, UnequalRoles
 

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from sparring.core.errors import UsageError
-from sparring.evaluation.arena import RANDOM
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.payoffs import Payoffs
+from sparring.players import RANDOM
 from sparring.report.destination import destination
 from sparring.report.labels import shortened
 from sparring.report.page import page

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import pytest
 
 from sparring.core.spaces import EnvSpec
-from sparring.evaluation.arena import RANDOM
+from sparring.players import RANDOM
 from sparring.report.participants import Participant
 from sparring.report.sample_game import play_sample_game
 from sparring.rollout.runtime import EnvRuntime

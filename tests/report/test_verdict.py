@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from sparring.evaluation.arena import RANDOM
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.pairings import fixtures
 from sparring.evaluation.payoffs import Payoffs
+from sparring.players import RANDOM
 from sparring.report.participants import Participant
 from sparring.report.standings import Standings
 from sparring.report.verdict import judge

@@ -7,9 +7,10 @@ import pytest
 
 from sparring.agents.records import NOBODY, Movers
 from sparring.core.errors import GameError
-from sparring.evaluation.arena import RANDOM, Arena, Match
+from sparring.evaluation.arena import Arena, Match
 from sparring.nets.distributions import Distribution
 from sparring.play.live_game import LiveGame
+from sparring.players import RANDOM
 from sparring.rollout.checks import find_violations, raise_violation
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig

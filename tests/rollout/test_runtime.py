@@ -6,9 +6,10 @@ import pytest
 from sparring.core.errors import GameError, UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.recording import Recorder
 from sparring.nets.distributions import Distribution
+from sparring.players import BotPlayer
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import EnvRuntime
@@ -55,7 +56,7 @@ def arena():
 
 
 def match(one, other, games=40, seed=0):
-    return Match(Player(bot=BOTS[one]), Player(bot=BOTS[other]), games, (seed,))
+    return Match(BotPlayer(BOTS[one]), BotPlayer(BOTS[other]), games, (seed,))
 
 
 def test_a_perfect_bot_wins_every_game_that_it_opens(arena):

@@ -10,12 +10,13 @@ from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, Role
 from sparring.envs.catalog import make_env
 from sparring.envs.checking.jax_games import layout_errors
 from sparring.envs.config import EnvConfig
-from sparring.evaluation.arena import RANDOM, Arena, Match
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.recording import Recorder
 from sparring.learners.poca import TeamCredit
 from sparring.learners.replay.transitions import transitions
 from sparring.learners.returns import advantages
 from sparring.nets.distributions import Distribution
+from sparring.players import RANDOM
 from sparring.rollout.collector import Collector
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import EnvRuntime

@@ -38,8 +38,9 @@ def from_seats(seat: Int[Array, "envs movers"], by_seat: Tree) -> Tree:
 
 def to_seats(seat: Int[Array, "envs movers"], by_mover: Tree, by_seat: Tree) -> Tree:
     """`by_seat` with each mover's entry in its seat. Padding changes nothing."""
-    seats = jax.tree.leaves(by_seat)[0].shape[1]
-    sits = seat[:, None, :] == jnp.arange(seats)[:, None]
+    if not (leaves := jax.tree.leaves(by_seat)):
+        return by_seat
+    sits = seat[:, None, :] == jnp.arange(leaves[0].shape[1])[:, None]
     return where_rows(sits.any(-1), from_seats(sits.argmax(-1), by_mover), by_seat)
 
 

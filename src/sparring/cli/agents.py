@@ -28,8 +28,8 @@ from sparring.runs.agent_names import (
     split_name,
 )
 from sparring.runs.game_record import require_same_game
+from sparring.runs.players import trained, untrained
 from sparring.training.device.placement import claim_cores
-from sparring.training.opponents.players import trained, untrained
 
 
 class Game(NamedTuple):

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import mean_of
+from sparring.players import Player
 
 
 def lower_bound(
@@ -13,7 +14,7 @@ def lower_bound(
 
     It plays greedily or samples, whichever did better in other games than those reported.
     """
-    styles = [response._replace(temperature=0.0), response]
+    styles = [response.at_temperature(0.0), response]
     trials = arena.play([Match(each, target, games, (seed, 1)) for each in styles])
     best = styles[not trials[0].games or trials[1].mean_return > trials[0].mean_return]
     deviating, staying = arena.play(

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.evaluation import merit
-from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import Mean, Outcome, mean_of
 from sparring.evaluation.pairings import pairings
+from sparring.players import Player
 
 
 def choose_champion(

@@ -4,17 +4,19 @@ import itertools
 import random
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
-from sparring.agents.agent import Agent
+from sparring.core.spaces import EnvSpec, name_fields
 from sparring.envs.python.openspiel_adapter import OpenSpielGame
-from sparring.evaluation.arena import Player
+from sparring.players import Player
+from sparring.players.agent import choose_rows
 
 MOST_HISTORIES = 1_000_000
 
-_MOST_NUMBERS = 2**27  # in all the observations and masks together
+_MAX_NUMBERS = 2**27  # in all the observations and masks together
 _PROBES = 200
-_ROWS = 1024  # of every call to the network, which is so compiled once
+_ROWS = 1024  # in every call to the player, so that it compiles once
 
 
 class NotExactError(Exception):
@@ -48,27 +50,25 @@ class GameTree:
         self._decisions: dict[str, Decision] = {}
         self._walk(at_once)
 
-    def nash_conv(self, player: Player) -> float:
-        """What the seats gain in all, each by its best response to the player in the others."""
+    def nash_conv(self, player: Player, spec: EnvSpec) -> float:
+        """The sum over seats of what a best response gains, with the player in the other seats."""
         import pyspiel
 
         table = {}
-        for key, probs in self._probabilities(player).items():
+        for key, probs in self._probabilities(player, spec).items():
             legal = self._decisions[key].legal
             shares = probs[legal].astype(float)
-            if player.greedy:
+            if player.deterministic:
                 shares = np.eye(len(legal))[shares.argmax()]
             table[key] = list(zip(legal, (shares / shares.sum()).tolist(), strict=True))
         return max(pyspiel.nash_conv(self._game, table), 0.0)
 
-    def _probabilities(self, player: Player) -> dict[str, np.ndarray]:
+    def _probabilities(self, player: Player, spec: EnvSpec) -> dict[str, np.ndarray]:
         """Depth by depth, so that each decision gets the memory that the one before it left."""
-        decisions = self._decisions
-        if player.policy_spec is None or player.weights is None:
-            return dict.fromkeys(decisions, np.ones(self._choices))
-        agent = Agent(player.policy_spec, player.weights)
+        decisions, fresh = self._decisions, _row(jax.device_get(player.start(1)), 0)
+        role_of = {seat: role for role in spec.roles for seat in role.seats}
         probs: dict[str, np.ndarray] = {}
-        memories: dict[str, np.ndarray] = {}
+        memories: dict[str, Any] = {}
 
         def place(key: str) -> tuple[int, int]:
             return decisions[key].seat, decisions[key].depth
@@ -79,12 +79,12 @@ class GameTree:
                 legal = np.zeros((_ROWS, self._choices), bool)
                 for mask, row in zip(legal, rows, strict=True):
                     mask[row.legal] = True
-                recalled = [memories[row.after[0]] for row in rows if row.after and memories]
-                obs = np.stack([row.obs for row in rows])
-                found, memory = agent.probs(obs, legal, recalled or None, seat=seat)
+                before = [memories[row.after[0]] if row.after else fresh for row in rows]
+                memory = jax.tree.map(lambda *leaves: np.stack(leaves), *before)
+                obs = name_fields(np.stack([row.obs for row in rows]).astype(np.float32))
+                memory, _, found = choose_rows(player, role_of[seat], seat, obs, legal, memory)
                 probs.update(zip(keys, found, strict=False))
-                if memory is not None:
-                    memories.update(zip(keys, memory, strict=False))
+                memories.update((key, _row(memory, at)) for at, key in enumerate(keys))
         return probs
 
     def _walk(self, at_once: bool) -> None:
@@ -104,7 +104,7 @@ class GameTree:
             if turn.is_terminal():
                 continue
             seat = turn.current_player()
-            key = None if seat < 0 else self._note(turn, real, seat, last.get(seat))
+            key = None if seat < 0 else self._record(turn, real, seat, last.get(seat))
             for action in turn.legal_actions():
                 child, waiting = turn.child(action), {}
                 if not at_once:
@@ -121,12 +121,12 @@ class GameTree:
                         waiting = {}
                 stack.append((child, after, waiting, {**last, seat: (key, action)}))
 
-    def _note(self, turn: Any, real: Any, seat: int, after: tuple[str, int] | None) -> str:
+    def _record(self, turn: Any, real: Any, seat: int, after: tuple[str, int] | None) -> str:
         key = turn.information_state_string(seat)
         self._env.state = real
         obs = self._env.observe(seat)
         if (known := self._decisions.get(key)) is None:
-            if len(self._decisions) * (obs.size + self._choices) > _MOST_NUMBERS:
+            if len(self._decisions) * (obs.size + self._choices) > _MAX_NUMBERS:
                 raise NotExactError("the game's observations are too large to hold them all")
             depth = self._decisions[after[0]].depth + 1 if after else 0
             self._decisions[key] = Decision(seat, depth, after, obs, turn.legal_actions())
@@ -135,6 +135,15 @@ class GameTree:
         elif known.obs.tobytes() != obs.tobytes():
             raise NotExactError("the game's observations show more than its information states")
         return key
+
+
+def has_exact_policy(player: Player) -> bool:
+    """Whether an information state is all that it needs to give its probabilities."""
+    return player.has_probabilities and not player.needs_state and not player.bots
+
+
+def _row(tree: Any, index: int) -> Any:
+    return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
 def _require_small(game: Any) -> None:

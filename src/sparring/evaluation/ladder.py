@@ -11,16 +11,18 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+import equinox as eqx
 import numpy as np
 
 from sparring.agents.weights import Arrays, PolicySpec, nest, unnest
 from sparring.evaluation import merit
-from sparring.evaluation.arena import RANDOM, Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.final import play_with, return_so_far
 from sparring.evaluation.outcome import Outcome, mean_of
 from sparring.evaluation.payoffs import Payoffs
 from sparring.evaluation.ratings import Unit, fit_ratings, rating_unit
+from sparring.players import RANDOM, NetworkPlayer, Player
 
 ANCHORS = 12  # beside `random`
 _PROMOTION = 0.72  # the win rate against the newest anchor that makes another
@@ -78,12 +80,13 @@ class Ladder:
     def __init__(self, arena: Arena, policy_spec: PolicySpec, config: EvalConfig) -> None:
         self._arena, self._policy_spec, self._config = arena, policy_spec, config
         self._spec = arena.spec
-        self._anchors, self._steps = [RANDOM], [0]  # oldest first, in the table's order
+        self._anchors: list[Player] = [RANDOM]  # oldest first, in the table's order
+        self._steps = [0]
         self._table = Payoffs.empty(1, self._spec)
         self.partners: Sequence[Player] = ()  # a cooperative game's panel; if none, self-play
 
-    def player(self, weights: Arrays) -> Player:
-        return Player(self._policy_spec, weights, self._config.temperature)
+    def player(self, weights: Arrays) -> NetworkPlayer:
+        return NetworkPlayer.of(self._policy_spec, weights, self._config.temperature)
 
     def measure(
         self,
@@ -121,12 +124,11 @@ class Ladder:
         """`strength` with a rating from games against every anchor."""
         if strength.rating is None:
             return strength
+        player = self.player(weights)
         for place, anchor in reversed(list(enumerate(self._anchors))):
-            if anchor.weights and all(
-                np.array_equal(weights[k], anchor.weights[k]) for k in weights
-            ):
+            if eqx.tree_equal(player, anchor):
                 return self._rated(strength, self._table, place)
-        (row,) = self._play([self.player(weights)], range(len(self._anchors)), seed)
+        (row,) = self._play([player], range(len(self._anchors)), seed)
         return self._strength(row)._replace(fitness=strength.fitness)
 
     @property
@@ -134,7 +136,8 @@ class Ladder:
         return self._steps[1:]
 
     def state(self) -> tuple[Arrays, Any]:
-        weights = {str(at): anchor.weights or {} for at, anchor in enumerate(self._anchors)}
+        snapshots = enumerate(anchor.snapshot() for anchor in self._anchors)
+        weights = {str(at): snapshot[1] for at, snapshot in snapshots if snapshot}
         arrays = nest({**weights, "table": {"sums": self._table.sums}})
         return arrays, {"steps": self._steps, "rules": self._rules}
 

@@ -16,8 +16,9 @@ from sparring.agents.tempering import tempered
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation import merit
-from sparring.evaluation.arena import RANDOM, Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import Mean, Outcome
+from sparring.players import RANDOM, NetworkPlayer, Player
 
 LEVELS = ("easy", "medium", "hard")
 
@@ -36,9 +37,9 @@ _NOBODY, _HARD = 0, 1  # the first two candidates: random play, and the hard lev
 
 
 class Candidate(NamedTuple):
-    source: int | None  # which of the agents; None for random play
+    source: int  # which of the agents
     temperature: float
-    player: Player  # with the temperature in its weights
+    player: NetworkPlayer  # with the temperature in its weights
 
 
 class Level(NamedTuple):
@@ -160,12 +161,15 @@ class _Search:
         if len(warm) < 2:  # hard itself was asked to be warm
             warm = [(0, each * hard.temperature / self._warmth) for each in _CHAMPIONS_WARM[1:]]
         given = [level for level in ("medium", "easy") if level in placed]
-        field = [
-            Candidate(None, 1.0, RANDOM),
+        candidates = [
             hard,
             *(placed[level] for level in given),
             *(self._candidate(source, self._warmth * each) for source, each in warm),
         ]
+        field = dict(enumerate(candidates, _HARD))
+        players: dict[int, Player] = {_NOBODY: RANDOM} | {
+            at: each.player for at, each in field.items()
+        }
         scores: dict[Pair, float] = {}
         # A given level's outer step is the same for every pair, and must not hide the others.
         settled = {"easy": (_HARD + 1, _NOBODY), "medium": (_HARD, _HARD + 1)}
@@ -173,7 +177,7 @@ class _Search:
 
         def play(pairs: Sequence[Pair], games: int) -> None:
             new = sorted(set(pairs) - set(scores))
-            found = self._play([(field[a].player, field[b].player) for a, b in new], games)
+            found = self._play([(players[a], players[b]) for a, b in new], games)
             rates = np.nan_to_num([merit.win_rate(self._spec, each) for each in found])
             scores.update(zip(new, rates.tolist(), strict=True))
 
@@ -181,7 +185,7 @@ class _Search:
             """A step that is yet to be played may be as large as any."""
             return min(scores.get(step, 1.0) for step in _steps(pair) if step not in ignored)
 
-        middle = range(_HARD + 1, len(field))
+        middle = range(_HARD + 1, len(players))
         play([step for each in middle for step in ((each, _NOBODY), (_HARD, each))], self._few)
         if given:
             waiting = [(middle[0], each) for each in middle[1:]]
@@ -226,7 +230,7 @@ class _Search:
 
     def _candidate(self, source: int, temperature: float) -> Candidate:
         policy_spec, weights, _ = self._agents[source]
-        player = Player(policy_spec, tempered(policy_spec, weights, temperature))
+        player = NetworkPlayer.of(policy_spec, tempered(policy_spec, weights, temperature))
         return Candidate(source, temperature, player)
 
     def _play(self, pairs: Sequence[tuple[Player, Player]], games: int) -> list[Outcome]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation import merit
-from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.pairings import fixtures
+from sparring.players import Player
 
 _SUMS = 7
 

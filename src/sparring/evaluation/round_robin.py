@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation import merit
-from sparring.evaluation.arena import RANDOM, Arena, Match, Player, Watch
+from sparring.evaluation.arena import Arena, Match, Watch
 from sparring.evaluation.cross_play import cross_play
 from sparring.evaluation.outcome import Outcome, mean_of
 from sparring.evaluation.pairings import fixtures
+from sparring.players import RANDOM, Player
 from sparring.rollout.seating import side_of_seat
 
 

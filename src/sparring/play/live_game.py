@@ -6,19 +6,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array
 
 from sparring.agents.keys import as_key, key_data
-from sparring.agents.policy import Memory, Policies
 from sparring.agents.records import NOBODY
-from sparring.agents.rows import where_rows
-from sparring.agents.weights import from_arrays
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec, Role
-from sparring.evaluation.arena import Player
-from sparring.nets.distributions import Action, Distribution, random_action, within_bounds
-from sparring.rollout.runtime import NO_BOT, EnvRuntime
-from sparring.rollout.state import RolloutState, Turn, initial_state, move
+from sparring.players import HumanPlayer, Player
+from sparring.players.seating import as_arrays
+from sparring.rollout.play import Choices, play_move, seat_players
+from sparring.rollout.runtime import EnvRuntime
+from sparring.rollout.state import RolloutState, initial_state
 
 CHANCE = -1  # in place of a seat
 
@@ -34,26 +32,20 @@ class Move(NamedTuple):
     seat: int
     name: str
     action: int | None = None  # None where a move is not one choice from a list
-    # Every legal move, with its chance of being drawn; for a greedy agent, the network's own
-    # probability. A bot has none.
+    # Every legal move with its probability, if the player has probabilities.
     options: tuple[Option, ...] = ()
 
 
-class Choice(NamedTuple):
-    action: Action  # within the game's bounds
-    log_probs: tuple[Array, ...]  # one a branch
-
-
 def playable_seats(spec: EnvSpec) -> list[int]:
-    """Those in which a move is one choice from a list."""
+    """The seats that a person can take: those where a move is one choice from a list."""
     return sorted(seat for role in spec.roles if _is_one_choice(role) for seat in role.seats)
 
 
 class LiveGame:
     """With `person` None, the agent has every seat.
 
-    Whatever could betray another seat is kept from the person here, and not by each display. A
-    `viewer` is a seat that the agent plays, and from which the game is watched on the same terms.
+    Hidden information is filtered here, so that no display can leak it. A `viewer` is a seat that
+    the agent plays, and the game is shown as a person in that seat would see it.
     """
 
     def __init__(
@@ -67,8 +59,8 @@ class LiveGame:
     ) -> None:
         self._watched = viewer
         self.spec, self._runtime, self._max_steps = runtime.spec, runtime, max_steps
-        self._deal = jax.jit(runtime.vector_env().reset)
-        self._step = jax.jit(functools.partial(_step, runtime), static_argnums=0)
+        self._reset = jax.jit(runtime.vector_env().reset)
+        self._step = jax.jit(functools.partial(_step, runtime))
         self.restart(agent, person, seed)
 
     def restart(self, agent: Player, person: int | None, seed: int) -> None:
@@ -82,24 +74,21 @@ class LiveGame:
         self._viewer = self._watched if person is None else person
         self.steps, self.ended = 0, False
         is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
-        started = self._deal(np.ones(1, bool), as_key(key_data("deal", seed)))
-        self._keep(initial_state(started, jnp.asarray(is_person), jnp.zeros(1, int), 1))
+        started = self._reset(np.ones(1, bool), as_key(key_data("deal", seed)))
+        self._set_state(initial_state(started, jnp.asarray(is_person), jnp.zeros(1, int), 0))
         self._public_moves, self._safe_render = self._runtime.visibility()
-        # Whether the game has one, which may show more than the person's seat can see.
-        self.hides_picture = (self._has_secrets and not self._safe_render) and bool(
+        # True if the game has a picture, and it may show more than the person's seat can see.
+        self.hides_picture = (self._has_hidden_information and not self._safe_render) and bool(
             self._runtime.render(self._now.state, person or 0) or self._runtime.image()
         )
         self._history = self._chance()
         self.set_agent(agent)
 
     def set_agent(self, agent: Player) -> None:
-        """It takes over with a blank memory. Compiling is done here, so that no move waits."""
+        """The agent takes over with a fresh memory. This compiles, so that no move has to."""
         self.agent = agent
-        self._policies: Policies = {}
-        if agent.policy_spec and agent.weights:
-            self._policies = jax.device_put(from_arrays(agent.policy_spec.template, agent.weights))
-        size = max([1, *(policy.memory_size for policy in self._policies.values())])
-        self._keep(self._rollout._replace(memory=jnp.zeros((1, self.spec.seats, size))))
+        self._on_device = jax.device_put(as_arrays(agent, self._runtime.bots))
+        self._set_state(seat_players(self._rollout, self._players(0)))
         self._step.lower(*self._step_arguments(0)).compile()
 
     @property
@@ -112,25 +101,29 @@ class LiveGame:
 
     @property
     def hides_probabilities(self) -> bool:
-        """They would betray a hand of cards."""
-        return self._has_secrets and not self.is_over
+        """The agent's probabilities would reveal what it sees, such as its cards."""
+        return self._has_hidden_information and not self.is_over
 
     @property
     def hides_moves(self) -> bool:
         return self.hides_probabilities and not self._public_moves
 
     def picture(self, seat: int) -> str | None:
-        if self._has_secrets and not (self._safe_render and seat == self._viewer):
+        if self._has_hidden_information and not (self._safe_render and seat == self._viewer):
             return None
         return self._runtime.render(self._now.state, seat)
 
     def image(self) -> str | None:
-        """A PNG in base64, if the game was made to paint itself."""
-        return None if self._has_secrets and not self._safe_render else self._runtime.image()
+        """A PNG in base64, if the game was created to render images."""
+        return (
+            None
+            if self._has_hidden_information and not self._safe_render
+            else self._runtime.image()
+        )
 
     def observation(self, seat: int) -> dict[str, np.ndarray]:
         """Empty unless `seat` is to move."""
-        if self._has_secrets and seat != self._viewer:
+        if self._has_hidden_information and seat != self._viewer:
             return {}
         return view.obs if (view := self._view(seat)) else {}
 
@@ -151,7 +144,7 @@ class LiveGame:
         names = {seat: self._legal(seat) for seat in playable_seats(self.spec)}
         rollout, ended, choices = self._step(*self._step_arguments(action))
         before, self.ended = self._now.movers, bool(ended)
-        self._keep(rollout)
+        self._set_state(rollout)
         moves = [
             self._move(seat, _row(_row(chosen, 0), at), names.get(seat))
             for movers, chosen in zip(before, choices, strict=True)
@@ -164,7 +157,7 @@ class LiveGame:
         return [move for move in self._visible(moves) if move.seat != self.person]
 
     @property
-    def _has_secrets(self) -> bool:
+    def _has_hidden_information(self) -> bool:
         return self._viewer is not None and not self.spec.perfect_information
 
     def _visible(self, moves: list[Move]) -> list[Move]:
@@ -177,13 +170,15 @@ class LiveGame:
     def _chance(self) -> list[Move]:
         return [Move(self.steps, CHANCE, name) for name in self._runtime.chance_outcomes()]
 
+    def _players(self, action: int) -> tuple[Player, Player]:
+        return self._on_device, HumanPlayer(int(action))
+
     def _step_arguments(self, action: int) -> tuple[Any, ...]:
         key = as_key(key_data("play", self._seed, self.steps))
-        temperature = np.float32(self.agent.temperature)
-        return self.agent.bot, self._policies, temperature, self._rollout, np.int32(action), key
+        return self._players(action), self._rollout, key
 
-    def _keep(self, rollout: RolloutState) -> None:
-        # On the host, a deal and a step's result have the same types, and so need one program.
+    def _set_state(self, rollout: RolloutState) -> None:
+        # As NumPy arrays, a reset's result and a step's have the same types, so one program serves.
         self._rollout = jax.device_get(rollout)
         self._now = now = _row(self._rollout, 0)
         # A game that is over need not have anybody to move.
@@ -203,44 +198,22 @@ class LiveGame:
         names = self._runtime.action_names(self._now.state, seat, actions)
         return dict(zip(actions, names, strict=True))
 
-    def _move(self, seat: int, choice: Choice, names: dict[int, str] | None) -> Move:
+    def _move(self, seat: int, choice: Choices, names: dict[int, str] | None) -> Move:
         discrete, continuous = choice.action
         if not names:
             numbers = [*map(str, discrete), *(f"{x:.3g}" for x in continuous)]
             return Move(self.steps, seat, ", ".join(numbers))
-        action = int(discrete[0])
-        if self.agent.bot or seat == self.person:
+        action, probabilities = int(discrete[0]), choice.probabilities[self._now.players[seat]]
+        if probabilities is None:
             return Move(self.steps, seat, names[action], action)
-        logits = choice.log_probs[0][list(names)].astype(float) / (self.agent.temperature or 1)
-        weights = np.exp(logits - logits.max())
-        options = map(Option, names, names.values(), (weights / weights.sum()).tolist())
+        options = (Option(each, name, float(probabilities[each])) for each, name in names.items())
         return Move(self.steps, seat, names[action], action, tuple(options))
 
 
 def _step(
-    runtime: EnvRuntime,
-    bot: str | None,
-    policies: Policies,
-    temperature: Array,
-    rollout: RolloutState,
-    typed: Array,
-    key: Array,
-) -> tuple[RolloutState, Array, tuple[Choice, ...]]:
-    def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Memory, Action, Choice]:
-        if policies:
-            memory, distribution = policies[role.name](turn.memory, *turn.movers[1:])
-            action = distribution.sample(key, temperature)
-        else:
-            distribution = Distribution.uniform(role.action, turn.movers.legal)
-            memory, action = turn.memory, random_action(role.action, turn.movers.legal, key)
-        if bot:
-            bots = jnp.where(turn.player == 1, NO_BOT, runtime.bot_number(bot))
-            memory, action = runtime.with_bots(0, role, turn, bots, (memory, action), key)
-        persons = action._replace(discrete=jnp.full_like(action.discrete, typed))
-        action = where_rows(turn.player == 1, persons, action)
-        return memory, action, Choice(within_bounds(role.action, action), distribution.log_probs)
-
-    rollout, result, choices = move(runtime.vector_env(), rollout, choose, key)
+    runtime: EnvRuntime, players: tuple[Player, ...], rollout: RolloutState, key: Array
+) -> tuple[RolloutState, Array, tuple[Choices, ...]]:
+    rollout, result, choices = play_move(runtime, players, rollout, jnp.ones(1, bool), key)
     return rollout, (result.terminated | result.truncated)[0], choices
 
 

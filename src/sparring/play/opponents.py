@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sparring.core.errors import SparringError
 from sparring.core.text import printable
-from sparring.evaluation.arena import Player
+from sparring.players import Player
 from sparring.runs.agent_names import names_level, names_run, outdated_levels_warning, split_name
 from sparring.runs.folder import RunFolder
 from sparring.runs.levels import LEVELS

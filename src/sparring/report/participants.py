@@ -12,19 +12,18 @@ from sparring.config.relocation import relocated
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.core.settings import Count
 from sparring.envs.workers.bots import Bot
-from sparring.evaluation.arena import Player
 from sparring.evaluation.ladder import ANCHORS
 from sparring.evaluation.pairings import spread
 from sparring.league.archive import Archive
+from sparring.players import NetworkPlayer, Player
 from sparring.report.records import Line, RunRecord
 from sparring.runs.agent_names import RANDOM, names_run
+from sparring.runs.checkpoints import read_checkpoint
 from sparring.runs.folder import CHECKPOINT_FILE
+from sparring.runs.players import stored_rivals, trained, untrained
 from sparring.store.atomic import files_named
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
-from sparring.store.tensors import read_tensors
-from sparring.training.opponents.players import trained, untrained
-from sparring.training.selection.evaluator import stored_rivals
 
 _MOST_ANCHORS = 8
 
@@ -70,8 +69,8 @@ def anchors(runs: Sequence[RunRecord], temperature: float, note: Note) -> list[P
                 players[name] = (
                     _snapshot(*waiting[name], temperature) if names_run(name) else untrained(name)
                 )
-            if players[name].bot:
-                Bot(name)  # refuses one that is no longer there
+            for bot in players[name].bots:
+                Bot(bot)  # raises if its code is no longer there
             found.append(Participant(name, name, "anchor", players[name]))
     return found
 
@@ -88,7 +87,7 @@ def history(
         name, label = f"{run.folder.path}{which}", f"{prefix}{which}" or part
         return Participant(name, label, part, player, place, snapshot, meta["steps"])
 
-    best = Player(run.best.policy_spec, run.best.weights, temperature)
+    best = NetworkPlayer.of(run.best.policy_spec, run.best.weights, temperature)
     part: Part = "latest" if run.champion is None else "champion"
     chosen = [participant(run.champion, part, best, run.best_details)]
     metas = {each: run.roster.meta(each) for each in run.roster.ids}
@@ -138,7 +137,7 @@ def _rivals(run: RunRecord, temperature: float) -> dict[str, Player]:
     path = max(files_named(run.folder.checkpoints, CHECKPOINT_FILE), default=None)
     if path is None:
         raise DamagedFileError(f"{run.folder.checkpoints} holds no checkpoint.")
-    arrays, meta = read_tensors(path, "checkpoint")
+    _, arrays, meta = read_checkpoint(path)
     with reading(path):
         return stored_rivals(
             unnest(arrays, "evaluation"), relocated(run.folder, meta["evaluation"]), temperature

@@ -8,11 +8,12 @@ import jax
 import numpy as np
 
 from sparring.core.text import counted
-from sparring.evaluation.arena import MATCH_ENVS, RANDOM, Arena, Match, Player
+from sparring.evaluation.arena import MATCH_ENVS, Arena, Match
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.outcome import cut_notice
 from sparring.evaluation.pairings import fixtures, spread
 from sparring.evaluation.payoffs import Payoffs, fill
+from sparring.players import RANDOM, Player
 from sparring.report.participants import Note, Participant, anchors, history
 from sparring.report.records import RunRecord
 from sparring.report.sample_game import SampleGame, play_sample_game
@@ -56,7 +57,7 @@ def hold_tournament(
         require_fit(run.best, game.spec, run.folder.path)
     snapshots = math.ceil(_SNAPSHOTS / len(runs))
     histories = [history(runs, place, snapshots, rules.temperature, note) for place in order]
-    bots = [each.player.bot for each in fixed if each.player.bot]
+    bots = [bot for each in fixed for bot in each.player.bots]
     with EnvRuntime(game, runs[order[0]].env, bots, jax.local_device_count()) as runtime:
         num_envs = _PYTHON_MATCH_ENVS if runtime.calls_python else MATCH_ENVS
         arena = Arena(

@@ -13,13 +13,15 @@ from sparring.agents.records import NOBODY, Decisions, Observation, Trajectory
 from sparring.agents.rows import from_seats, where_rows
 from sparring.core.spaces import Role
 from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
+from sparring.players.bot import NO_BOT
+from sparring.players.network import sample_action
 from sparring.pool.grouped import apply_by_slot
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
 from sparring.rollout.checks import Violations
 from sparring.rollout.config import RolloutConfig
-from sparring.rollout.runtime import NO_BOT, EnvRuntime
+from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.seating import CURRENT, Opponents, draw_players, net_returns, scores
-from sparring.rollout.state import RolloutState, Turn, final_movers, initial_state, kept_legal, move
+from sparring.rollout.state import RolloutState, Turn, final_movers, initial_state, move
 from sparring.rollout.vector_env import VectorEnv
 
 # The member's own play in one role: new memory, distribution, and the learner's extras.
@@ -182,11 +184,16 @@ class Collector:
         if self.config.opening_moves:
             aimless = Distribution.uniform(role.action, legal)
             distribution = where_rows(turn.at_random, aimless, distribution)
-        action = kept_legal(distribution, legal).choose(noise)
+        action = sample_action(distribution, legal, noise)
+        is_chosen = (seat != NOBODY) & ~turn.at_random
         if opponents is not None and opponents.bots is not None:
-            bots = jnp.where(is_own, NO_BOT, opponents.bots[turn.player])
-            memory, action = self.runtime.with_bots(role, turn, bots, (memory, action), key)
-        trainable = is_own & (seat != NOBODY) & ~turn.at_random
+            bots = jnp.where(is_chosen & ~is_own, opponents.bots[turn.player], NO_BOT)
+            # A bot's memory only marks that it has moved.
+            scripted = self.runtime.call_bots(role, turn.movers, bots, turn.memory[:, 0] == 0, key)
+            memory, action = where_rows(
+                bots != NO_BOT, (jnp.ones_like(memory), scripted), (memory, action)
+            )
+        trainable = is_own & is_chosen
         log_prob = distribution.log_prob(action)
         decisions = Decisions(turn.movers, turn.memory, action, log_prob, extras, trainable)
         return memory, action, decisions

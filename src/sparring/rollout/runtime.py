@@ -10,11 +10,9 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 
-from sparring.agents.policy import Memory
-from sparring.agents.records import NOBODY, Movers
-from sparring.agents.rows import where_rows
+from sparring.agents.records import Movers
 from sparring.core.spaces import Role
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame, Visibility
@@ -24,12 +22,10 @@ from sparring.envs.workers.messages import MessageKind
 from sparring.envs.workers.records import bot_request_layout, move_layout
 from sparring.envs.workers.worker_pool import WorkerPool
 from sparring.nets.distributions import Action, from_bounds
+from sparring.players.bot import NO_BOT
 from sparring.rollout.callbacks import call_python
 from sparring.rollout.checks import Violations, find_violations, raise_violation
-from sparring.rollout.state import Turn
 from sparring.rollout.vector_env import Game, JaxVectorEnv, PythonVectorEnv, VectorEnv
-
-NO_BOT = -1
 
 
 class EnvRuntime:
@@ -113,30 +109,24 @@ class EnvRuntime:
     def bot_number(self, name: str | None) -> int:
         return self.bots.index(name) if name in self.bots else NO_BOT
 
-    def with_bots(
+    def call_bots(
         self,
         role: Role,
-        turn: Turn,
+        movers: Movers,
         bots: Int[Array, " rows"],
-        chosen: tuple[Memory, Action],
+        is_first: Bool[Array, " rows"],
         key: PRNGKeyArray,
-    ) -> tuple[Memory, Action]:
-        """`chosen`, but for the rows that have a bot. Its memory only marks that it has moved."""
-        bots = jnp.where((turn.movers.seat == NOBODY) | turn.at_random, NO_BOT, bots)
+    ) -> Action:
+        """Each row's action from its bot, or zeros for `NO_BOT`. `is_first` starts a bot anew."""
         blank = np.zeros(len(bots), move_layout(role))
         moves = call_python(
             functools.partial(self._ask_bots, role, bot_request_layout(role), blank),
             blank,
             self._batch,
-            {
-                "bot": bots,
-                "seed": jax.random.bits(key, bots.shape),
-                "is_first": turn.memory[:, 0] == 0,
-            },
-            turn.movers,
+            {"bot": bots, "seed": jax.random.bits(key, bots.shape), "is_first": is_first},
+            movers,
         )
-        action = from_bounds(role.action, Action(**moves))
-        return where_rows(bots != NO_BOT, (jnp.ones_like(turn.memory), action), chosen)
+        return from_bounds(role.action, Action(**moves))
 
     def render(self, state: Any, seat: int) -> str | None:
         """What a person in `seat` may see of the only game in play, whose state this is."""

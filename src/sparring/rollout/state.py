@@ -1,21 +1,18 @@
 """A batch of games in progress, and one move in all of them. Training and matches share it."""
 
-import dataclasses
 from collections.abc import Callable
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from sparring.agents.policy import Legal, Memory
 from sparring.agents.records import NOBODY, Movers
 from sparring.agents.rows import from_seats, merge_axes, split_axis, to_seats, where_rows
 from sparring.core.errors import GameError
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
-from sparring.nets.distributions import Action, Distribution, within_bounds
+from sparring.nets.distributions import Action, within_bounds
 from sparring.rollout.vector_env import VectorEnv
 
 _HUGE = 1e12  # whose square, and sums of that, still fit a float32
@@ -25,7 +22,7 @@ class RolloutState(NamedTuple):
     state: Any
     movers: tuple[Movers, ...]
     players: Int[Array, "envs seats"]  # fixed for the whole game
-    memory: Float[Array, "envs seats memory"]
+    memory: Any  # a tree with [envs, seats] on every leaf
     returns: Float[Array, "envs seats"]
     opening: Int[Array, " envs"]  # random moves still to be made
 
@@ -34,13 +31,13 @@ class Turn(NamedTuple):
     """One role's movers in every game, as flat rows."""
 
     movers: Movers
-    memory: Memory
+    memory: Any
     player: Int[Array, " rows"]
     at_random: Bool[Array, " rows"]
 
 
 # Returns the new memory, the actions, and anything else to report about each row.
-Choose = Callable[[Role, Turn, PRNGKeyArray], tuple[Memory, Action, Any]]
+Choose = Callable[[Role, Turn, PRNGKeyArray], tuple[Any, Action, Any]]
 
 
 def initial_state(
@@ -91,16 +88,6 @@ def final_movers(step: TimeStep) -> tuple[Movers, ...]:
             shown |= from_seats(movers.seat, step.cut_off)
         finals.append(movers._replace(seat=jnp.where(shown, movers.seat, NOBODY)))
     return tuple(finals)
-
-
-def kept_legal(distribution: Distribution, legal: Legal) -> Distribution:
-    """The same, except that a network that has diverged to NaN still draws a legal move."""
-    edges = pairwise(accumulate((each.shape[-1] for each in distribution.log_probs), initial=0))
-    log_probs = tuple(
-        jnp.where(legal[..., start:stop], jnp.maximum(branch, -_HUGE), -jnp.inf)
-        for branch, (start, stop) in zip(distribution.log_probs, edges, strict=True)
-    )
-    return dataclasses.replace(distribution, log_probs=log_probs)
 
 
 def _finite(action: Action) -> Action:

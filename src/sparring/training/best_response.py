@@ -4,13 +4,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sparring.agents.saved import describe
 from sparring.agents.tempering import tempered
 from sparring.agents.weights import PolicySpec
 from sparring.config.reading import Layer, mapping_layer
 from sparring.core.errors import GameError
-from sparring.evaluation.arena import Player
-from sparring.runs.agent_names import RANDOM, read_agent
+from sparring.players import NetworkPlayer, Player
+from sparring.runs.agent_names import read_agent
 from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 from sparring.training import launch
@@ -24,12 +26,17 @@ _PPO = {"learner.final_entropy_share": 0.02}
 _SAC = {"learner.kind": "sac"}  # PPO cannot train squashed actions
 
 
-def train_response(env: Layer, target: Player, steps: int, seed: int, observer: Observer) -> Player:
+def train_response(
+    env: Layer, name: str, target: Player, steps: int, seed: int, observer: Observer
+) -> Player:
     """`env` holds the game's keys. The response has the target's network, and fresh weights."""
     with tempfile.TemporaryDirectory(prefix="sparring-response-") as scratch:
-        name = _freeze(target, RunFolder(Path(scratch, "target")))
+        squashed = False
+        if isinstance(target, NetworkPlayer):  # any other joins the league by its name
+            name = _freeze(target, RunFolder(Path(scratch, "target")))
+            squashed = _squashes(target.policy_spec)
         settings: dict[str, Any] = {"league.include": [name], "steps": steps, "seed": seed}
-        settings |= _SAC if target.policy_spec and _squashes(target.policy_spec) else _PPO
+        settings |= _SAC if squashed else _PPO
         layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]
         try:
             (run,) = launch.train(layers, None, Path(scratch, "response"), None, False, observer)
@@ -39,14 +46,13 @@ def train_response(env: Layer, target: Player, steps: int, seed: int, observer: 
         except GameError as error:
             raise GameError(str(error).rsplit("\n", 1)[0]) from None
         response = read_agent(run)
-    return Player(response.policy_spec, response.weights)
+    return NetworkPlayer.of(response.policy_spec, response.weights)
 
 
-def _freeze(target: Player, folder: RunFolder) -> str:
+def _freeze(target: NetworkPlayer, folder: RunFolder) -> str:
     """A name for `league.include`. A copy stays the same while its own run trains on."""
-    if target.policy_spec is None or target.weights is None:
-        return target.bot or RANDOM
-    weights = tempered(target.policy_spec, target.weights, target.temperature or _NEARLY_GREEDY)
+    temperature = _NEARLY_GREEDY if target.deterministic else np.asarray(target.temperature).item()
+    weights = tempered(target.policy_spec, target.weights, temperature)
     network = target.policy_spec.network.model_copy(
         update={"squashed": _squashes(target.policy_spec)}
     )

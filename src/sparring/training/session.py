@@ -11,7 +11,8 @@ from sparring.config.relocation import files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
 from sparring.core.errors import GameError, TrainingError, command
-from sparring.evaluation.arena import MATCH_ENVS, RANDOM, Arena
+from sparring.evaluation.arena import MATCH_ENVS, Arena
+from sparring.players import RANDOM
 from sparring.runs.checkpoints import Checkpoint, Checkpoints
 from sparring.runs.clock import Clock, Unit, in_units
 from sparring.runs.folder import RunFolder

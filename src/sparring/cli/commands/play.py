@@ -16,7 +16,6 @@ from sparring.config.schema import Seed
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.core.text import counted
-from sparring.evaluation.arena import Player
 from sparring.play.boards import layout_of
 from sparring.play.live_game import LiveGame
 from sparring.play.opponents import Opponents
@@ -24,6 +23,7 @@ from sparring.play.rendering import renderable
 from sparring.play.terminal import play_in_terminal
 from sparring.play.web.server import PlayServer
 from sparring.play.web.session import PlaySession
+from sparring.players import Player
 
 Seat = Annotated[int, Field(ge=0)]
 Port = Annotated[int, Field(ge=0, le=65535)]

@@ -7,7 +7,6 @@ from http import HTTPStatus
 from typing import Any
 
 from sparring.core.text import amount, counted
-from sparring.evaluation.arena import Player
 from sparring.play.boards import Board, BoardMove, layout_of, read_board
 from sparring.play.live_game import CHANCE, LiveGame, Move, playable_seats
 from sparring.play.messages import (
@@ -21,6 +20,7 @@ from sparring.play.messages import (
 )
 from sparring.play.opponents import Opponent, Opponents
 from sparring.play.rules import EndReason, checked_king, end_reason, plain_chess_moves
+from sparring.players import Player
 from sparring.rollout.runtime import EnvRuntime
 
 _MOST_MOVES = 200  # the page lists only the latest
@@ -220,4 +220,6 @@ def _option_state(located: BoardMove, probability: float, chosen: bool) -> dict[
 
 
 def _play_style(agent: Player) -> str:
-    return "bot" if agent.bot else "greedy" if agent.greedy else "sampled"
+    if not agent.has_probabilities:
+        return "bot"
+    return "greedy" if agent.deterministic else "sampled"

@@ -5,7 +5,8 @@ import numpy as np
 from sparring.agents.keys import key_data
 from sparring.agents.weights import PolicySpec
 from sparring.config.schema import RunConfig
-from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
+from sparring.players import BotPlayer, Player
 from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.players import from_league
 
@@ -35,7 +36,7 @@ class Partners:
     def bots(self) -> list[Player]:
         """Those that may play in the arena, so that it can compile for them in advance."""
         names = [] if self._arena.spec.is_scored else self._config.league.bots
-        return [Player(bot=name) for name in names]
+        return [BotPlayer(name) for name in names]
 
     def _player(self, snapshot: int) -> Player:
         return from_league(self._matchmaker, self._policy_spec, snapshot)

@@ -7,14 +7,15 @@ from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, PolicySpec, nest, unnest
 from sparring.config.schema import RunConfig
 from sparring.evaluation import merit
-from sparring.evaluation.arena import Arena, Match, Player
+from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.ladder import Ladder, Strength, known
 from sparring.evaluation.outcome import cut_notice
 from sparring.evaluation.pairings import spread
+from sparring.players import Player
 from sparring.runs.clock import Clock
+from sparring.runs.players import rivals_state, stored_rivals, trained, untrained
 from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.partners import Partners
-from sparring.training.opponents.players import trained, untrained
 from sparring.training.pacing import Pacer
 
 # A run adds an anchor after each of this many equal spans. That is more than the ladder keeps,
@@ -108,14 +109,10 @@ class Evaluator:
 
     def state(self) -> tuple[Arrays, Any]:
         arrays, ladder = self.ladder.state()
-        rivals = list(self.rivals.values())
-        weights = {f"rival-{index}": rival.weights or {} for index, rival in enumerate(rivals)}
+        weights, rivals = rivals_state(self.rivals)
         meta = {
             "ladder": ladder,
-            "rivals": {
-                name: rival.policy_spec and rival.policy_spec.model_dump(mode="json")
-                for name, rival in self.rivals.items()
-            },
+            "rivals": rivals,
             "members": [(m, self.strengths[m], self.against[m]) for m in self.strengths],
             "measured_round": self.measured_round,
             "measured_steps": self.measured_steps,
@@ -132,13 +129,3 @@ class Evaluator:
         self.measured_round, self.measured_steps = meta["measured_round"], meta["measured_steps"]
         self.champion = Strength(*meta["champion"]) if meta["champion"] else None
         self._pacer.affordable_from = meta["affordable_from"]
-
-
-def stored_rivals(arrays: Arrays, meta: Any, temperature: float) -> dict[str, Player]:
-    """`eval.against`, from an evaluator's state."""
-    return {
-        name: trained(name, PolicySpec(**policy_spec), unnest(arrays, f"rival-{at}"), temperature)
-        if policy_spec
-        else untrained(name)
-        for at, (name, policy_spec) in enumerate(meta["rivals"].items())
-    }

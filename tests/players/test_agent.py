@@ -2,10 +2,10 @@ import jax
 import numpy as np
 import pytest
 
-from sparring.agents.agent import Agent
 from sparring.agents.weights import PolicySpec, from_arrays
 from sparring.core.errors import UsageError
 from sparring.nets.config import NetworkConfig
+from sparring.players.agent import Agent
 from tests.probes import MixedActions, RepeatedTurns, UnequalRoles
 
 RNG = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """A trained agent, for use from NumPy."""
 
+import functools
 from typing import Any
 
 import jax
@@ -7,27 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.agents.keys import as_key, key_data
-from sparring.agents.policy import Legal, Memory, Policy
 from sparring.agents.records import Observation
-from sparring.agents.weights import Arrays, PolicySpec, from_arrays
+from sparring.agents.weights import Arrays, PolicySpec
 from sparring.core.errors import UsageError
 from sparring.core.forms import library_actions
 from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
 from sparring.nets.distributions import Action, within_bounds
+from sparring.players.contract import Memory, Player, View
+from sparring.players.network import NetworkPlayer
 
-
-@jax.jit
-def _probs(policy: Policy, memory: Memory, obs: Observation, legal: Legal) -> tuple[Memory, Any]:
-    memory, distribution = policy(memory, obs, legal)
-    return memory, jnp.exp(jnp.concatenate(distribution.log_probs, axis=-1))
-
-
-@jax.jit
-def _act(
-    policy: Policy, memory: Memory, obs: Observation, legal: Legal, key: Any, temperature: Any
-) -> tuple[Memory, Action]:
-    memory, distribution = policy(memory, obs, legal)
-    return memory, within_bounds(policy.actor.space, distribution.sample(as_key(key), temperature))
+_NO_KEY = np.zeros(2, np.uint32)  # for a caller that wants only the probabilities
 
 
 class Agent:
@@ -42,7 +32,9 @@ class Agent:
         if not self._roles:
             names = ", ".join(each.name for each in self._spec.roles)
             raise UsageError(f"This agent has no role {role!r}. Its roles are: {names}.")
-        self._policies = jax.device_put(from_arrays(blueprint.template, weights))
+        player = NetworkPlayer.of(blueprint, weights)
+        self._player = jax.device_put(player)
+        self._memory_size = jax.eval_shape(lambda: player.start(1)).shape[1]
         self._rng = np.random.default_rng()
 
     def probs(
@@ -56,7 +48,8 @@ class Agent:
         role = self._role(seat)
         if not role.action.branches:
             raise UsageError("This agent's actions are continuous. Use act() in place of probs().")
-        return self._run(_probs, role, seat, obs, legal, memory)
+        memory, _, probabilities = self._choose(role, seat, obs, legal, memory)
+        return probabilities, memory
 
     def act(
         self,
@@ -91,9 +84,8 @@ class Agent:
             raise UsageError(f"seed must be 0 or more, not {seed}.")
         role = self._role(seat)
         key = key_data("act", int(self._rng.integers(2**63) if seed is None else seed))
-        action, memory = self._run(
-            _act, role, seat, obs, legal, memory, key, np.float32(0 if greedy else temperature)
-        )
+        used = np.float32(0 if greedy else temperature)
+        memory, action, _ = self._choose(role, seat, obs, legal, memory, key, used)
         return library_actions(role.action, *action), memory
 
     def _role(self, seat: int | None) -> Role:
@@ -104,35 +96,69 @@ class Agent:
         cause = "The seats of this game differ" if roles else f"This agent has no seat {seat}"
         raise UsageError(f"{cause}: {seating}. Pass one as seat=, or load with role=.")
 
-    def _run(
-        self, function: Any, role: Role, seat: Any, obs: Any, legal: Any, memory: Any, *more: Any
-    ) -> Any:
-        policy = self._policies[role.name]
+    def _choose(
+        self, role: Role, seat: int | None, obs: Any, legal: Any, memory: Any, *sampling: Any
+    ) -> tuple[np.ndarray | None, Action, Any]:
         obs = _checked_observation(role, obs)
         count = len(next(iter(obs.values())))
-        if role.sees_seat:
-            if seat is None:
-                raise UsageError(
-                    "This game's observation does not show whose turn it is. "
-                    f"Pass seat=, one of {list(role.seats)}."
-                )
-            obs[SEAT] = np.full(count, role.seats.index(seat), np.float32)
+        if role.sees_seat and seat is None:
+            raise UsageError(
+                "This game's observation does not show whose turn it is. "
+                f"Pass seat=, one of {list(role.seats)}."
+            )
         legal = _checked_mask(role.action, legal, count)
-        shape = (count, policy.memory_size)
+        shape = (count, self._memory_size)
         memory = np.zeros(shape, np.float32) if memory is None else np.asarray(memory, np.float32)
         if memory.shape != shape:
             raise UsageError("memory must be None, or what the last call gave for these rows.")
-        # Each batch size is compiled once, so sizes are rounded up to a power of two.
-        padding = (1 << (count - 1).bit_length()) - count
-        rows = jax.tree.map(
-            lambda leaf: np.pad(leaf, [(0, padding)] + [(0, 0)] * (leaf.ndim - 1)),
-            (memory, obs, legal),
-        )
-        # In plain float32, as an export computes. A GPU's default, TF32, is off by about 1e-3.
-        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
-            outputs = function(policy, *rows, *more)
-        memory, result = jax.tree.map(lambda leaf: np.array(leaf)[:count], outputs)
-        return result, memory if policy.memory_size else None
+        seat = role.seats[0] if seat is None else seat
+        memory, *chosen = choose_rows(self._player, role, seat, obs, legal, memory, *sampling)
+        return memory if self._memory_size else None, *chosen
+
+
+def choose_rows(
+    player: Player,
+    role: Role,
+    seat: int,
+    obs: Arrays,
+    legal: np.ndarray,
+    memory: Memory,
+    key: np.ndarray = _NO_KEY,
+    temperature: np.float32 | None = None,
+) -> tuple[Memory, Action, Any]:
+    """`player.choose` on NumPy arrays, for one seat and without a game.
+
+    So the player must need no state and no bots. Actions are within the game's bounds.
+    """
+    count = len(legal)
+    if role.sees_seat:
+        obs = {**obs, SEAT: np.full(count, role.seats.index(seat), np.float32)}
+    # Each batch size is compiled once, so sizes are rounded up to a power of two.
+    padding = (1 << (count - 1).bit_length()) - count
+    rows = jax.tree.map(
+        lambda leaf: np.pad(leaf, [(0, padding)] + [(0, 0)] * (leaf.ndim - 1)), (memory, obs, legal)
+    )
+    # In plain float32, as an export computes. A GPU's default, TF32, is off by about 1e-3.
+    with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+        outputs = _choose(role, player, np.int32(seat), *rows, key, temperature)
+    return jax.tree.map(lambda leaf: np.array(leaf)[:count], outputs)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _choose(
+    role: Role,
+    player: Player,
+    seat: Any,
+    memory: Memory,
+    obs: Observation,
+    legal: Any,
+    key: Any,
+    temperature: Any,
+) -> tuple[Memory, Action, Any]:
+    player = player if temperature is None else player.at_temperature(temperature)
+    view = View(role, jnp.full(len(legal), seat), obs, legal, jnp.ones(len(legal), bool))
+    memory, action, probabilities = player.choose(memory, view, as_key(key))
+    return memory, within_bounds(role.action, action), probabilities
 
 
 def _checked_observation(role: Role, obs: Any) -> Arrays:

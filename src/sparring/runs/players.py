@@ -1,0 +1,39 @@
+"""Players from the names of agents, and from what a run stored of them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring.agents.weights import Arrays, PolicySpec, unnest
+from sparring.players import RANDOM, BotPlayer, NetworkPlayer, Player
+from sparring.runs import agent_names
+
+
+def untrained(name: str) -> Player:
+    """`random`, or a bot."""
+    return RANDOM if name == agent_names.RANDOM else BotPlayer(name)
+
+
+def trained(name: str, policy_spec: PolicySpec, weights: Arrays, temperature: float) -> Player:
+    """A level always samples its moves, because its own temperature is in its weights."""
+    is_level = agent_names.names_level(name)
+    return NetworkPlayer.of(policy_spec, weights, 1.0 if is_level else temperature)
+
+
+def rivals_state(rivals: Mapping[str, Player]) -> tuple[dict[str, Arrays], dict[str, Any]]:
+    """The parts of a checkpoint that hold `eval.against`, and its `rivals` entry."""
+    parts, specs = {}, dict.fromkeys(rivals)
+    for at, (name, rival) in enumerate(rivals.items()):
+        if snapshot := rival.snapshot():
+            policy_spec, parts[f"rival-{at}"] = snapshot
+            specs[name] = policy_spec.model_dump(mode="json")
+    return parts, specs
+
+
+def stored_rivals(arrays: Arrays, meta: Any, temperature: float) -> dict[str, Player]:
+    """`eval.against`, from the `evaluation` part of a checkpoint."""
+    return {
+        name: trained(name, PolicySpec(**policy_spec), unnest(arrays, f"rival-{at}"), temperature)
+        if policy_spec
+        else untrained(name)
+        for at, (name, policy_spec) in enumerate(meta["rivals"].items())
+    }
