@@ -63,12 +63,17 @@ def read_checkpoint(path: Path) -> Checkpoint:
     return Checkpoint(path, arrays, meta)
 
 
+class _Needs(NamedTuple):
+    """The other files that a checkpoint refers to."""
+
+    snapshots: list[int]
+    chunks: set[str]
+
+
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._needs: dict[Path, list[int]] = {}  # the snapshots that each kept file refers to
-        self._chunks = Chunks(folder / "replay")
-        self._chunks_needed: dict[Path, set[str]] = {}
+        self._folder, self._chunks = folder, Chunks(folder / "replay")
+        self._kept: dict[Path, _Needs] = {}
 
     def readable(self, warn: Callable[[str], None]) -> list[Checkpoint]:
         """Newest first. Empty if the run stopped before it wrote any."""
@@ -84,43 +89,44 @@ class Checkpoints:
                 errors.append(str(error))
         if errors and not without_replay:
             raise DamagedFileError("\n".join([*errors, "No checkpoint is left to resume from."]))
-        self._chunks_needed = {each.path: chunks_in(each.meta.get("replay", {})) for each in found}
+        self._kept = {
+            path: _Needs(meta["snapshots"], chunks_in(meta.get("replay", {})))
+            for path, _, meta in found
+        }
         loss = ""
         if without_replay and not found:  # they share a damaged chunk; the weights are still good
             path, arrays, meta = without_replay[0]
             with reading(path):
                 found = [Checkpoint(path, with_empty_replay(arrays, meta["replay"]), meta)]
+            self._kept = {path: _Needs(meta["snapshots"], set())}
             loss = " with an empty replay"
         for message in dict.fromkeys(errors):
             warn(f"{message} Resuming from {found[0].path.name}{loss}.")
-        self._needs = {each.path: each.meta["snapshots"] for each in found}
         return found
 
     def roll_back(self, checkpoint: Checkpoint) -> None:
-        self._keep([path for path in self._needs if path <= checkpoint.path])
+        self._keep([path for path in self._kept if path <= checkpoint.path])
 
     def write(self, round: int, arrays: Arrays, meta: dict[str, Any]) -> None:
         path = self._folder / f"round-{round:09d}.safetensors"
         arrays, replay = self._chunks.write(arrays, self._chunks_kept())
         write_tensors(path, "checkpoint", arrays, meta | ({"replay": replay} if replay else {}))
-        self._chunks_needed[path] = chunks_in(replay)
-        self._needs[path] = meta["snapshots"]
-        self._keep(sorted(self._needs)[-KEPT:])
+        self._kept[path] = _Needs(meta["snapshots"], chunks_in(replay))
+        self._keep(sorted(self._kept)[-KEPT:])
 
     @property
     def snapshots_needed(self) -> set[int]:
-        return {snapshot for needs in self._needs.values() for snapshot in needs}
+        return {snapshot for needs in self._kept.values() for snapshot in needs.snapshots}
 
     def _paths(self) -> list[Path]:
         return files_named(self._folder, CHECKPOINT_FILE)
 
     def _keep(self, paths: list[Path]) -> None:
-        self._needs = {path: self._needs[path] for path in paths}
+        self._kept = {path: self._kept[path] for path in paths}
         for path in reversed(self._paths()):
-            if path not in self._needs:
+            if path not in self._kept:
                 remove(path)
-        self._chunks_needed = {path: self._chunks_needed.get(path, set()) for path in paths}
         self._chunks.keep_only(self._chunks_kept())
 
     def _chunks_kept(self) -> set[str]:
-        return set().union(*self._chunks_needed.values())
+        return {chunk for needs in self._kept.values() for chunk in needs.chunks}

@@ -1,12 +1,17 @@
 """Checkpoints of format version 1, converted as they are read."""
 
+import re
+
 import numpy as np
 
 from sparring.store.tensors import Arrays, Meta
 
-# Old and new parts of array names. Each is whole path segments, such as "/old/".
-_RENAMED_ARRAYS = {"/games/tables/": "/games/rollout/", "/decisions/notes/": "/decisions/extras/"}
-_MOVED_ARRAYS = {"bench/": "suspended/", "evaluation/nash/": "nash/"}  # by the start of the name
+_RENAMED_ARRAYS = {  # by a pattern of the old name
+    "^bench/": "suspended/",
+    "^evaluation/nash/": "nash/",
+    "^members/games/tables/": "members/games/rollout/",
+    r"/decisions/notes\b": "/decisions/extras",
+}
 
 
 def from_version_1(arrays: Arrays, meta: Meta) -> tuple[Arrays, Meta]:
@@ -40,10 +45,6 @@ def from_version_1(arrays: Arrays, meta: Meta) -> tuple[Arrays, Meta]:
 
 
 def _renamed(name: str) -> str:
-    for old, new in _MOVED_ARRAYS.items():
-        if name.startswith(old):
-            name = new + name.removeprefix(old)
-    name = f"/{name}/"
     for old, new in _RENAMED_ARRAYS.items():
-        name = name.replace(old, new, 1)
-    return name[1:-1]
+        name = re.sub(old, new, name, count=1)
+    return name

@@ -84,15 +84,8 @@ def resume(
         for folder in folders:
             folder.require_run()
             locks.enter_context(folder.locked())
-        _resume(
-            folders,
-            root.path,
-            changes.without("steps", "minutes"),
-            extension,
-            factory,
-            observer,
-            leader,
-        )
+        changes = changes.without("steps", "minutes")
+        _resume(folders, root.path, changes, extension, factory, observer, leader)
     return [folder.path for folder in folders]
 
 

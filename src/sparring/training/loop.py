@@ -108,7 +108,7 @@ class Loop:
             self._turns.switch(self._engine, self._keys("turn"))
         return self._turns.plan(updates, self._clock.progress, self._progress_per_update())
 
-    def _train(self, turn: Turn, opponents: dict[str, Any], started: float) -> RoundMetrics:
+    def _train(self, turn: Turn, opponents: Arrays, started: float) -> RoundMetrics:
         clock = self._clock
         hyper = concatenate([run.population.hyper(clock.progress) for run in self._runs])
         metrics = self._engine.train(
@@ -116,7 +116,7 @@ class Loop:
             hyper=hyper | {"progress": np.full_like(hyper["progress"], turn.progress)},
             progress_per_update=np.array(turn.progress_per_update),
             updates=np.array(turn.updates),
-            **opponents,
+            opponents=opponents,
         )
         self._policies = self._engine.policies()
         steps = turn.updates * self._config.steps_per_update

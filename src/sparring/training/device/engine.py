@@ -13,7 +13,7 @@ from jax.sharding import Mesh
 
 from sparring.agents.keys import GENERATOR
 from sparring.agents.rows import where_rows
-from sparring.agents.weights import Arrays, PolicySpec, from_arrays, stack, to_arrays, unnest
+from sparring.agents.weights import Arrays, PolicySpec, from_arrays, nest, stack, to_arrays, unnest
 from sparring.config.schema import RunConfig
 from sparring.learners.replay.transitions import row_shapes
 from sparring.rollout.runtime import EnvRuntime
@@ -39,6 +39,18 @@ def _without_keys(tree: Any) -> Any:
 def concatenate(by_seed: list[Arrays]) -> Arrays:
     """Several seeds' members, side by side as the engine holds them."""
     return {name: np.concatenate([each[name] for each in by_seed]) for name in by_seed[0]}
+
+
+def pack_opponents(
+    offered: np.ndarray, slots: np.ndarray, snapshots: list[Arrays], bots: list[int]
+) -> Arrays:
+    """For each member's slots, `slots` holds an index into both `snapshots` and `bots`."""
+    return {
+        "offered": offered.astype(np.int32),
+        "slots": slots,
+        "bots": np.array(bots, np.int32)[slots],
+        **nest({"snapshots": stack(snapshots) if snapshots else {}}),
+    }
 
 
 def open_runtime(config: RunConfig, game: Game, mesh: Mesh) -> EnvRuntime:
@@ -87,9 +99,9 @@ class Engine:
         zeros = np.zeros(self._members, np.int32)
         hyper = dict.fromkeys([*self._config.learner.continuous(), "progress"], zeros)
         slots = np.zeros((self._members, self._config.league.slots), int)
-        snapshots = stack([self._policy_spec.zeros()])
         keys, offered = self._blank_keys_and_offers()
-        inputs = self._inputs(keys, hyper, zeros[0], offered, slots, slots, snapshots)
+        opponents = pack_opponents(offered, slots, [self._policy_spec.zeros()], [0])
+        inputs = self._inputs(keys, hyper, zeros[0], opponents)
         futures = [
             submit("train", self._shapes, inputs, self._put_everywhere(np.array(zeros[0]))),
             submit("init", *self._init_arguments(keys, offered, self._given)),
@@ -130,14 +142,11 @@ class Engine:
         keys: np.ndarray,
         hyper: Arrays,
         progress_per_update: np.ndarray,
-        offered: np.ndarray,
-        slots: np.ndarray,
-        bots: np.ndarray,
-        snapshots: Arrays,
+        opponents: Arrays,
         updates: np.ndarray,
     ) -> RoundMetrics:
-        """One round. For each member's slots, `slots` picks from `snapshots`, and `bots` a bot."""
-        inputs = self._inputs(keys, hyper, progress_per_update, offered, slots, bots, snapshots)
+        """One round, against what `pack_opponents` gives."""
+        inputs = self._inputs(keys, hyper, progress_per_update, opponents)
         self._state, metrics = self._programs["train"](
             self._state, inputs, self._put_everywhere(updates.astype(np.int32))
         )
@@ -189,27 +198,21 @@ class Engine:
         )
 
     def _inputs(
-        self,
-        keys: np.ndarray,
-        hyper: Arrays,
-        progress_per_update: np.ndarray,
-        offered: np.ndarray,
-        slots: np.ndarray,
-        bots: np.ndarray,
-        snapshots: Arrays,
+        self, keys: np.ndarray, hyper: Arrays, progress_per_update: np.ndarray, opponents: Arrays
     ) -> RoundInputs:
+        numbers = (hyper, np.full(self._members, progress_per_update))
+        numbers = jax.tree.map(lambda values: values.astype(np.float32), numbers)
+        return RoundInputs(*put((keys, *numbers), self._by_member), self._opponents(opponents))  # type: ignore[call-arg]
+
+    def _opponents(self, packed: Arrays) -> Opponents | None:
+        if not (slots := packed["slots"]).size:
+            return None
+
         def by_slot(stacked: np.ndarray) -> jax.Array:
             shape = slots.shape + stacked.shape[1:]
             return place(self._by_member, shape, lambda index: stacked[slots[index[0]]])
 
-        opponents = None
-        if slots.size:
-            policies = jax.tree.map(by_slot, from_arrays(self._policy_spec.template, snapshots))
-            seats = (
-                offered.astype(np.int32),
-                bots.astype(np.int32) if self._config.league.bots else None,
-            )
-            opponents = Opponents(policies, *put(seats, self._by_member))
-        numbers = (hyper, np.full(self._members, progress_per_update))
-        numbers = jax.tree.map(lambda values: values.astype(np.float32), numbers)
-        return RoundInputs(*put((keys, *numbers), self._by_member), opponents)  # type: ignore[call-arg]
+        snapshots = from_arrays(self._policy_spec.template, unnest(packed, "snapshots"))
+        offered, bots = put((packed["offered"], packed["bots"]), self._by_member)
+        policies = jax.tree.map(by_slot, snapshots)
+        return Opponents(policies, offered, bots if self._config.league.bots else None)

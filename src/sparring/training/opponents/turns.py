@@ -5,13 +5,13 @@ partners, they take turns with it in the engine, and play only themselves.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sparring.agents.weights import Arrays, nest, stack, unnest
+from sparring.agents.weights import Arrays, nest, unnest
 from sparring.rollout.seating import CURRENT
-from sparring.training.device.engine import Engine
+from sparring.training.device.engine import Engine, pack_opponents
 from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.partner_schedule import PartnerSchedule, Phase
 
@@ -79,8 +79,8 @@ class Turns:
             progress, per_update = self.schedule.own_progress(progress, per_update)
         return Turn(self.phase, updates, progress, per_update)
 
-    def draw_opponents(self, round: int, bot_number: Callable[[str | None], int]) -> dict[str, Any]:
-        """As `Engine.train` takes them. Each snapshot that anyone plays is read and sent once."""
+    def draw_opponents(self, round: int, bot_number: Callable[[str | None], int]) -> Arrays:
+        """Each snapshot that anyone plays is read and sent once."""
         weights: list[Arrays] = []
         bots: list[int] = []
         slots = []
@@ -91,13 +91,7 @@ class Turns:
             slots.append(len(weights) + positions.reshape(matchmaker.occupants.shape))
             weights += map(matchmaker.weights, ids.tolist())
             bots += map(bot_number, map(matchmaker.source, ids.tolist()))
-        all_slots = np.concatenate(slots)
-        return {
-            "offered": self.offered,
-            "slots": all_slots,
-            "bots": np.array(bots, np.int32)[all_slots],
-            "snapshots": stack(weights) if weights else {},
-        }
+        return pack_opponents(self.offered, np.concatenate(slots), weights, bots)
 
     def advance(self, steps: int, progress: float, per_update: float) -> None:
         """Count a round of so many steps, which brought the run to `progress`."""
