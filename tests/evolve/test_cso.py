@@ -10,11 +10,11 @@ KEYS = jax.random.split(jax.random.key(0), 2000)
 SPAN = {"low": 0, "high": 12}
 
 
-def lessons(student, teacher, velocity, names="x"):
+def step_pairs(loser, winner, velocity, names="x"):
     """Member 0 learns from member 1, whose own velocity is 0.25; once for each of many keys."""
     cso = CSO(dict.fromkeys(names, SPAN))
     state = {f"velocity.{name}": jnp.array([velocity / 12, 0.25]) for name in names}
-    hyper = {name: jnp.array([student, teacher], float) for name in names}
+    hyper = {name: jnp.array([loser, winner], float) for name in names}
     step = jax.vmap(lambda key: cso.step(state, hyper, jnp.array([0, 1]), key)[:2])
     return jax.device_get(jax.jit(step)(KEYS))
 
@@ -24,8 +24,8 @@ def test_velocities_start_at_zero():
     assert {name: array.tolist() for name, array in state.items()} == {"velocity.x": [0, 0, 0]}
 
 
-def test_a_student_moves_by_its_own_velocity_and_the_pull_of_its_teacher():
-    state, hyper = lessons(student=2, teacher=6, velocity=3)
+def test_a_loser_moves_by_its_own_velocity_and_towards_the_winner():
+    state, hyper = step_pairs(loser=2, winner=6, velocity=3)
     moves = hyper["x"][:, 0] - 2  # 3 r1 + 4 r2
     assert moves.mean() == pytest.approx(3.5, abs=0.1)
     assert moves.var() == pytest.approx((9 + 16) / 12, abs=0.2)
@@ -34,14 +34,14 @@ def test_a_student_moves_by_its_own_velocity_and_the_pull_of_its_teacher():
 
 
 def test_three_settings_that_start_at_zero_leave_it_by_independent_steps():
-    _, hyper = lessons(student=0, teacher=6, velocity=0, names="abc")
+    _, hyper = step_pairs(loser=0, winner=6, velocity=0, names="abc")
     moves = np.array([values[:, 0] for values in hyper.values()])
     assert (moves > 0).all()
     np.testing.assert_allclose(np.corrcoef(moves), np.eye(3), atol=0.08)
 
 
 def test_velocity_does_not_build_up_against_a_bound():
-    state, hyper = lessons(student=11, teacher=12, velocity=4)
+    state, hyper = step_pairs(loser=11, winner=12, velocity=4)
     x, velocity = hyper["x"][:, 0], state["velocity.x"][:, 0]
     assert x.max() == 12
     assert (velocity[x == 12] == 0).all()

@@ -97,7 +97,7 @@ def test_a_kill_before_any_file_operation_leaves_a_whole_league(tmp_path):
     assert outcomes == {(0, 1, 1), (1, 2, 1), (1, 2, 2)}
 
 
-def test_threads_lose_no_result_while_the_journal_is_folded_in(tmp_path, monkeypatch):
+def test_threads_lose_no_result_while_the_journal_is_compacted(tmp_path, monkeypatch):
     monkeypatch.setattr(shared, "_JOURNAL_BYTES", 300)
     handles = [League(tmp_path), League(tmp_path)]
     handles[0].add({})

@@ -28,7 +28,7 @@ def visits(used):
         return carry[0].at[rows].add(weights), carry[1] + 1
 
     start, rows, key = (jnp.zeros(256), 0), jnp.arange(256), jax.random.key(0)
-    return fold_minibatches(step, start, rows, used, key, epochs=2, most=4, size=64)
+    return fold_minibatches(step, start, rows, used, key, epochs=2, max_batches=4, size=64)
 
 
 @pytest.mark.parametrize(("count", "batches"), [(0, 0), (1, 1), (64, 1), (65, 2), (256, 4)])

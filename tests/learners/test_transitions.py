@@ -41,7 +41,7 @@ def replayed(game, length, rollouts, memory=0):
     return ring(jax.random.key(0))
 
 
-def lessons(ring, game, n_step, length=1):
+def batches(ring, game, n_step, length=1):
     """From every row, at discount 0.5."""
     view = Scaling(Normaliser.empty(game.spec.roles[0].observation), 1.0, 0.5)
     first = np.arange(ring.size)
@@ -60,20 +60,20 @@ def test_a_transition_runs_to_the_seats_next_decision_across_rollouts(length):
     game = Scripted(SCRIPT)
     ring = replayed(game, length, 12 // length)
     one_step = [(0, 2, 0.5, 3), (1, 0, 0.5, 2), (2, -1, 0, None), (3, 1, 0, None)]
-    assert table(lessons(ring, game, 1)) == sorted(3 * one_step)
+    assert table(batches(ring, game, 1)) == sorted(3 * one_step)
     to_the_end = [(0, 2.5, 0, None), (1, -0.5, 0, None), (2, -1, 0, None), (3, 1, 0, None)]
-    assert table(lessons(ring, game, 3)) == sorted(3 * to_the_end)
+    assert table(batches(ring, game, 3)) == sorted(3 * to_the_end)
 
 
 def test_a_time_limit_bootstraps_and_drops_a_seat_that_was_waiting():
     game = Scripted(SCRIPT, truncate=True, final_seat=0)
     one_game = [(0, 2.5, 0.25, 4), (1, 0, 0.5, 2), (3, 1, 0.5, 4)]
-    assert table(lessons(replayed(game, 3, 4), game, 3)) == sorted(3 * one_game)
+    assert table(batches(replayed(game, 3, 4), game, 3)) == sorted(3 * one_game)
 
 
 def test_a_sequence_starts_from_its_stored_memory_and_is_padded_after_its_end():
     game = Scripted([(0, [1])] * 3)
-    rows = lessons(replayed(game, 3, 1, memory=1), game, n_step=2, length=2)
+    rows = batches(replayed(game, 3, 1, memory=1), game, n_step=2, length=2)
     assert rows.weight.tolist() == [1, 1, 1, 1, 1, 0]
     assert rows.reward.tolist() == [1.5, 1.5, 1, 1.5, 1, 0]
     history = rows.now.history

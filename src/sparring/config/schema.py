@@ -146,7 +146,7 @@ class RunConfig(Settings):
                     f"{self.steps:,} steps leave some stage of a partner without one update. Give "
                     f"at least {least:,}, or lower partners.count or rollout.length."
                 )
-            least = round(self.learner.idle_steps * self.population.size / self.partners.turn)
+            least = round(self.learner.warm_up_steps * self.population.size / self.partners.turn)
             if self.steps is not None and self.steps <= least:
                 raise ValueError(
                     f"{self.steps:,} steps end each partner's turn before its warm-up is over. "

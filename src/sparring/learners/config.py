@@ -70,14 +70,14 @@ class PPOConfig(LearnerConfig):
     signals: Signals = Signals()
 
     @classmethod
-    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any] | None:
+    def defaults(cls, spec: EnvSpec) -> dict[str, Any] | None:
         return None  # the presets are written for PPO
 
     @property
     def signal_names(self) -> list[str]:
         return list(self.signals.used)
 
-    def memories(self, network: NetworkConfig) -> int:
+    def memory_copies(self, network: NetworkConfig) -> int:
         return 1 if network.shared else 2
 
     def check_game(self, spec: EnvSpec, game: str) -> None:
@@ -113,7 +113,7 @@ class PPOConfig(LearnerConfig):
                 f"{envs * length} steps. Lower it."
             )
 
-    def rows_at_once(self, rollout_rows: int) -> float:
+    def rows_per_step(self, rollout_rows: int) -> float:
         return rollout_rows / self.minibatches
 
 
@@ -121,12 +121,12 @@ class POCAConfig(PPOConfig):
     kind: Literal["poca"] = Field(default="poca", description="the algorithm")  # type: ignore[assignment]
 
     @classmethod
-    def credited_together(cls, spec: EnvSpec) -> tuple[int, ...]:
+    def credit_teams(cls, spec: EnvSpec) -> tuple[int, ...]:
         team = {seat: index for index, seats in enumerate(_teams(spec)) for seat in seats}
         return tuple(team[seat] for seat in range(spec.seats))
 
     @classmethod
-    def misfit(cls, spec: EnvSpec) -> str | None:
+    def incompatibility(cls, spec: EnvSpec) -> str | None:
         if spec.seats == 1:
             return "it credits teammates, and this game has one seat"
         if all(len(seats) == 1 for seats in _teams(spec)):

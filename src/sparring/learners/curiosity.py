@@ -47,10 +47,10 @@ class Curiosity(NamedTuple):
         """Compute a trajectory's novelty rewards, then train the predictor on it."""
         decisions = trajectory.decisions
         obs, used = merge_axes((decisions.movers.obs, decisions.trainable), 3)
-        wanted = self.target(normaliser(obs))
+        target = self.target(normaliser(obs))
 
-        def error(predictor: FeedForward, obs: Any, wanted: Array) -> Float[Array, "rows 1"]:
-            return jnp.square(predictor(normaliser(obs)) - wanted).mean(-1, keepdims=True)
+        def error(predictor: FeedForward, obs: Any, target: Array) -> Float[Array, "rows 1"]:
+            return jnp.square(predictor(normaliser(obs)) - target).mean(-1, keepdims=True)
 
         def step(carry: tuple, rows: tuple, weights: Array) -> tuple:
             predictor, state = carry
@@ -58,18 +58,18 @@ class Curiosity(NamedTuple):
             gradients = jax.lax.psum(gradients, axes)
             return apply_gradients(_ADAM, predictor, state, gradients, jnp.array(_LR), jnp.ones(()))
 
-        found = error(self.predictor, obs, wanted)
+        found = error(self.predictor, obs, target)
         errors = self.errors.including(found, used, axes)
         # So that a future full of typical errors is worth about 1, whatever the discount.
         novelty = found / (errors.mean + 1e-8) * jnp.maximum(1 - discount, 1 / _LONGEST_HORIZON)
         predictor, optimiser = fold_minibatches(
             step,
             (self.predictor, self.optimiser),
-            (obs, wanted),
+            (obs, target),
             used,
             key,
             epochs=1,
-            most=_MINIBATCHES,
+            max_batches=_MINIBATCHES,
             size=-(-len(used) // _MINIBATCHES),
             axes=axes,
         )

@@ -41,7 +41,7 @@ class DQNConfig(ModelFreeConfig):
     )
 
     @classmethod
-    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any]:
+    def defaults(cls, spec: EnvSpec) -> dict[str, Any]:
         learner = {"capacity": cls.capacity_for(spec)}
         if spec.is_scored:
             return {
@@ -56,7 +56,7 @@ class DQNConfig(ModelFreeConfig):
         }
 
     @classmethod
-    def misfit(cls, spec: EnvSpec) -> str | None:
+    def incompatibility(cls, spec: EnvSpec) -> str | None:
         if any(role.action.bounds for role in spec.roles):
             return "it needs discrete actions, and the game has continuous ones"
         return None

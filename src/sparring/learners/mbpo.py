@@ -64,7 +64,7 @@ class MBPOConfig(sac.EntropyTargets, ModelConfig):
     fixed = (*ModelConfig.fixed, "models", "imagined_capacity")
 
     @classmethod
-    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any]:
+    def defaults(cls, spec: EnvSpec) -> dict[str, Any]:
         return {
             "learner": {"capacity": cls.capacity_for(spec), "warm_up": 400, "gradient_steps": 64},
             "network": SQUASHED_NETWORK,
@@ -101,7 +101,7 @@ class MBPOConfig(sac.EntropyTargets, ModelConfig):
                     f"{what} gave shape {shape} for {_TRIAL_ROWS} rows. Return one value a row."
                 )
 
-    def rows_at_once(self, rollout_rows: int) -> float:
+    def rows_per_step(self, rollout_rows: int) -> float:
         return max(4 * self.batch, self.models * max(self.batch, self.rollouts))
 
     def replay_bytes(self, role: Role, memory_size: int) -> int:

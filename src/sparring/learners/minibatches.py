@@ -33,23 +33,23 @@ def fold_minibatches(
     key: PRNGKeyArray,
     *,
     epochs: int,
-    most: int,
+    max_batches: int,
     size: int,
     axes: Axes = (),
 ) -> Carry:
     """Call `step(carry, minibatch, weights)` on as many minibatches as the used rows fill.
 
     The rows are split evenly. Weights are 0 for padding, and sum to about 1 over devices.
-    Rows beyond `most * size` are skipped, different ones each epoch.
+    Rows beyond `max_batches * size` are skipped, different ones each epoch.
     """
     count = used.sum()
-    batches = jnp.minimum(-(-jax.lax.pmax(count, axes) // size), most)
+    batches = jnp.minimum(-(-jax.lax.pmax(count, axes) // size), max_batches)
     count = jnp.minimum(count, batches * size)
     each = -(-count // jnp.maximum(batches, 1))
     weight = batches / jnp.maximum(jax.lax.psum(count, axes), 1)
 
     def epoch(carry: Carry, key: PRNGKeyArray) -> tuple[Carry, None]:
-        order = jnp.pad(shuffled_first(used, key), (0, most + size))
+        order = jnp.pad(shuffled_first(used, key), (0, max_batches + size))
 
         def minibatch(index: Array, carry: Carry) -> Carry:
             chosen = jax.lax.dynamic_slice_in_dim(order, index * each, size)

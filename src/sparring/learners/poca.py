@@ -129,6 +129,6 @@ class TeamCredit(NamedTuple):
 
 
 def make(setup: Setup) -> PPO:
-    teams = POCAConfig.credited_together(setup.spec)
+    teams = POCAConfig.credit_teams(setup.spec)
     assert teams is not None
     return PPO(setup, TeamCredit(teams, setup.spec.movers(setup.role), setup.role.action))

@@ -44,8 +44,10 @@ else:
 
 
 def require_fit(kind: str, spec: EnvSpec, game: str) -> None:
-    if reason := LEARNERS[kind].config.misfit(spec):
-        fitting = [name for name, other in LEARNERS.items() if not other.config.misfit(spec)]
+    if reason := LEARNERS[kind].config.incompatibility(spec):
+        fitting = [
+            name for name, other in LEARNERS.items() if not other.config.incompatibility(spec)
+        ]
         raise UsageError(
             f"{kind} cannot train on {game}: {reason}. "
             f"Set learner.kind to one that can: {', '.join(fitting)}."

@@ -49,7 +49,7 @@ class SACConfig(EntropyTargets, ModelFreeConfig):
     kind: Literal["sac"] = Field(default="sac", description="the algorithm")
 
     @classmethod
-    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any]:
+    def defaults(cls, spec: EnvSpec) -> dict[str, Any]:
         learner: dict[str, float] = {"capacity": cls.capacity_for(spec)}
         network = SQUASHED_NETWORK
         if spec.is_scored:
@@ -104,11 +104,11 @@ def loss(
     noise, next_noise = jax.random.normal(key, (2, *rows.action.continuous.shape))
     features = now.features(online.actor)
 
-    wanted = targets(fixed, target, rows, next_noise)
+    td_target = targets(fixed, target, rows, next_noise)
     values = online.values(
         now, features, rows.action.continuous, one_hot(space, rows.action.discrete)
     )
-    errors = jnp.stack(values) - wanted
+    errors = jnp.stack(values) - td_target
     value_loss = weighted_mean(optax.l2_loss(errors).sum(0), rows.weight)
 
     policy = online.actor.distribution(features, now.legal)
@@ -119,9 +119,9 @@ def loss(
     )
 
     size = len(space.bounds)
-    most = Distribution.uniform(space.model_copy(update={"bounds": ()}), now.legal).entropy()
-    goal = hyper["discrete_entropy"] * most + hyper["continuous_entropy"] * size
-    excess = jax.lax.stop_gradient(weighted_mean(entropy - goal, rows.weight))
+    max_entropy = Distribution.uniform(space.model_copy(update={"bounds": ()}), now.legal).entropy()
+    target_entropy = hyper["discrete_entropy"] * max_entropy + hyper["continuous_entropy"] * size
+    excess = jax.lax.stop_gradient(weighted_mean(entropy - target_entropy, rows.weight))
     lowest, highest = _LOG_TEMPERATURE_RANGE
     may_move = jnp.where(
         excess > 0, fixed.log_temperature > lowest, fixed.log_temperature < highest

@@ -27,7 +27,7 @@ class SequenceLayout(NamedTuple):
 
 
 def split_sequences(tree: Tree, span: int) -> Tree:
-    """[time, envs, ...] as [sequences, span, ...], padded with zeros at the end of time."""
+    """[time, envs, ...] as [sequences, span, ...]. Each game's last is zero-padded."""
 
     def split_leaf(leaf: Array) -> Array:
         leaf = jnp.pad(leaf, [(0, -len(leaf) % span)] + [(0, 0)] * (leaf.ndim - 1))
@@ -91,16 +91,20 @@ def fold_trajectory(
     Sequences of about `span` steps are shuffled, or single decisions if `span` is None.
     """
     (time, envs, movers), length = used.shape, setup.rollout_length
-    most = setup.config.minibatches
+    max_batches = setup.config.minibatches
     fold = functools.partial(
-        fold_minibatches, key=key, epochs=setup.config.epochs, most=most, axes=setup.axes
+        fold_minibatches,
+        key=key,
+        epochs=setup.config.epochs,
+        max_batches=max_batches,
+        axes=setup.axes,
     )
     if span is None:
         return fold(
             lambda carry, rows, weights: step(carry, rows, weights, None),
             carry,
             *merge_axes((samples, used), 3),
-            size=-(-length * envs * movers // most),
+            size=-(-length * envs * movers // max_batches),
         )
 
     # Equal lengths, or the carried rows would leave a last sequence that is mostly padding.
@@ -116,5 +120,5 @@ def fold_trajectory(
         flat = merge_axes((samples, used * weights[:, None] * share), 3)
         return step(carry, *flat, SequenceLayout(seat, restart, setup.spec.seats))
 
-    size = -(-min(len(trainable), length * envs) // most)
+    size = -(-min(len(trainable), length * envs) // max_batches)
     return fold(sequence_step, carry, rows, trainable, size=size)

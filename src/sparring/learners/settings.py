@@ -17,17 +17,17 @@ class LearnerConfig(Settings):
     fixed: ClassVar[tuple[str, ...]] = ("kind",)
 
     @classmethod
-    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any] | None:
+    def defaults(cls, spec: EnvSpec) -> dict[str, Any] | None:
         """Defaults for any section. They replace the presets' `learner`, unless None."""
         return {}
 
     @classmethod
-    def misfit(cls, spec: EnvSpec) -> str | None:
+    def incompatibility(cls, spec: EnvSpec) -> str | None:
         """Why this learner cannot train on such a game, if it cannot."""
         return None
 
     @classmethod
-    def credited_together(cls, spec: EnvSpec) -> tuple[int, ...] | None:
+    def credit_teams(cls, spec: EnvSpec) -> tuple[int, ...] | None:
         """Each seat's team, if credit goes to teams and not to seats."""
         return None
 
@@ -36,11 +36,11 @@ class LearnerConfig(Settings):
         return ["extrinsic"]
 
     @property
-    def idle_steps(self) -> int:
+    def warm_up_steps(self) -> int:
         """Warm-up steps before a member's first update."""
         return 0
 
-    def memories(self, network: NetworkConfig) -> int:
+    def memory_copies(self, network: NetworkConfig) -> int:
         """How many recurrent states, each the size of the policy's, a seat needs in training."""
         return 1
 
@@ -61,11 +61,11 @@ class LearnerConfig(Settings):
     def check_run(self, network: NetworkConfig, envs: int, length: int) -> None:
         """Raise ValueError if these settings cannot work with such a network and rollout."""
 
-    def rows_at_once(self, rollout_rows: int) -> float:
+    def rows_per_step(self, rollout_rows: int) -> float:
         """How many rows one gradient step passes through a network."""
         return rollout_rows
 
-    def round_share(self, rollout_steps: int) -> float:
+    def round_scale(self, rollout_steps: int) -> float:
         """Scales the steps in a round, so that it takes about as long as a round of PPO."""
         return 1
 

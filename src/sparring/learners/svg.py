@@ -56,7 +56,7 @@ class SVGConfig(ModelConfig):
     )
 
     @classmethod
-    def defaults(cls, spec: EnvSpec, hosted: bool) -> dict[str, Any]:
+    def defaults(cls, spec: EnvSpec) -> dict[str, Any]:
         return {
             "learner": {"capacity": cls.capacity_for(spec)},
             "network": SQUASHED_NETWORK,
@@ -70,7 +70,7 @@ class SVGConfig(ModelConfig):
         }
         return super().default_search() | own
 
-    def rows_at_once(self, rollout_rows: int) -> float:
+    def rows_per_step(self, rollout_rows: int) -> float:
         return 4 * max(self.batch, self.paths * self.horizon)
 
 
@@ -116,18 +116,18 @@ def returns(
     """The return of `actor` under the same noise, bootstrapped at the end of each segment."""
 
     def step(carry: tuple, now: Segments) -> tuple[tuple, None]:
-        obs, earned, discount = carry
+        obs, total, discount = carry
         action, entropy = reparameterise(world.distribution(actor, obs), now.action_noise)
         outcome = world.model(world.scaler.inputs(obs, action)).outcome(now.step_noise)
         following, reward = world.scaler.after(obs, outcome)
-        earned += discount * (reward / world.scaling.reward_scale + entropy_weight * entropy)
+        total += discount * (reward / world.scaling.reward_scale + entropy_weight * entropy)
         discount *= jnp.where(now.rows.terminated, 0, world.scaling.discount)
-        return where_rows(now.real, (following, earned, discount), carry), None
+        return where_rows(now.real, (following, total, discount), carry), None
 
     first = jax.tree.map(lambda leaf: leaf[0], segments.rows.obs)
     zeros = jnp.zeros(segments.real.shape[1])
-    (obs, earned, discount), _ = jax.lax.scan(step, (first, zeros, zeros + 1), segments)
-    return earned + discount * world.value(world.scaling.normaliser(obs))
+    (obs, total, discount), _ = jax.lax.scan(step, (first, zeros, zeros + 1), segments)
+    return total + discount * world.value(world.scaling.normaliser(obs))
 
 
 def adapt_kl_weight(weight: Array, kl: Array, target: Array) -> Array:
@@ -184,12 +184,12 @@ class SVG(ModelLearner):
             serial, weight = ring.draw(self.per_device(self.config.batch), draw_key)
             segments = Segments.infer(ring.read(serial[None]), weight[None] > 0, actor, world)
             noise = jax.random.normal(noise_key, segments.action_noise.shape)
-            trailing = world._replace(value=fitted.target)
-            wanted = returns(actor, segments._replace(action_noise=noise), trailing)
+            target_world = world._replace(value=fitted.target)
+            td_target = returns(actor, segments._replace(action_noise=noise), target_world)
             inputs = state.normaliser(merge_axes(segments.rows.obs))
 
             def loss(value: Value) -> tuple[Array, Metrics]:
-                mean = weighted_mean(optax.l2_loss(value(inputs), wanted), weight)
+                mean = weighted_mean(optax.l2_loss(value(inputs), td_target), weight)
                 return mean, {"value_loss": mean}
 
             return self.gradient_step(fitted, loss, hyper)
@@ -204,11 +204,9 @@ class SVG(ModelLearner):
         recent = self.rollout_steps * self.setup.spec.movers(self.role)
         count, has_rows = self.per_device(config.paths), ring.size > 0
 
-        def moved(actor: Actor, obs: Observation) -> Array:
-            return (
-                has_rows
-                * kl_divergence(world.distribution(old, obs), world.distribution(actor, obs)).mean()
-            )
+        def kl_from_old(actor: Actor, obs: Observation) -> Array:
+            kl = kl_divergence(world.distribution(old, obs), world.distribution(actor, obs))
+            return has_rows * kl.mean()
 
         def step(fitted: TrainState, key: PRNGKeyArray) -> tuple[TrainState, Metrics]:
             serial, real = ring.follow(ring.draw_newest(count, recent, key), config.horizon)
@@ -216,12 +214,12 @@ class SVG(ModelLearner):
 
             def loss(actor: Actor) -> tuple[Array, Metrics]:
                 gain = has_rows * returns(actor, segments, world, hyper["entropy_weight"]).mean()
-                penalty = state.learnt.kl_weight * moved(actor, ring.read(serial[0]).obs)
+                penalty = state.learnt.kl_weight * kl_from_old(actor, ring.read(serial[0]).obs)
                 return penalty - gain, {"policy_loss": -gain}
 
             return self.gradient_step(fitted, loss, hyper, "policy_lr")
 
         steps_key, check_key = jax.random.split(key)
         fitted, metrics = repeat(step, state.learnt.policy, warm * config.policy_steps, steps_key)
-        kl = moved(fitted.networks, ring.read(ring.draw_newest(count, recent, check_key)).obs)
+        kl = kl_from_old(fitted.networks, ring.read(ring.draw_newest(count, recent, check_key)).obs)
         return fitted, {**metrics, "kl": jax.lax.pmean(kl, self.setup.axes)}

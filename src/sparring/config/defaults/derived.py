@@ -29,7 +29,7 @@ def derived_defaults(
     steps: float = min(
         _SLOW_ROUND_STEPS if steps_one_by_one else _ROUND_STEPS, _ROUND_WORK // weights
     )
-    steps *= config.learner.round_share(rollout.envs * rollout.length)
+    steps *= config.learner.round_scale(rollout.envs * rollout.length)
     steps = min(steps, limits.round_steps)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":

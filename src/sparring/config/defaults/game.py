@@ -16,7 +16,7 @@ _NARROW = 64  # inputs, for which wider layers only add noise
 def game_defaults(spec: EnvSpec, learner: str, is_python: bool) -> list[Layer]:
     """The presets' `learner` sections are for PPO. Another learner replaces them with its own."""
     layers = _presets_for(spec, is_python)
-    own = LEARNERS[learner].config.defaults(spec, is_python)
+    own = LEARNERS[learner].config.defaults(spec)
     if own is None:
         return layers
     presets = [layer.without("learner") for layer in layers]

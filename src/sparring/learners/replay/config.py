@@ -67,7 +67,7 @@ class ReplayConfig(LearnerConfig):
         return min(max(fitting // 1000 * 1000, 1000), _CAPACITY)
 
     @property
-    def idle_steps(self) -> int:
+    def warm_up_steps(self) -> int:
         return self.warm_up
 
     def files_by_role(self, spec: EnvSpec) -> dict[str, str]:
@@ -91,10 +91,10 @@ class ReplayConfig(LearnerConfig):
             "target_rate": log_range(min(self.target_rate, 0.3), 3),
         }
 
-    def rows_at_once(self, rollout_rows: int) -> float:
+    def rows_per_step(self, rollout_rows: int) -> float:
         return 4 * self.batch
 
-    def round_share(self, rollout_steps: int) -> float:
+    def round_scale(self, rollout_steps: int) -> float:
         return min(_PPO_EPOCHS * rollout_steps / (self.gradient_steps * self.batch), 1)
 
     def replay_bytes(self, role: Role, memory_size: int) -> int:
@@ -119,5 +119,5 @@ class ModelFreeConfig(ReplayConfig):
 
     fixed: ClassVar[tuple[str, ...]] = (*ReplayConfig.fixed, "prioritised")
 
-    def rows_at_once(self, rollout_rows: int) -> float:
+    def rows_per_step(self, rollout_rows: int) -> float:
         return 4 * max(self.batch, self.sequence_length + self.n_step)

@@ -37,7 +37,7 @@ class ModelConfig(ReplayConfig):
     fixed = (*ReplayConfig.fixed, "model_hidden")
 
     @classmethod
-    def misfit(cls, spec: EnvSpec) -> str | None:
+    def incompatibility(cls, spec: EnvSpec) -> str | None:
         if any(role.action.branches for role in spec.roles):
             return "it needs continuous actions, and the game has discrete ones"
         for field in (field for role in spec.roles for field in role.given):

@@ -68,10 +68,13 @@ class Member:
         self.collector = Collector(
             runtime,
             config.rollout.model_copy(update={"envs": envs}),
-            max(memory_size * config.learner.memories(self.network), int(bool(config.league.bots))),
+            max(
+                memory_size * config.learner.memory_copies(self.network),
+                int(bool(config.league.bots)),
+            ),
             config.league.slots,
             config.league.self_share,
-            team_of_seat=config.learner.credited_together(runtime.spec),
+            team_of_seat=config.learner.credit_teams(runtime.spec),
         )
 
     def on_device(self, device: Array, index: Array) -> "Member":

@@ -41,10 +41,10 @@ def needs(
     rows = rollout.envs * (rollout.length + env.spec.seats)
     record = _bytes(step) * (2 if env.spec.truncates else 1) + (64 + 2 * choices) * movers
     states = max(policy.memory_size for policy in policies.values())
-    states *= config.learner.memories(network)
+    states *= config.learner.memory_copies(network)
     record += 8 * states * movers  # before the move, and at a time limit
     units += 4 * states  # the gates
-    learning = 16 * units * movers * max(config.learner.rows_at_once(rows), rollout.envs)
+    learning = 16 * units * movers * max(config.learner.rows_per_step(rows), rollout.envs)
     # Afterwards the normaliser takes the whole rollout, in two float32 copies.
     amounts = max(
         sum(field.width for field in each.fields if field.name in each.moments)
