@@ -108,14 +108,14 @@ def set_up(client, moves, seat=0):
     """A game in which both seats' moves so far are dictated."""
     client.new(seat=seat)
     session, game = client.session, client.session._game
-    players = game._tables.players
-    game._keep(game._tables._replace(players=players * 0 + 1))  # every seat takes what is typed
+    players = game._rollout.players
+    game._rollout = game._rollout._replace(players=players * 0 + 1)  # the person has every seat
     for name in moves.split():
         (mover,) = game._now.movers[0].seat.tolist()
         named = {session._locate(game.steps, a, n).name: a for a, n in game._legal(mover).items()}
         game.step(named[name])
         session._refresh()
-    game._keep(game._tables._replace(players=players))
+    game._rollout = game._rollout._replace(players=players)
 
 
 def press(page, *places):
