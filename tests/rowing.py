@@ -19,13 +19,13 @@ class Rowing(PythonEnv):
 
     def reset(self, seed):
         self.clock = 0
-        return self.moment(0.0)
+        return self.result(0.0)
 
     def step(self, actions):
         self.clock += 1
-        return self.moment(np.mean(list(actions.values())))
+        return self.result(np.mean(list(actions.values())))
 
-    def moment(self, pull):
+    def result(self, pull):
         alive = [True, True, self.clock < 2]
         views = [SeatView(seat, np.float32([self.clock, pull])) for seat in range(sum(alive))]
         return StepResult(views, [pull] * 3, truncated=self.clock == 5, alive=alive)

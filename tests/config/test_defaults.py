@@ -89,5 +89,5 @@ def test_under_a_step_budget_sizes_depend_only_on_whether_a_game_is_very_slow(mo
 def test_a_games_speed_and_length_are_measured(monkeypatch):
     env = resolved(Spaces).env
     ticks = iter(np.arange(1000) / 30)
-    monkeypatch.setattr(speed, "perf_counter", lambda: next(ticks))
-    assert speed.measure_speed(env) == pytest.approx(Speed(1 / 30, 1 / 30, 1))
+    monkeypatch.setattr("sparring.envs.python.random_play.perf_counter", lambda: next(ticks))
+    assert speed.measure_speed(env) == pytest.approx(Speed(2 / 30, 2 / 30, 1))  # with the reset

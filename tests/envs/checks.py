@@ -8,7 +8,8 @@ import pytest
 
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from sparring.nets.distributions import Action, random_action, within_bounds
+from sparring.envs.random_play import random_step
+from sparring.nets.distributions import Action
 
 large_game = pytest.mark.skipif(
     not os.environ.get("SPARRING_TEST_ALL_GAMES"),
@@ -25,21 +26,12 @@ def choose(*choices):
     return Action(jnp.array(choices, jnp.int32)[:, None], jnp.zeros((len(choices), 0)))
 
 
-def random_actions(env, time_step, key):
-    roles = env.spec.roles
-    keys = jax.random.split(key, len(roles))
-    return tuple(
-        within_bounds(role.action, random_action(role.action, movers.legal, key))
-        for role, movers, key in zip(roles, time_step.movers, keys, strict=True)
-    )
-
-
 def assert_layout_obeys_contract(env, batch=2):
     """Traces a batched reset and step, and compiles nothing."""
 
     def opening(key):
         state, first = env.reset(key)
-        return (state, first), env.step(state, random_actions(env, first, key), key)
+        return (state, first), random_step(env, (state, first), key)
 
     def types(tree):
         return jax.tree.map(lambda leaf: (leaf.shape[1:], leaf.dtype.name, leaf.weak_type), tree)
@@ -59,17 +51,3 @@ def assert_layout_obeys_contract(env, batch=2):
         assert movers.obs == {
             field.name: ((rows, *field.shape), field.dtype, False) for field in role.observation
         }
-
-
-def random_games(env, games, steps):
-    """Time steps as NumPy arrays of [games, steps + 1, ...]. Games run on past their end."""
-
-    def advance(now, key):
-        state, time_step = now
-        action_key, step_key = jax.random.split(key)
-        return env.step(state, random_actions(env, time_step, action_key), step_key), time_step
-
-    def game(key):
-        return jax.lax.scan(advance, env.reset(key), jax.random.split(key, steps + 1))[1]
-
-    return jax.device_get(jax.jit(jax.vmap(game))(jax.random.split(jax.random.key(0), games)))

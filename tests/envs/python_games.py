@@ -24,7 +24,7 @@ def opened(source, **kwargs):
     return open_game(*_naming(source, kwargs))
 
 
-def settled(source, **kwargs):
+def inferred_spec(source, **kwargs):
     return make_env(*_naming(source, kwargs)).spec
 
 
@@ -33,7 +33,7 @@ def seats(result):
 
 
 def played(game, choose, seed=0):
-    """Every moment of one game, in which `choose(view)` gives the actions."""
+    """Every result of one game, in which `choose(view)` gives the actions."""
     results = [game.reset(seed)]
     while not (results[-1].terminated or results[-1].truncated):
         results.append(game.step({view.seat: choose(view) for view in results[-1].views}))

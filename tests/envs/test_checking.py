@@ -13,7 +13,7 @@ from gymnasium import spaces
 
 from sparring.cli.commands.check_env import check_env
 from sparring.core.errors import GameError, UsageError
-from sparring.envs.checking import random_games as trial
+from sparring.envs.checking import random_games
 from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from tests import probes
@@ -21,9 +21,9 @@ from tests.envs.python_games import OneShot, Relay, Turns
 
 
 @pytest.fixture(autouse=True)
-def short_trials(monkeypatch):
-    monkeypatch.setattr(trial, "_ENOUGH_STEPS", 60)
-    monkeypatch.setattr(trial, "LONGEST_GAME", 100)
+def short_checks(monkeypatch):
+    monkeypatch.setattr(random_games, "_ENOUGH_STEPS", 60)
+    monkeypatch.setattr(random_games, "LONGEST_GAME", 100)
 
 
 class Sound(gymnasium.Env):
@@ -88,7 +88,7 @@ def test_a_sound_game_has_no_findings(factory):
     ("faults", "text"),
     [
         ({"obs": lambda g: np.zeros(3)}, "shape (3,), where its space says (2,)"),
-        ({"obs": lambda g: None}, "no array of numbers"),
+        ({"obs": lambda g: None}, "not an array of numbers"),
         ({"obs": lambda g: noisy(g, np.nan)}, "holds nan"),
         ({"obs": lambda g: np.array([g.clock, 1e300])}, "holds 1e+300"),
         ({"observation_space": spaces.Dict(a=spaces.Discrete(2))}, "lacks obs.a"),
@@ -99,7 +99,7 @@ def test_a_sound_game_has_no_findings(factory):
         ({"reward": lambda g: 1 / 0}, "ZeroDivisionError: division by zero (" + __file__),
     ],
 )
-def test_a_violation_that_stops_training_is_named(faults, text):
+def test_a_problem_that_stops_training_is_named(faults, text):
     assert_finds(lambda: Sound(**faults), text, stops=True)
 
 
@@ -124,7 +124,7 @@ def test_a_violation_that_stops_training_is_named(faults, text):
         ({"reward": lambda g: g.total}, "reset() does not reset"),
     ],
 )
-def test_a_violation_that_training_survives_is_a_warning(faults, text):
+def test_a_problem_that_training_survives_is_a_warning(faults, text):
     assert_finds(lambda: Sound(**faults), text, stops=False)
 
 
@@ -141,7 +141,7 @@ def test_a_hang_is_located():
     assert_finds(lambda: Sound(done=wait), text, stops=True, timeout=1)
 
 
-def test_several_violations_are_found_in_one_go_with_the_errors_first():
+def test_several_problems_are_found_in_one_go_with_the_errors_first():
     found = findings(
         lambda: Sound(obs=lambda g: noisy(g, 2), reward=lambda g: [1, np.nan][g.clock % 2])
     )
@@ -197,7 +197,7 @@ def with_movers(step, **changes):
     ("change", "text"),
     [
         (lambda s, t: t, "(state, TimeStep)"),
-        (lambda s, t: (s, t._replace(reward=t.reward[:, 0])), "reward as float32[3], where"),
+        (lambda s, t: (s, t._replace(reward=t.reward[:, 0])), "reward as float32[3], but"),
         (lambda s, t: (s._replace(clock=s.clock + 0.5), t), "state.clock is int32[] after reset"),
         (lambda s, t: (s, t) if s.clock else None, "Use jnp.where"),
         (lambda s, t: s.absent, "AttributeError"),
@@ -206,7 +206,7 @@ def with_movers(step, **changes):
         (lambda s, t: (s, with_movers(t, obs={"obs": jnp.log(t.movers[0].obs["obs"])})), "-inf"),
     ],
 )
-def test_a_jax_games_violation_is_named(change, text):
+def test_a_jax_games_problem_is_named(change, text):
     assert_finds(altered(change), text, stops=True)
 
 
@@ -229,10 +229,10 @@ def test_the_command_says_what_it_found(capsys):
     out = " ".join(capsys.readouterr().out.split())
     for text in ("seats 3", "in turn", "competitive", "float32[17]", "2 choices", "steps/s"):
         assert text in out
-    assert out.endswith("No breach of the contract was found.")
+    assert out.endswith("No problems were found.")
 
 
-def test_the_command_fails_only_on_a_violation_that_stops_training(tmp_path, capsys):
+def test_the_command_fails_only_on_a_problem_that_stops_training(tmp_path, capsys):
     path = tmp_path / "game.py"
     path.write_text(
         f"from {__name__} import Sound\n"

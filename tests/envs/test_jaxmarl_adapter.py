@@ -8,6 +8,7 @@ import pytest
 
 from sparring.core.errors import UsageError
 from sparring.envs.jaxmarl_adapter import NAMES
+from sparring.envs.random_play import random_games
 from tests.envs.checks import assert_layout_obeys_contract, choose, make
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("jaxmarl"), reason="needs jaxmarl")
@@ -31,6 +32,13 @@ def test_a_time_limit_truncates_and_keeps_the_final_observation():
     np.testing.assert_allclose(last.movers[0].obs["obs"], list(obs.values()), atol=1e-6)
     np.testing.assert_allclose(last.reward[:, 0], list(rewards.values()), atol=1e-6)
     assert last.movers[0].seat.tolist() == [0, 1, 2]
+
+
+def test_the_coin_games_last_round_ends_in_truncation():
+    env = make("jaxmarl:coin_game", num_inner_steps=2, num_outer_steps=2)
+    games = random_games(env, games=1, steps=4)
+    assert games.truncated[0].tolist() == [False, False, False, False, True]
+    assert not games.terminated.any()
 
 
 def test_seats_with_unequal_spaces_are_roles():
@@ -77,6 +85,7 @@ def test_arguments_are_checked():
 def test_making_a_game_prints_nothing_and_leaves_the_streams_alone():
     script = """
 import io, sys
+from sparring.envs.random_play import random_games
 from tests.envs.checks import make
 sys.stderr = mine = io.StringIO()
 make("jaxmarl:switch_riddle")

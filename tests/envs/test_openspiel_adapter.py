@@ -5,7 +5,7 @@ import pytest
 
 from sparring.core.errors import UsageError
 from sparring.envs.python.openspiel_adapter import NAMES
-from tests.envs.python_games import at_random, opened, played, returns, seats, settled
+from tests.envs.python_games import at_random, inferred_spec, opened, played, returns, seats
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -47,9 +47,9 @@ def test_simultaneous_moves_are_one_step():
 
 
 def test_the_seat_is_added_only_where_the_observation_hides_it():
-    (role,) = settled("openspiel:connect_four").roles
+    (role,) = inferred_spec("openspiel:connect_four").roles
     assert role.sees_seat and (role.given[0].shape, role.given[0].grid) == ((3, 6, 7), (6, 7, 3))
-    assert not settled("openspiel:kuhn_poker").roles[0].sees_seat
+    assert not inferred_spec("openspiel:kuhn_poker").roles[0].sees_seat
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_the_seat_is_added_only_where_the_observation_hides_it():
     ],
 )
 def test_kind_and_teams_are_found(name, kind, teams):
-    spec = settled(f"openspiel:{name}")
+    spec = inferred_spec(f"openspiel:{name}")
     assert (spec.kind, spec.teams) == (kind, teams)
 
 

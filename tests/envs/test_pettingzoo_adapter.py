@@ -8,12 +8,12 @@ from tests.envs.python_games import (
     Relay,
     Turns,
     at_random,
+    inferred_spec,
     opened,
     pettingzoo,
     played,
     returns,
     seats,
-    settled,
 )
 
 pytest.importorskip("mpe2")
@@ -121,7 +121,7 @@ def test_mpe_moves_at_once_and_goes_as_its_parallel_form_does():
 
 
 def test_seats_with_unequal_spaces_are_roles():
-    spec = settled("pettingzoo:mpe/simple_adversary-v3", max_cycles=5)
+    spec = inferred_spec("pettingzoo:mpe/simple_adversary-v3", max_cycles=5)
     assert [(role.name, role.seats) for role in spec.roles] == [
         ("adversary", (0,)),
         ("agent", (1, 2)),
@@ -156,7 +156,7 @@ def test_seats_with_unequal_spaces_are_roles():
     ],
 )
 def test_kind_teams_and_roles_follow_from_the_rewards(agents, pay, kind, teams, roles):
-    spec = settled(lambda: OneShot(agents, pay))
+    spec = inferred_spec(lambda: OneShot(agents, pay))
     assert (spec.kind, spec.teams) == (kind, teams)
     assert [role.name for role in spec.roles] == roles
 

@@ -4,7 +4,8 @@ import pgx
 import pytest
 
 from sparring.envs.pgx_adapter import NAMES
-from tests.envs.checks import assert_layout_obeys_contract, choose, large_game, make, random_games
+from sparring.envs.random_play import random_games
+from tests.envs.checks import assert_layout_obeys_contract, choose, large_game, make
 
 LARGE = {"animal_shogi", "chess", "gardner_chess", "minatar-seaquest", "shogi", "sparrow_mahjong"}
 

@@ -15,7 +15,7 @@ from sparring.envs.factories import import_named
 from sparring.envs.own_games import from_factory, gives_game
 from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.registry import LIBRARIES
-from sparring.envs.stakes import needs_stakes, stakes_vary
+from sparring.envs.stakes import stakes_vary, with_stakes
 from sparring.envs.user_code import describe_error, prints_to
 
 if TYPE_CHECKING:
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 Factory = Callable[..., Any]
 
-_BARE = "pgx"  # the library of a name with no prefix
+_DEFAULT_LIBRARY = "pgx"  # the library of a name with no prefix
 
 
 class Entry(NamedTuple):
-    """A game that can be named."""
+    """One line of `sparring envs`."""
 
     name: str
     library: str
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 def canonical_id(name: str) -> str:
     """One spelling for each game: `pgx:connect_four` is `connect_four`."""
     prefix, game = _split(name)
-    return name if prefix is None else game if prefix == _BARE else f"{prefix}:{game}"
+    return name if prefix is None else game if prefix == _DEFAULT_LIBRARY else f"{prefix}:{game}"
 
 
 def names_code(id: str) -> bool:
@@ -74,9 +74,8 @@ def make_and_infer(
             return python_game, python_game.config
         env = copy.copy(env)  # a factory may hand out one instance many times
         env.spec = config.apply_to(env.spec)
-        if needs_stakes(env.spec):
-            config = config.model_copy(update={"stakes_vary": stakes_vary_in(env, env.spec)})
-            env.spec = config.apply_to(env.spec)
+        config = with_stakes(config, env.spec, lambda spec: stakes_vary_in(env, spec))
+        env.spec = config.apply_to(env.spec)
     return env, config
 
 
@@ -93,17 +92,15 @@ def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) ->
     is_built_in = not (game.is_local or factory or config.kwargs or names_code(config.id))
     vector_form = game.vector_form() if is_built_in else None
     found = infer_spec(game, config)
+    config = with_stakes(config, found.spec, lambda spec: stakes_vary(spec, found.returns))
     spec = config.apply_to(found.spec)
-    if needs_stakes(spec):
-        config = config.model_copy(update={"stakes_vary": stakes_vary(spec, found.returns)})
-        spec = config.apply_to(spec)
     if game.is_inferred:
         config = config.with_inferred(spec)
     return PythonGame(spec, config, factory, found.spec_warning, vector_form)
 
 
 def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:
-    """Measured on a JAX game. A fault in it is left for training to report."""
+    """Measured on a JAX game. An error in it is left for training to report."""
     from sparring.envs.random_play import random_returns  # which loads JAX
 
     try:
@@ -113,7 +110,7 @@ def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:
 
 
 def open_game(config: EnvConfig, factory: Factory | None = None) -> PythonEnv:
-    """One more copy of a Python game. Its settled spec is `PythonGame.spec`, and not its own."""
+    """One more copy of a Python game. Its final spec is `PythonGame.spec`, and not its own."""
     game = make_declared(config, factory)
     if not isinstance(game, PythonEnv):
         raise UsageError(f"{config.id} made a JAX game. Return the same kind of game every time.")
@@ -121,7 +118,7 @@ def open_game(config: EnvConfig, factory: Factory | None = None) -> PythonEnv:
 
 
 def make_declared(config: EnvConfig, factory: Factory | None = None) -> "Env | PythonEnv":
-    """The game as its adapter gives it, with no survey and no overrides."""
+    """The game as its adapter gives it, with nothing inferred or overridden."""
     prefix, name = _split(config.id)
     try:
         if factory is None and prefix:
@@ -135,7 +132,7 @@ def make_declared(config: EnvConfig, factory: Factory | None = None) -> "Env | P
     is_inferred = isinstance(env, PythonEnv) and env.is_inferred
     if not is_inferred and (config.roles, config.show_seat) != (None, None):
         raise UsageError(
-            f"{config.id} fixes its own roles. Leave out env.roles and env.show_seat, which are "
+            f"{config.id} declares its own roles. Leave out env.roles and env.show_seat, which are "
             "for PettingZoo's and OpenSpiel's games of several seats."
         )
     return env
@@ -145,7 +142,7 @@ def _split(name: str) -> tuple[str | None, str]:
     """The library's prefix and its name for the game. Code has no prefix."""
     prefix, colon, game = name.partition(":")
     if not colon:
-        return _BARE, name
+        return _DEFAULT_LIBRARY, name
     if (prefix := prefix.lower()) == "pettingzoo":
         game = re.sub(r"_v(?=\d+$)", "-v", game)
     return (prefix, game) if prefix in LIBRARIES else (None, name)
@@ -207,7 +204,7 @@ def _suggest(name: str) -> str:
     )
     found = [full for key in nearest for full in names[key]]
     hint = f"Did you mean {' or '.join(found[:3])}? " if found else ""
-    return f"{hint}`sparring envs` lists what can be named."
+    return f"{hint}`sparring envs` lists the games."
 
 
 def _creation_error(config: EnvConfig, error: Exception) -> UsageError:
@@ -217,5 +214,5 @@ def _creation_error(config: EnvConfig, error: Exception) -> UsageError:
             return _not_installed(config.id, prefix)
     given = ", ".join(f"env.kwargs.{name}={value!r}" for name, value in config.kwargs.items())
     return UsageError(
-        f"{config.id} could not be made{given and f' with {given}'}. {describe_error(error)}"
+        f"{config.id} could not be created{given and f' with {given}'}. {describe_error(error)}"
     )

@@ -59,7 +59,7 @@ class EnvConfig(Settings):
         return has_sides and None not in (self.kind, self.roles, self.show_seat)
 
     def with_inferred(self, spec: EnvSpec) -> "EnvConfig":
-        """What a run stores. The game's next survey might find otherwise, as after an edit."""
+        """What a run stores. Inferring again might give another answer, as after an edit."""
         found = {
             "kind": spec.kind,
             "teams": spec.sides if spec.is_scored else spec.teams,
@@ -77,7 +77,7 @@ class EnvConfig(Settings):
             if len({declared.role_of(seat).name for seat in seats}) > 1:
                 raise UsageError(
                     f"env.roles gives the seats {list(seats)} one policy, but their spaces differ. "
-                    f"Part them, as in {[list(role.seats) for role in declared.roles]}."
+                    f"Split them, as in {[list(role.seats) for role in declared.roles]}."
                 )
         return sorted(tuple(sorted(seats)) for seats in self.roles)
 

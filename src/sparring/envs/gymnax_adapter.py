@@ -89,14 +89,14 @@ class GymnaxEnv(Env):
         self._space = env.action_space(params)
         action = action_space_of(self._space, "gymnax")
         # Shapes come from a traced step, since declared spaces are not always true.
-        self._layout = jax.eval_shape(self._opening)
+        self._layout = jax.eval_shape(self._first_step)
         observation = fields_of(name_fields(self._layout[0]), self._categories())
         role = Role(seats=(0,), observation=observation, action=action)
         self.spec = EnvSpec(roles=(role,), kind="cooperative")
 
     def reset(self, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         obs, state = self.env.reset_env(key, self.params)
-        return self._present(obs, state, reward=0.0, terminated=False, truncated=False)
+        return self._time_step(obs, state, reward=0.0, terminated=False, truncated=False)
 
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
@@ -104,9 +104,9 @@ class GymnaxEnv(Env):
         action = library_action(self._space, self.spec.roles[0].action, actions[0], 0)
         obs, state, reward, terminated, _ = self.env.step_env(key, state, action, self.params)
         truncated = self.env.is_truncated(state, self.params)
-        return self._present(obs, state, reward, terminated, truncated)
+        return self._time_step(obs, state, reward, terminated, truncated)
 
-    def _opening(self) -> tuple[Any, Any]:
+    def _first_step(self) -> tuple[Any, Any]:
         key = jax.random.key(0)
         _, state = self.env.reset_env(key, self.params)
         action = jnp.zeros(self._space.shape, self._space.dtype)
@@ -120,7 +120,7 @@ class GymnaxEnv(Env):
             return {}
         return {name: int(space.n) for name, space in spaces.items() if hasattr(space, "n")}
 
-    def _present(
+    def _time_step(
         self, obs: Any, state: Any, reward: Any, terminated: Any, truncated: Any
     ) -> tuple[Any, TimeStep]:
         obs, state = cast_like((obs, state), self._layout)

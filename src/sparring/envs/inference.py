@@ -1,4 +1,4 @@
-"""What a library does not declare, inferred from random games: kind, teams and roles."""
+"""Infers what a library does not declare from random games: the kind, teams and roles."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ Spaces = tuple[tuple[ObservationField, ...], ActionSpace]
 ENOUGH_GAMES = 8  # with fewer, a pattern in the returns may be luck
 _SHARED = 0.25  # partners' returns differ by at most this share of their spread
 _MOSTLY = 0.9
-_NO_LUCK = 4  # standard errors
+_SIGNIFICANT = 4  # standard errors
 
 
 class Position(NamedTuple):
@@ -30,7 +30,7 @@ class RandomPlay(NamedTuple):
     positions: list[Position]
 
     @property
-    def has_scores(self) -> bool:
+    def has_rewards(self) -> bool:
         return any(game.any() for game in self.rewards)
 
 
@@ -54,7 +54,7 @@ def infer_roles_and_teams(declared: EnvSpec, names: Sequence[str], played: Rando
     if declared.simultaneous and 0 < len(returns) < ENOUGH_GAMES:
         samples = np.concatenate(rewards)  # long games, whose steps pay all seats at once
 
-    if played.has_scores:
+    if played.has_rewards:
         sides = _grouped(range(len(names)), lambda a, b: _are_partners(samples, stems, a, b))
         kind = _kind(samples, sides)
     else:
@@ -62,7 +62,7 @@ def infer_roles_and_teams(declared: EnvSpec, names: Sequence[str], played: Rando
         together = declared.simultaneous and len(sides) == 1
         kind = "cooperative" if together else "competitive"
     # OpenSpiel calls some games general-sum, and so mixed, that always pay everybody the same.
-    is_shared = played.has_scores and len(samples) >= ENOUGH_GAMES and len(sides) == 1
+    is_shared = played.has_rewards and len(samples) >= ENOUGH_GAMES and len(sides) == 1
     if "kind" in declared.model_fields_set and not (declared.kind == "mixed" and is_shared):
         kind = declared.kind
     has_teams = kind != "cooperative" and 1 < len(sides) < len(names)
@@ -124,7 +124,7 @@ def _kind(returns: np.ndarray, sides: Sequence[Group]) -> Kind:
 
 
 def _have_unequal_goals(returns: np.ndarray, stems: Sequence[str], a: int, b: int) -> bool:
-    """Whether one seat only ever gains while the other only loses, or its name and lot differ."""
+    """Whether one seat only gains and the other only loses, or both names and returns differ."""
     if len(returns) < ENOUGH_GAMES:
         return False
     lead = returns[:, a] - returns[:, b]
@@ -137,12 +137,12 @@ def _have_unequal_goals(returns: np.ndarray, stems: Sequence[str], a: int, b: in
 
 
 def _differ(group: Group, stems: Sequence[str], returns: np.ndarray) -> bool:
-    """Whether seats that move at once may have different jobs, by their names or their lots."""
+    """Whether seats that move at once may have different jobs, by their names or mean returns."""
     if len({stems[seat] for seat in group}) > 1:
         return True
     leads = (returns[:, a] - returns[:, b] for a, b in itertools.combinations(group, 2))
     return len(returns) >= ENOUGH_GAMES and any(
-        abs(lead.mean()) > _NO_LUCK * lead.std() / np.sqrt(len(lead)) + 1e-6 for lead in leads
+        abs(lead.mean()) > _SIGNIFICANT * lead.std() / np.sqrt(len(lead)) + 1e-6 for lead in leads
     )
 
 
@@ -153,13 +153,13 @@ def _needs_seat(group: Group, positions: Sequence[Position], may_differ: bool) -
         for seat in group
     }
     # For each seat, the entries that never change while it moves; NaN elsewhere.
-    marks = {
+    constants = {
         seat: np.where((rows == rows[0]).all(0), rows[0], np.nan)
         for seat, rows in moved.items()
         if len(rows)
     }
-    for a, b in itertools.combinations(marks, 2):
-        if (np.abs(marks[a] - marks[b]) > 0).any():
+    for a, b in itertools.combinations(constants, 2):
+        if (np.abs(constants[a] - constants[b]) > 0).any():
             continue
         both = [one.seen for one in positions if a in one.seen and b in one.seen]
         same = sum(np.array_equal(seen[a], seen[b]) for seen in both)

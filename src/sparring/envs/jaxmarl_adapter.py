@@ -41,7 +41,7 @@ NAMES = (
     "switch_riddle",
 )
 
-# These spare the survey its compilation. Random play would never score in most of them.
+# Listing these saves compiling random play, which would never score in most of them.
 _COOPERATIVE = {
     "EnemySMAX",
     "HanabiEnv",
@@ -52,13 +52,15 @@ _COOPERATIVE = {
     "SimpleSpreadMPE",
     "SwitchRiddle",
 }
+# A game's time limit, and the entry of its state that counts up to it.
+_TIME_LIMITS = {"max_steps": "step", "num_outer_steps": "outer_t"}
 _ALL = "__all__"
 _INFERENCE = {"games": 32, "steps": 64}
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> Env | None:
     """The game of this name, or None if JaxMARL has none."""
-    with prints_to(io.StringIO()):  # its chatter would spoil --json
+    with prints_to(io.StringIO()):  # its prints would spoil --json
         import jaxmarl
 
         if name not in jaxmarl.registered_envs:
@@ -85,14 +87,15 @@ class JaxMarlEnv(Env):
         self._spaces = [env.action_space(agent) for agent in self._agents]
         actions = [action_space_of(space, "JaxMARL") for space in self._spaces]
         # Shapes come from a traced step, since declared spaces are not always true.
-        *self._layout, info = jax.eval_shape(self._opening)
+        *self._layout, info = jax.eval_shape(self._first_step)
         self._masks = self._find_masks()
+        self._limit = next((name for name in _TIME_LIMITS if hasattr(env, name)), "")
         fields = [fields_of(name_fields(obs)) for obs in self._layout[0]]
         names = [str(agent) for agent in self._agents]
         self.spec = EnvSpec(
             roles=roles_by_spaces(names, list(zip(fields, actions, strict=True))),
             simultaneous=len(names) > 1 and not self._takes_turns,
-            truncates=hasattr(env, "max_steps") and _clock(self._layout[1]) is not None,
+            truncates=bool(self._limit) and self._clock(self._layout[1]) is not None,
             signals=("extrinsic", "shaping") if "shaped_reward" in info else ("extrinsic",),
         )
         if len(names) == 1 or families & _COOPERATIVE:
@@ -103,13 +106,13 @@ class JaxMarlEnv(Env):
                 update={"kind": "competitive", "teams": armies, "stakes_vary": True}
             )
         else:
-            self.spec = infer_roles_and_teams(self.spec, names, self._evidence())
+            self.spec = infer_roles_and_teams(self.spec, names, self._random_play())
 
     def reset(self, key: PRNGKeyArray) -> tuple[Any, TimeStep]:
         obs, state = self.env.reset(key)
         alive, no = jnp.ones(len(self._agents), bool), jnp.zeros((), bool)
         reward = jnp.zeros((len(self._agents), len(self.spec.signals)), jnp.float32)
-        return self._present(obs, state, alive, reward, no, no)
+        return self._time_step(obs, state, alive, reward, no, no)
 
     def step(
         self, state: Any, actions: tuple[Action, ...], key: PRNGKeyArray
@@ -128,12 +131,16 @@ class JaxMarlEnv(Env):
         playing = self._playing(alive, dones)
         is_over, truncated = ~playing.any(), jnp.zeros((), bool)
         if self.spec.truncates:
-            is_late = is_over & (_clock(after) >= self.env.max_steps)
+            is_late = is_over & (self._clock(after) >= getattr(self.env, self._limit))
             spared = self._playing_with_more_time(is_late, key, state, moves)
             playing, truncated = playing | spared, spared.any()
         terminated = is_over & ~truncated
         alive = jnp.where(terminated, alive, playing)  # at the end, every seat is marked as done
-        return self._present(obs, after, alive, reward, terminated, truncated)
+        return self._time_step(obs, after, alive, reward, terminated, truncated)
+
+    def _clock(self, state: Any) -> Any:
+        """What counts up to the time limit, if the state has it."""
+        return getattr(getattr(state, "state", state), _TIME_LIMITS[self._limit], None)
 
     def _playing(self, alive: Array, dones: Mapping[Any, Any]) -> Bool[Array, " seats"]:
         return alive & ~self._by_seat(dones, bool) & ~jnp.asarray(dones[_ALL], bool).reshape(())
@@ -149,14 +156,14 @@ class JaxMarlEnv(Env):
         inner, alive = state
 
         def again(_: tuple[Array, Array]) -> tuple[Array, Array]:
-            early = eqx.tree_at(_clock, inner, replace_fn=lambda clock: clock - 1)
+            early = eqx.tree_at(self._clock, inner, replace_fn=lambda clock: clock - 1)
             return jnp.zeros((), bool), self._playing(
                 alive, self.env.step_env(key, early, moves)[3]
             )
 
         return jax.lax.while_loop(lambda now: now[0], again, (is_late, jnp.zeros_like(alive)))[1]
 
-    def _opening(self) -> tuple[Any, Any, Any]:
+    def _first_step(self) -> tuple[Any, Any, Any]:
         key = jax.random.key(0)
         _, state = self.env.reset(key)
         moves = {
@@ -184,7 +191,7 @@ class JaxMarlEnv(Env):
     def _by_seat(self, values: Mapping[Any, Any], dtype: Any) -> Array:
         return jnp.stack([jnp.asarray(values[agent], dtype).reshape(()) for agent in self._agents])
 
-    def _present(
+    def _time_step(
         self, obs: Any, state: Any, alive: Array, reward: Array, terminated: Any, truncated: Any
     ) -> tuple[Any, TimeStep]:
         obs, state = cast_like([[obs[agent] for agent in self._agents], state], self._layout)
@@ -208,12 +215,12 @@ class JaxMarlEnv(Env):
             legal = allowed.reshape(legal.shape) | ~alive[seats, None]
         return Movers(jnp.where(alive[seats], seats, NOBODY), arrays, legal)
 
-    def _evidence(self) -> RandomPlay:
+    def _random_play(self) -> RandomPlay:
         played = random_games(self, **_INFERENCE)
-        evidence = RandomPlay([], [])
+        data = RandomPlay([], [])
         for game, is_over in enumerate(played.terminated | played.truncated):
             end = is_over.argmax() if is_over.any() else len(is_over) - 1
-            evidence.rewards.append(np.asarray(played.reward[game, 1 : end + 1, :, 0], float))
+            data.rewards.append(np.asarray(played.reward[game, 1 : end + 1, :, 0], float))
             for step in range(0, end, max(1, end // 8)):
                 seen = {
                     int(seat): flattened(array[game, step, row] for array in movers.obs.values())
@@ -221,17 +228,12 @@ class JaxMarlEnv(Env):
                     for row, seat in enumerate(movers.seat[game, step])
                     if seat != NOBODY
                 }
-                evidence.positions.append(Position(list(seen), seen))
-        return evidence
-
-
-def _clock(state: Any) -> Any:
-    """The count of steps so far, if the state shows it."""
-    return getattr(getattr(state, "state", state), "step", None)
+                data.positions.append(Position(list(seen), seen))
+        return data
 
 
 def _checked(jaxmarl: Any, name: str, kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    """JaxMARL has no table from names to classes, so the class comes from a game made bare."""
+    """JaxMARL has no table from names to classes, so this makes a game to find its class."""
     try:
         constructor = type(jaxmarl.make(name))
     except TypeError:  # it has arguments without defaults

@@ -1,4 +1,4 @@
-"""Finding a library's shapes and dtypes by tracing, and holding its results to them."""
+"""Finding a library's shapes and dtypes by tracing, and casting its results to them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,10 @@ from sparring.nets.distributions import Action
 def cast_like(tree: Any, layout: Any) -> Any:
     """`tree` with the dtypes of `layout` and no weak types, whose changes would recompile."""
     return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype), tree, layout)
+
+
+def strongly_typed(tree: Any) -> Any:
+    return cast_like(tree, jax.eval_shape(lambda: tree))
 
 
 def fields_of(

@@ -1,4 +1,4 @@
-"""From a user's factory, or a game that stands ready in their module, to an environment."""
+"""From a user's factory, or a game instance in their module, to an environment."""
 
 import copy
 import sys
@@ -21,7 +21,7 @@ _IN_USE: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def gives_game(found: Any) -> bool:
-    """Whether it is a factory, a ready game, or gymnax's (env, params)."""
+    """Whether it is a factory, a game instance, or gymnax's (env, params)."""
     return (
         callable(found)
         or isinstance(found, tuple)
@@ -34,7 +34,7 @@ def from_factory(config: EnvConfig, factory: Any) -> "Env | PythonEnv":
         made = factory(**checked(config.id, config.kwargs, parameters_of(factory)))
     elif config.kwargs:
         raise UsageError(
-            f"{config.id} is a ready game, so env.kwargs cannot reach it. "
+            f"{config.id} is a game instance, so env.kwargs cannot reach it. "
             "Name a function or class that makes the game."
         )
     else:

@@ -81,12 +81,12 @@ class PgxState(NamedTuple):
 
 
 class PgxEnv(Env):
-    """pgx deals out player ids at random. Here seats are numbered in order of play."""
+    """pgx assigns player ids at random. Here seats are numbered in order of play."""
 
     def __init__(self, game: Any) -> None:
         self.game = game
         self._is_built_in = type(game).__module__.startswith("pgx.")
-        self._layout = jax.eval_shape(self._opening)
+        self._layout = jax.eval_shape(self._first_step)
         role = Role(
             seats=tuple(range(game.num_players)),
             observation=fields_of(name_fields(self._layout.observation)),
@@ -106,13 +106,13 @@ class PgxEnv(Env):
 
     def reset(self, key: PRNGKeyArray) -> tuple[PgxState, TimeStep]:
         game = self._init(key)
-        return self._present(game, self._order_of_play(game))
+        return self._time_step(game, self._order_of_play(game))
 
     def step(
         self, state: PgxState, actions: tuple[Action, ...], key: PRNGKeyArray
     ) -> tuple[PgxState, TimeStep]:
         game = self.game.step(state.game, actions[0].discrete[0, 0], key)
-        return self._present(game, state.players)
+        return self._time_step(game, state.players)
 
     def render(self, state: PgxState, seat: int) -> str | None:
         text = text_for(state.game)
@@ -127,7 +127,7 @@ class PgxEnv(Env):
         viewer = Viewer(seat, int(state.players[seat]))
         return text.ending(state.game, viewer, self.game) if text else None
 
-    def _opening(self) -> Any:
+    def _first_step(self) -> Any:
         key = jax.random.key(0)
         return self.game.step(self._init(key), jnp.int32(0), key)
 
@@ -148,7 +148,7 @@ class PgxEnv(Env):
         seats = self.spec.seats
         return (jnp.arange(seats, dtype=jnp.int32) + game.current_player) % seats
 
-    def _present(self, game: Any, players: Int[Array, " seats"]) -> tuple[PgxState, TimeStep]:
+    def _time_step(self, game: Any, players: Int[Array, " seats"]) -> tuple[PgxState, TimeStep]:
         game = cast_like(game, self._layout)
         ids = jnp.arange(self.spec.seats)
         # Masked sums fuse with their neighbours under vmap, where gathers do not.

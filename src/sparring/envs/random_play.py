@@ -1,5 +1,6 @@
-"""Playing a JAX game at random."""
+"""Playing a JAX game at random, with the same seeds every time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,54 +9,52 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from sparring.envs.contract import Env, TimeStep
-from sparring.nets.distributions import Action, random_action, within_bounds
+from sparring.nets.distributions import random_action, within_bounds
 
 
-def random_actions(env: Env, time_step: TimeStep, key: PRNGKeyArray) -> tuple[Action, ...]:
-    roles = env.spec.roles
-    keys = jax.random.split(key, len(roles))
-    return tuple(
+def random_step(env: Env, now: tuple[Any, TimeStep], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
+    """What follows `now`, a state and its time step, when every mover plays at random."""
+    action_key, step_key = jax.random.split(key)
+    keys = jax.random.split(action_key, len(env.spec.roles))
+    actions = tuple(
         within_bounds(role.action, random_action(role.action, movers.legal, key))
-        for role, movers, key in zip(roles, time_step.movers, keys, strict=True)
+        for role, movers, key in zip(env.spec.roles, now[1].movers, keys, strict=True)
     )
-
-
-def random_game(env: Env, steps: int, key: PRNGKeyArray) -> TimeStep:
-    """Time steps stacked as [steps + 1, ...]. The game runs on past its end."""
-
-    def advance(now: tuple[Any, TimeStep], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
-        state, time_step = now
-        action_key, step_key = jax.random.split(key)
-        return env.step(state, random_actions(env, time_step, action_key), step_key), time_step
-
-    reset_key, play_key = jax.random.split(key)
-    return jax.lax.scan(advance, env.reset(reset_key), jax.random.split(play_key, steps + 1))[1]
+    return env.step(now[0], actions, step_key)
 
 
 def random_games(env: Env, games: int, steps: int) -> TimeStep:
-    """The same seeded games every time, as NumPy arrays of [games, steps + 1, ...]."""
-    play = jax.jit(jax.vmap(lambda key: random_game(env, steps, key)))
-    return jax.device_get(play(jax.random.split(jax.random.key(0), games)))
+    """Time steps as NumPy arrays of [games, steps + 1, ...]. Games run on past their end."""
+
+    def play(reset_key: PRNGKeyArray, play_key: PRNGKeyArray) -> TimeStep:
+        keys, first = jax.random.split(play_key, steps + 1), env.reset(reset_key)
+        return jax.lax.scan(lambda now, key: (random_step(env, now, key), now[1]), first, keys)[1]
+
+    return _for_each_game(play, games)
 
 
-def random_returns(env: Env, games: int = 64, most_steps: int = 1000) -> list[np.ndarray]:
-    """Each seat's return in those of the same seeded games that end. Nothing else is kept."""
+def random_returns(env: Env, games: int = 64, max_steps: int = 1000) -> list[np.ndarray]:
+    """Each seat's return in the games that end. It keeps no time steps, so games can be long."""
 
-    def play(key: PRNGKeyArray) -> tuple[Array, Array]:
-        def is_over(now: Any) -> Array:
-            return now[1].terminated | now[1].truncated
+    def is_over(now: tuple[Any, TimeStep]) -> Array:
+        return now[1].terminated | now[1].truncated
 
-        def advance(now: Any) -> Any:
-            state, time_step, total, count = now
-            action_key, step_key = jax.random.split(jax.random.fold_in(steps_key, count))
-            state, time_step = env.step(state, random_actions(env, time_step, action_key), step_key)
-            return state, time_step, total + time_step.reward[:, 0], count + 1
+    def play(reset_key: PRNGKeyArray, play_key: PRNGKeyArray) -> tuple[Array, Array]:
+        def advance(carry: Any) -> Any:
+            now, total, count = carry
+            now = random_step(env, now, jax.random.fold_in(play_key, count))
+            return now, total + now[1].reward[:, 0], count + 1
 
-        reset_key, steps_key = jax.random.split(key)
-        start = (*env.reset(reset_key), jnp.zeros(env.spec.seats), 0)
-        end = jax.lax.while_loop(lambda now: ~is_over(now) & (now[3] < most_steps), advance, start)
-        return end[2], is_over(end)
+        start = (env.reset(reset_key), jnp.zeros(env.spec.seats), 0)
+        end, total, _ = jax.lax.while_loop(
+            lambda carry: ~is_over(carry[0]) & (carry[2] < max_steps), advance, start
+        )
+        return total, is_over(end)
 
-    keys = jax.random.split(jax.random.key(0), games)
-    returns, ended = jax.device_get(jax.jit(jax.vmap(play))(keys))
+    returns, ended = _for_each_game(play, games)
     return list(returns[ended])
+
+
+def _for_each_game(play: Callable[[PRNGKeyArray, PRNGKeyArray], Any], games: int) -> Any:
+    keys = jax.random.split(jax.random.key(0), games)
+    return jax.device_get(jax.jit(jax.vmap(lambda key: play(*jax.random.split(key))))(keys))

@@ -1,9 +1,7 @@
 """A few seeded random games, played once and replayed later to see whether the rules changed."""
 
 import contextlib
-import functools
 import itertools
-import random
 import sys
 import time
 import zlib
@@ -14,14 +12,14 @@ import jax
 import numpy as np
 
 from sparring.core.forms import flat_action, library_actions, rows_of
-from sparring.core.spaces import NOBODY, EnvSpec, name_fields
+from sparring.core.spaces import EnvSpec, name_fields
 from sparring.envs.catalog import open_game
 from sparring.envs.contract import Env
-from sparring.envs.python.contract import PythonEnv, PythonGame, SeatView, StepResult
-from sparring.envs.python.infer_spec import global_generators_seeded
+from sparring.envs.python.contract import PythonEnv, PythonGame, StepResult
 from sparring.envs.python.random_play import random_move
+from sparring.envs.python.seeds import global_generators_seeded, seed_global_generators
+from sparring.envs.stepped_game import SteppedGame
 from sparring.envs.user_code import prints_to, run_with_timeout
-from sparring.nets.distributions import Action
 
 _GAMES = 16
 _STEPS = 500
@@ -31,7 +29,7 @@ _ROUNDING = 1e-4  # of the largest reward or observation
 _JUMP = 100  # rounding errors do not grow by this much in a step
 
 Moves = list[tuple[int, list[int], list[float]]]  # each mover's seat, choices and vector
-Choose = Callable[[EnvSpec, StepResult], Moves | None]  # None gives the game up
+Choose = Callable[[EnvSpec, StepResult], Moves | None]  # None abandons the game
 
 
 class Step(NamedTuple):
@@ -51,16 +49,16 @@ class SampleGame(NamedTuple):
 
 
 def play_samples(game: Env | PythonGame) -> list[SampleGame]:
-    """Empty if the game does not repeat from its seeds. A fault is left for training to report."""
+    """Empty if the game does not repeat from its seeds. An error is left for training to report."""
     found: list[SampleGame] = []
 
-    def work(table: "_Table") -> Iterator[None]:
+    def work(env: PythonEnv) -> Iterator[None]:
         choose, first, again = _at_random(), list[SampleGame](), list[SampleGame]()
         for seed in range(_GAMES):
-            yield from _play(table, seed, choose, first)
+            yield from _play(env, seed, choose, first)
             if not first[-1].steps[-1].over:
                 break
-        yield from _replay(table, first, again)
+        yield from _replay(env, first, again)
         if again == first:
             found.extend(first)
 
@@ -69,14 +67,14 @@ def play_samples(game: Env | PythonGame) -> list[SampleGame]:
 
 
 def find_change(game: Env | PythonGame, samples: list[SampleGame]) -> str | None:
-    """Where the game now plays otherwise, in words."""
+    """Where the game now differs from the samples, in words."""
     replays: list[list[SampleGame]] = []
 
-    def work(table: "_Table") -> Iterator[None]:
+    def work(env: PythonEnv) -> Iterator[None]:
         for _ in range(_REPLAYS):
             replays.append([])
             with contextlib.suppress(Exception):  # a stored move may be refused now
-                yield from _replay(table, samples, replays[-1])
+                yield from _replay(env, samples, replays[-1])
             if _difference(samples, replays[-1]) is None:
                 return
 
@@ -85,90 +83,39 @@ def find_change(game: Env | PythonGame, samples: list[SampleGame]) -> str | None
     return _difference(samples, replays[0]) if repeats else None
 
 
-class _JaxTable:
-    """A JAX game, played as a Python one is."""
+def _attempt(game: Env | PythonGame, work: Callable[[PythonEnv], Iterator[None]]) -> None:
+    def in_python(game: PythonGame) -> Iterator[None]:
+        with contextlib.closing(open_game(game.config, game.factory)) as copy:
+            yield from work(copy)
 
-    def __init__(self, env: Env) -> None:
-        self.spec = env.spec
-        # A few hundred steps do not repay optimisation.
-        jit = functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
-        self._reset = jit(lambda seed: env.reset(jax.random.key(seed)))
-        self._step = jit(lambda state, moves, seed: env.step(state, moves, jax.random.key(seed)))
-
-    def reset(self, seed: int) -> StepResult:
-        self._seeds = itertools.count(seed << 16)
-        return self._result(*self._reset(next(self._seeds)))
-
-    def step(self, moves: Moves) -> StepResult:
-        chosen, actions = {move[0]: move[1:] for move in moves}, []
-        for role, seats in zip(self.spec.roles, self._seats, strict=True):
-            discrete = np.zeros((len(seats), len(role.action.branches)), np.int32)
-            continuous = np.zeros((len(seats), len(role.action.bounds)), np.float32)
-            for row in np.flatnonzero(seats != NOBODY):
-                discrete[row], continuous[row] = chosen[seats[row]]
-            actions.append(Action(discrete, continuous))  # type: ignore[arg-type]
-        return self._result(*self._step(self._state, tuple(actions), next(self._seeds)))
-
-    def _result(self, state: Any, step: Any) -> StepResult:
-        self._state, step = state, jax.tree.map(np.asarray, step)
-        self._seats = [movers.seat for movers in step.movers]
-        views = [
-            SeatView(int(seat), {name: rows[row] for name, rows in obs.items()}, legal[row])
-            for seats, obs, legal in step.movers
-            for row, seat in enumerate(seats)
-            if seat != NOBODY
-        ]
-        return StepResult(views, step.reward, step.terminated, step.truncated)
-
-
-class _PythonTable:
-    def __init__(self, game: PythonEnv) -> None:
-        self._game, self.spec = game, game.spec
-
-    def reset(self, seed: int) -> StepResult:
-        random.seed(seed)  # many games draw from these two, whatever their seed
-        np.random.seed(seed)
-        return self._game.reset(seed)
-
-    def step(self, moves: Moves) -> StepResult:
-        def action(seat: int, choices: list[int], vector: list[float]) -> Any:
-            space = self.spec.role_of(seat).action
-            return rows_of(library_actions(space, np.array([choices], int), np.array([vector])))[0]
-
-        return self._game.step({move[0]: action(*move) for move in moves})
-
-
-_Table = _JaxTable | _PythonTable
-
-
-def _attempt(game: Env | PythonGame, work: Callable[[_Table], Iterator[None]]) -> None:
-    def in_python(python_game: PythonGame) -> Iterator[None]:
-        with contextlib.closing(open_game(python_game.config, python_game.factory)) as copy:
-            yield from work(_PythonTable(copy))
-
-    with contextlib.suppress(Exception), prints_to(sys.stderr):
+    with contextlib.suppress(Exception), prints_to(sys.stderr), global_generators_seeded():
         if isinstance(game, PythonGame):
-            with global_generators_seeded():  # which also restores them
-                run_with_timeout(in_python(game), game.config.timeout)
+            run_with_timeout(in_python(game), game.config.timeout)
         else:
             with jax.default_matmul_precision("highest"):  # a GPU's default is coarser
-                list(work(_JaxTable(game)))
+                list(work(SteppedGame(game, optimise=False)))  # for only a few hundred steps
 
 
-def _play(table: _Table, seed: int, choose: Choose, into: list[SampleGame]) -> Iterator[None]:
-    """Appends as it goes, so that a fault leaves what came before it."""
-    result = table.reset(seed)
+def _play(env: PythonEnv, seed: int, choose: Choose, into: list[SampleGame]) -> Iterator[None]:
+    """Appends as it goes, so that an error leaves the steps before it."""
+
+    def action(seat: int, choices: list[int], vector: list[float]) -> Any:
+        space = env.spec.role_of(seat).action
+        return rows_of(library_actions(space, np.array([choices], int), np.array([vector])))[0]
+
+    seed_global_generators(seed)
+    result = env.reset(seed)
     into.append(game := SampleGame(seed, [], [_summary(result)]))
-    while not game.steps[-1].over and (moves := choose(table.spec, result)) is not None:
+    while not result.is_over and (moves := choose(env.spec, result)) is not None:
         yield
-        result = table.step(moves)
+        result = env.step({move[0]: action(*move) for move in moves})
         game.moves.append(moves)
         game.steps.append(_summary(result))
 
 
-def _replay(table: _Table, samples: list[SampleGame], into: list[SampleGame]) -> Iterator[None]:
+def _replay(env: PythonEnv, samples: list[SampleGame], into: list[SampleGame]) -> Iterator[None]:
     for sample in samples:
-        yield from _play(table, sample.seed, _as_stored(sample), into)
+        yield from _play(env, sample.seed, _as_stored(sample), into)
 
 
 def _as_stored(sample: SampleGame) -> Choose:
@@ -197,16 +144,16 @@ def _at_random() -> Choose:
 
 
 def _summary(result: StepResult) -> Step:
-    over = bool(result.terminated or result.truncated)
+    over = result.is_over
     views = [] if over else sorted(result.views, key=lambda view: view.seat)
     masks = (np.asarray(view.legal, bool).tobytes() for view in views if view.legal is not None)
     fields = (field for view in views for _, field in sorted(name_fields(view.obs).items()))
     values = np.concatenate([[], *map(_numbers, fields)])
     observed = float(values @ np.cos(np.arange(len(values)))), float(np.linalg.norm(values))
     rewards = _numbers([] if result.reward is None else result.reward)
-    paid = rewards.tolist() if rewards.any() else []
+    nonzero = rewards.tolist() if rewards.any() else []
     return Step(
-        over, [int(view.seat) for view in views], zlib.crc32(b"".join(masks)), paid, observed
+        over, [int(view.seat) for view in views], zlib.crc32(b"".join(masks)), nonzero, observed
     )
 
 
@@ -215,20 +162,20 @@ def _numbers(values: Any) -> np.ndarray:
 
 
 def _difference(stored: list[SampleGame], replayed: list[SampleGame]) -> str | None:
-    """A game is given up once rounding has built up in it, as it may then go anywhere."""
+    """Stops comparing a game once rounding errors have built up, as it may then diverge."""
     steps = [step for game in (*stored, *replayed) for step in game.steps]
     largest_reward = max((abs(each) for step in steps for each in step.rewards), default=1.0)
     largest_norm = max((step.observed[1] for step in steps), default=0.0) or 1.0
     for old, new in zip(stored, replayed, strict=False):
         drift = 0.0
         for number, (then, now) in enumerate(zip(old.steps, new.steps, strict=False)):
-            paid = itertools.zip_longest(then.rewards, now.rewards, fillvalue=0.0)
+            pairs = itertools.zip_longest(then.rewards, now.rewards, fillvalue=0.0)
             errors = {
                 "the game's end comes at another move": float(then.over != now.over),
                 "other seats are to move": float(then.seats != now.seats),
                 "other moves are legal": float(then.legal != now.legal),
                 f"the rewards are {_shown(now.rewards)}, and were {_shown(then.rewards)}": max(
-                    (abs(a - b) / largest_reward for a, b in paid), default=0.0
+                    (abs(a - b) / largest_reward for a, b in pairs), default=0.0
                 ),
                 "the observations differ": abs(then.observed[0] - now.observed[0]) / largest_norm,
             }

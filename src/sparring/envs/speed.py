@@ -1,28 +1,27 @@
-"""How fast a Python game steps, from a moment of random play."""
+"""How fast a Python game steps, measured by a little random play."""
 
 import contextlib
 import statistics
 import sys
 from collections.abc import Iterator
-from time import perf_counter
 from typing import NamedTuple
 
 from sparring.core.cores import core_count
 from sparring.envs.catalog import open_game
 from sparring.envs.python.contract import PythonGame
-from sparring.envs.python.infer_spec import VERY_SLOW_STEP, global_generators_seeded
-from sparring.envs.python.random_play import random_moves
-from sparring.envs.python.seeds import own_generator, reset_seeds
+from sparring.envs.python.infer_spec import VERY_SLOW_STEP
+from sparring.envs.python.random_play import random_game
+from sparring.envs.python.seeds import global_generators_seeded, own_generator, reset_seeds
 from sparring.envs.user_code import prints_to, run_with_timeout
 
 _SLOW_STEP = 5e-4  # seconds
 _FEWEST_STEPS = 8
-_PATIENCE = 1.0  # seconds of waiting for a slow game to end
+_MAX_SECONDS = 1.0  # of waiting for a slow game to end
 
 
 class Speed(NamedTuple):
     step_seconds: float  # the median
-    least_seconds: float  # of the quickest step, which a busy machine hardly moves
+    least_seconds: float  # of the quickest step, which a busy machine hardly affects
     game_length: int | None = None  # steps; None if no game ended
     copies: int = 1  # that are stepped at the same time
 
@@ -43,21 +42,23 @@ def measure_speed(python_game: PythonGame) -> Speed | None:
     def is_enough() -> bool:
         if len(seconds) >= _FEWEST_STEPS and statistics.median(seconds) <= _SLOW_STEP:
             return True
-        return len(seconds) >= 3 and sum(seconds) > _PATIENCE
+        return len(seconds) >= 3 and sum(seconds) > _MAX_SECONDS
 
     def play() -> Iterator[None]:
         with contextlib.closing(open_game(python_game.config, python_game.factory)) as game:
             yield
-            seeds, rngs = reset_seeds(game, 0), [own_generator(0)] * game.spec.seats
-            result = game.reset(next(seeds))
-            while not is_enough():
-                yield
-                moves, started = random_moves(game.spec, result, rngs), perf_counter()
-                result = game.step(moves)
-                if result.terminated or result.truncated:
-                    lengths.append(len(seconds) + 1 - sum(lengths))
-                    result = game.reset(next(seeds))
-                seconds.append(perf_counter() - started)
+            rngs = [own_generator(0)] * game.spec.seats
+            for seed in reset_seeds(game, 0):
+                for step, (result, taken) in enumerate(random_game(game, seed, rngs)):
+                    if step:
+                        seconds.append(taken)
+                    elif seconds:  # a reset counts as part of the step before it
+                        seconds[-1] += taken
+                    if result.is_over and step:
+                        lengths.append(step)
+                    elif result.is_over or is_enough():
+                        return
+                    yield
 
     with global_generators_seeded(), prints_to(sys.stderr), contextlib.suppress(Exception):
         run_with_timeout(play(), python_game.config.timeout)

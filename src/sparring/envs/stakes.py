@@ -1,22 +1,26 @@
-"""Whether a game is played for stakes, measured from the returns of random games."""
+"""Whether some wins pay more than others, measured from the returns of random games."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from sparring.core.spaces import EnvSpec
+from sparring.envs.config import EnvConfig
 
 _ENOUGH_WINS = 8
 _ROUNDING = 1e-4  # of the range of the returns
 
 
-def needs_stakes(spec: EnvSpec) -> bool:
-    """Whether the stakes matter, and nobody has declared them."""
-    return spec.is_scored and "stakes_vary" not in spec.model_fields_set
+def with_stakes(config: EnvConfig, spec: EnvSpec, measure: Callable[[EnvSpec], bool]) -> EnvConfig:
+    """`config` with `stakes_vary` measured, if that matters and is not declared."""
+    spec = config.apply_to(spec)
+    if not spec.is_scored or "stakes_vary" in spec.model_fields_set:
+        return config
+    return config.model_copy(update={"stakes_vary": measure(spec)})
 
 
 def stakes_vary(spec: EnvSpec, returns: Sequence[np.ndarray]) -> bool:
-    """False only if these finished games, each [seats], show that a side's score fixes its gain.
+    """False only if these finished games, each [seats], show that a side's score fixes its return.
 
     With too few wins to tell, it is true, since ranking by return is never wrong.
     """

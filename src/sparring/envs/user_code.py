@@ -1,4 +1,4 @@
-"""Running other people's code: its prints, and where it fails or hangs."""
+"""Running users' code: redirecting its prints, and finding where it fails or hangs."""
 
 import contextlib
 import ctypes
@@ -74,9 +74,9 @@ def interrupt(thread: threading.Thread) -> None:
 
 def where(frames: traceback.StackSummary) -> str:
     """The innermost line of the user's own, or else of a library's."""
-    foreign = [frame for frame in frames if not frame.filename.startswith(_OURS)]
-    own = [frame for frame in foreign if not frame.filename.startswith(_LIBRARIES)]
-    return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or foreign)[-1:])
+    theirs = [frame for frame in frames if not frame.filename.startswith(_OURS)]
+    own = [frame for frame in theirs if not frame.filename.startswith(_LIBRARIES)]
+    return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or theirs)[-1:])
 
 
 def where_now(thread: threading.Thread) -> str:

@@ -1,4 +1,4 @@
-"""Holding a JAX game to its contract, with a few reductions inside the compiled program.
+"""Checks a JAX game against its contract, with a few reductions inside the compiled program.
 
 The checks use only what NumPy and JAX arrays share, so they also run on the host.
 """
@@ -15,7 +15,7 @@ from sparring.agents.records import NOBODY, Movers
 from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec, Role
 
-# By message: 0 where all is well, and otherwise whom it befell. Merge them with a maximum.
+# By message: 0 where all is well, and otherwise the seat concerned. Merge them with a maximum.
 Violations = dict[str, Int[Array, "..."]]
 
 _WHO = "<who>"
@@ -29,7 +29,7 @@ def find_violations(
     final: Sequence[Movers] = (),
     playing: Bool[Array, "*batch"] | None = None,
 ) -> Violations:
-    """In the games that are `playing`: `movers` had to move, and `final` met a time limit."""
+    """In the games that are `playing`: `movers` had to move, and `final` were truncated."""
     counts = True if playing is None else playing[..., None]
     checks = _checks(spec, movers, reward, final)
     return {text: ((broken & counts) * (seat + _SEAT_0)).max() for text, broken, seat in checks}
@@ -66,7 +66,7 @@ def _checks(
         edges = pairwise(accumulate(role.action.branches, initial=0))
         if allowed := [rows.legal[..., start:stop].any(-1) for start, stop in edges]:
             text = (
-                f"gave {_WHO} ({role.name}) an action mask that allows nothing. Offer a pass, "
+                f"gave {_WHO} ({role.name}) an action mask that allows nothing. Allow a pass, "
                 "skip the seat, or end the game."
             )
             yield text, (sum(allowed) < len(allowed)) & (rows.seat != NOBODY), rows.seat
@@ -80,11 +80,11 @@ def _seats(role: Role, seat: Array) -> Iterator[_Check]:
         f"named a mover of {role.name} that is none of its seats, {list(role.seats)}. "
         "Name one of them, or NOBODY."
     )
-    sits = seat[..., None] == np.array(role.seats, np.int32)
-    yield text, ~sits.any(-1) & (seat != NOBODY), 0
+    matches = seat[..., None] == np.array(role.seats, np.int32)
+    yield text, ~matches.any(-1) & (seat != NOBODY), 0
     if seat.shape[-1] > 1:
         text = f"named {_WHO} twice among the movers of {role.name}. Give each seat one row."
-        yield text, sits.sum(-2) > 1, np.array(role.seats, np.int32)
+        yield text, matches.sum(-2) > 1, np.array(role.seats, np.int32)
 
 
 def _observations(role: Role, rows: Movers, what: str) -> Iterator[_Check]:

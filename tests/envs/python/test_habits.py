@@ -10,7 +10,7 @@ from sparring.config.reading import read_value
 from sparring.config.resolve import source_layer
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
-from sparring.envs.checking import random_games as trial
+from sparring.envs.checking import random_games
 from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.factories import import_callable
@@ -41,7 +41,7 @@ class Silent(Turns):
 
 @pytest.mark.parametrize(("game", "is_warned"), [(Turns, False), (Forgetful, True), (Silent, True)])
 def test_check_env_compares_last_with_the_rewards(game, is_warned, monkeypatch):
-    monkeypatch.setattr(trial, "_ENOUGH_STEPS", 10)
+    monkeypatch.setattr(random_games, "_ENOUGH_STEPS", 10)
     script = [{"mover": "a", "pay": {"b": 1}}, {"mover": "b", "pay": {"a": 2}, "out": "ab"}]
     findings = check_game(EnvConfig(id="game"), lambda: game("ab", script)).findings
     assert any("_accumulate_rewards" in each.text for each in findings) == is_warned

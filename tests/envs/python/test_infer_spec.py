@@ -10,7 +10,7 @@ from sparring.config.schema import config_yaml
 from sparring.core.errors import UsageError
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
-from tests.envs.python_games import OneShot, Relay, settled
+from tests.envs.python_games import OneShot, Relay, inferred_spec
 
 
 def python_game(factory, **config):
@@ -31,11 +31,11 @@ def test_a_run_keeps_its_spec_after_the_game_is_edited(tmp_path):
     config, game = resolve([source_layer(before), mapping_layer({"steps": 1000})], before)
     (tmp_path / "config.yaml").write_text(config_yaml(config))
     assert resolve([file_layer(tmp_path / "config.yaml")], after).env.spec == game.spec
-    assert (len(game.spec.roles), game.spec.teams, len(settled(after).roles)) == (2, None, 1)
+    assert (len(game.spec.roles), game.spec.teams, len(inferred_spec(after).roles)) == (2, None, 1)
     assert config.league.sampler != "self"  # so that each role meets the other's snapshots
 
 
-def test_global_generators_give_every_survey_the_same_and_are_put_back():
+def test_global_generators_give_every_inference_the_same_and_are_put_back():
     drawn = []
 
     def pay(moves):
@@ -43,12 +43,12 @@ def test_global_generators_give_every_survey_the_same_and_are_put_back():
         return duel(moves)
 
     state = random.getstate()
-    settled(lambda: OneShot("p0 p1", pay))
-    settled(lambda: OneShot("p0 p1", pay))
+    inferred_spec(lambda: OneShot("p0 p1", pay))
+    inferred_spec(lambda: OneShot("p0 p1", pay))
     assert drawn[:32] == drawn[32:] and random.getstate() == state
 
 
-def test_a_fault_costs_the_survey_only_its_own_game():
+def test_an_error_costs_inference_only_that_game():
     calls = iter(range(99))
     game = python_game(lambda: OneShot("cat mouse", lambda a: [sum(a) + 0 / next(calls)] * 2))
     assert (game.spec.kind, game.spec_warning) == ("cooperative", None)
@@ -56,13 +56,13 @@ def test_a_fault_costs_the_survey_only_its_own_game():
 
 
 @pytest.mark.parametrize(("edge", "is_told"), [(0, False), (1.5, True)])
-def test_seats_with_unequal_lots_are_told_apart_though_they_see_different_things(edge, is_told):
+def test_seats_with_unequal_returns_are_told_apart_though_they_see_different_things(edge, is_told):
     class Private(OneShot):
         def reset(self, seed=None, options=None):
             seen, infos = super().reset()
             return {agent: np.float32([random.random()]) for agent in seen}, infos
 
-    (role,) = settled(lambda: Private("p0 p1", lambda a: duel([a[0] + edge, a[1]]))).roles
+    (role,) = inferred_spec(lambda: Private("p0 p1", lambda a: duel([a[0] + edge, a[1]]))).roles
     assert role.sees_seat == is_told
 
 
@@ -83,11 +83,11 @@ def test_roles_that_cannot_work_are_refused():
         python_game(lambda: Unequal("p0 p1", duel), roles=[[0, 1]])
     with pytest.raises(UsageError, match="exactly one role"):
         python_game(Relay, roles=[[0, 1]])
-    with pytest.raises(UsageError, match="fixes its own roles"):
+    with pytest.raises(UsageError, match="declares its own roles"):
         make_env(EnvConfig(id="gymnasium:CartPole-v1", show_seat=True))
 
 
-def test_a_very_slow_game_is_surveyed_briefly_and_its_kind_is_called_a_guess(monkeypatch):
+def test_a_very_slow_game_is_played_briefly_and_its_kind_is_called_a_guess(monkeypatch):
     class Endless(OneShot):
         def step(self, actions):
             _, paid, *_ = super().step(actions)
@@ -95,6 +95,10 @@ def test_a_very_slow_game_is_surveyed_briefly_and_its_kind_is_called_a_guess(mon
             return dict.fromkeys(paid, np.zeros(1, np.float32)), paid, no, no, {}
 
     ticks = iter(range(10_000))
-    monkeypatch.setattr("sparring.envs.python.infer_spec.perf_counter", lambda: next(ticks) / 30)
+    monkeypatch.setattr("sparring.envs.python.random_play.perf_counter", lambda: next(ticks) / 30)
     game = python_game(lambda: Endless("p0 p1", duel))
-    assert next(ticks) == 2 * 150 and "so few games" in game.spec_warning and game.spec.stakes_vary
+    assert (
+        next(ticks) == 2 * (1 + 150)
+        and "too few games" in game.spec_warning
+        and game.spec.stakes_vary
+    )

@@ -148,6 +148,6 @@ def test_random_play_cannot_call_a_coin_that_the_game_deals_from_its_seed():
         def step(self, action):
             return self.shown, float(action == self.coin), True, False, {}
 
-    trial = RandomGames(lambda: opened(Coin), Findings())
-    list(trial.run())
-    assert np.mean(trial.returns) == pytest.approx(0.5, abs=0.1)
+    games = RandomGames(lambda: opened(Coin), Findings())
+    list(games.run())
+    assert np.mean(games.returns) == pytest.approx(0.5, abs=0.1)

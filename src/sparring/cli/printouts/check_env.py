@@ -40,7 +40,7 @@ def report_lines(name: str, report: CheckReport, width: int) -> list[str]:
     for finding in report.findings:
         label = "Stops training" if finding.stops_training else "Warning"
         lines += wrapped(f"{label}: {finding.text}", max(width, 40), indent="  ")
-    return lines if report.findings else [*lines, "No breach of the contract was found."]
+    return lines if report.findings else [*lines, "No problems were found."]
 
 
 def _seats(report: CheckReport) -> str:

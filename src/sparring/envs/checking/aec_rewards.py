@@ -1,4 +1,4 @@
-"""An AEC game pays into `rewards`, and is read through `last()`. The two often disagree."""
+"""An AEC game writes to `rewards`, and is read through `last()`. The two often disagree."""
 
 import collections
 from typing import Any
@@ -17,18 +17,18 @@ def with_reward_check(game: PythonEnv, findings: Findings) -> PythonEnv:
 
 
 class _RewardChecker:
-    """Stands in for the game, and keeps its own sum of what each agent is owed."""
+    """Wraps the game, and sums each agent's `rewards` since its last turn."""
 
     def __init__(self, env: Any, findings: Findings) -> None:
         self._env, self._findings = env, findings
-        self._owed: dict[Any, Any] = collections.defaultdict(float)
+        self._sums: dict[Any, Any] = collections.defaultdict(float)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._env, name)
 
     def reset(self, seed: int | None) -> None:
         self._env.reset(seed=seed)
-        self._owed.clear()
+        self._sums.clear()
         self._add(self._env._cumulative_rewards)
 
     def step(self, action: Any) -> None:
@@ -37,17 +37,17 @@ class _RewardChecker:
 
     def last(self) -> Any:
         agent, results = self._env.agent_selection, self._env.last()
-        owed, given = self._owed.pop(agent, 0.0), np.sum(results[1] or 0)
-        if abs(given - owed) > 1e-4 * max(abs(owed), 1):
+        expected, given = self._sums.pop(agent, 0.0), np.sum(results[1] or 0)
+        if abs(given - expected) > 1e-4 * max(abs(expected), 1):
             self._findings.warn(
-                "ledger",
+                "last() reward",
                 f"last() gives {agent!r} a reward of {given:g}, which is what training sees, but "
-                f"`rewards` has paid it {owed:g} since its last turn. In step(), first set the "
-                "mover's _cumulative_rewards to 0, then set every entry of rewards, and end with "
-                "self._accumulate_rewards().",
+                f"its `rewards` since its last turn add up to {expected:g}. In step(), first set "
+                "the mover's _cumulative_rewards to 0, then set every entry of rewards, and end "
+                "with self._accumulate_rewards().",
             )
         return results
 
     def _add(self, rewards: Any) -> None:
         for agent, reward in rewards.items():
-            self._owed[agent] += np.sum(reward or 0)
+            self._sums[agent] += np.sum(reward or 0)

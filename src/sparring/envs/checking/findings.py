@@ -1,19 +1,15 @@
-"""The breaches of contract that a game has shown."""
+"""The problems that were found in a game."""
 
 from typing import NamedTuple
 
 
 class Finding(NamedTuple):
-    text: str  # the cause, then the mend
+    text: str  # the cause, then the fix
     stops_training: bool
 
 
-class UnplayableError(Exception):
-    """The game cannot go on. The text is a finding's."""
-
-
 class Findings:
-    """Keeps the first example of each topic, since a fault tends to recur at every step."""
+    """Keeps the first example of each topic, since a problem tends to recur at every step."""
 
     def __init__(self) -> None:
         self._by_topic: dict[object, Finding] = {}

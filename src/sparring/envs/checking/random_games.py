@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import itertools
-import time
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
@@ -11,37 +10,36 @@ import numpy as np
 
 from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.steps import StepChecker
-from sparring.envs.python.contract import PythonEnv, StepResult
-from sparring.envs.python.random_play import random_moves
+from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.random_play import random_game
 from sparring.envs.python.seeds import own_generator, reset_seeds
 
-LONGEST_GAME = 10_000  # steps; evaluation stops there by default
+LONGEST_GAME = 10_000  # steps
 _ENOUGH_STEPS = 3_000
-_PATIENCE = 5.0  # seconds of the game's own work, after which a slow game has shown enough
+_MAX_SECONDS = 5.0  # of the game's own work, for a slow game
 _REPLAYED = 200  # steps that are compared
 _REPLAYED_GAMES = 4
 
-History = list[bytes]  # a digest of each moment
-Playing = Generator[None, None, History]
+History = list[bytes]  # a digest of each result
 
 
 class RandomGames:
-    """`run` yields after each call of the game, so that a watcher can tell if one hangs."""
+    """`run` yields after each call of the game, so that `run_with_timeout` notices a hang."""
 
     def __init__(self, make: Callable[[], PythonEnv], findings: Findings) -> None:
         self._make, self._findings = make, findings
         self._copies: list[PythonEnv] = []
-        self.activity = "while it was made"
+        self.activity = "while it was created"
         self.steps, self.seconds = 0, 0.0
         self.lengths: list[int] = []  # of the games that ended, as are `returns`
         self.returns: list[np.ndarray] = []
         self._moved: set[int] = set()
-        self._positions: set[bytes] = set()
-        self._has_paid = False
+        self._observations: set[bytes] = set()
+        self._has_reward = False
 
     def run(self) -> Iterator[None]:
         used = self._copy()
-        yield from self._play_on(used)
+        yield from self._play(used)
         yield from self._replay(used)
         self.activity = "in close()"
         while self._copies:
@@ -49,33 +47,36 @@ class RandomGames:
                 self._copies.pop().close()
             yield
 
-    def _play_on(self, game: PythonEnv) -> Iterator[None]:
-        for _ in self._results(game, seed=0, is_counted=True):
+    def _play(self, game: PythonEnv) -> Iterator[None]:
+        for _ in self._digests(game, seed=0, is_counted=True):
             yield
             is_enough = self.steps >= (_ENOUGH_STEPS if self.lengths else LONGEST_GAME)
-            if is_enough or self.seconds > _PATIENCE:
+            if is_enough or self.seconds > _MAX_SECONDS:
                 break
         warn = self._findings.warn
         if not self.lengths:
             warn(
                 "endless",
-                f"No game ended in {self.steps:,} random steps, and results come only from games "
-                "that end. If it can go on for ever, truncate it at a time limit.",
+                f"No game ended in {self.steps:,} random steps, and only finished games have a "
+                "result. If it can go on for ever, add a step limit that sets truncated.",
             )
-        if not self._has_paid:
+        if not self._has_reward:
             warn(
-                "unpaid",
+                "no reward",
                 f"Nobody got a reward in {self.steps:,} random steps, so there may be nothing to "
-                "learn from. Check that rewards are paid, or pay for progress too.",
+                "learn from. Check that step() gives rewards, or also reward progress.",
             )
         if self.lengths and (idle := set(range(game.spec.seats)) - self._moved):
-            warn("idle", f"Seat {min(idle)} never moved. Pass the turn on, or drop the seat.")
+            warn("idle", f"Seat {min(idle)} never moved. Give it a turn, or remove the seat.")
         is_long = min(self.lengths, default=self.steps) > game.spec.seats
-        if len(self._positions) == 1 and is_long and not self._findings.stops_training:
-            warn("blind", "The observation never changed. Build it from the game's state.")
+        if len(self._observations) == 1 and is_long and not self._findings.stops_training:
+            warn(
+                "constant observation",
+                "The observation never changed. Build it from the game's state.",
+            )
 
     def _replay(self, used: PythonEnv) -> Iterator[None]:
-        """The same seed and moves must tell the same story, whatever else has been played."""
+        """The same seed and moves must give the same results, whatever was played before."""
         warn = self._findings.warn
         history = yield from self._history(self._copy(), seed=1)
         repeat = yield from self._history(self._copy(), seed=1)
@@ -83,15 +84,15 @@ class RandomGames:
             warn(
                 "seed",
                 "The game ignores its seed: two new copies, given the same seed and moves, played "
-                "differently, so no run can be repeated. Draw all chance from a generator that "
-                "reset(seed) seeds.",
+                "differently, so no run can be repeated. Draw every random number from a "
+                "generator that reset(seed) seeds.",
             )
             return
         if (yield from self._history(used, seed=1)) != history:
             warn(
                 "reset",
                 "reset() does not reset: a used copy played differently from a new one with the "
-                "same seed and moves. Set everything that step() changes afresh in reset().",
+                "same seed and moves. In reset(), restore everything that step() changes.",
             )
             return
         if (yield from self._history(self._copy(), seed=1, beside=used)) != history:
@@ -101,10 +102,12 @@ class RandomGames:
                 "state, the random generator too, on the instance and not in the class or module.",
             )
 
-    def _history(self, game: PythonEnv, seed: int, beside: PythonEnv | None = None) -> Playing:
+    def _history(
+        self, game: PythonEnv, seed: int, beside: PythonEnv | None = None
+    ) -> Generator[None, None, History]:
         history: History = []
-        others = self._results(beside, seed + 1) if beside else itertools.repeat(b"")
-        for digest in self._results(game, seed):
+        others = self._digests(beside, seed + 1) if beside else itertools.repeat(b"")
+        for digest in self._digests(game, seed):
             history.append(digest)
             if len(history) == _REPLAYED or history.count(b"") == _REPLAYED_GAMES:
                 break
@@ -112,43 +115,33 @@ class RandomGames:
             next(others)
         return history
 
-    def _results(self, game: PythonEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
-        """Game after game: a digest of each moment, and an empty one after each ending."""
-        spec, checker, rng = game.spec, StepChecker(game, self._findings), own_generator(0)
+    def _digests(self, game: PythonEnv, seed: int, is_counted: bool = False) -> Iterator[bytes]:
+        """Plays game after game. Yields a digest of each result, and an empty one at each end."""
+        seats, checker = game.spec.seats, StepChecker(game, self._findings)
+        rngs = [own_generator(0)] * seats
         for each in reset_seeds(game, seed):
-            self.activity = "in reset()"
-            result = self._timed(game.reset, each, is_counted)
-            total = np.zeros(spec.seats)
-            for length in itertools.count():
-                shown, reward = checker.movers(result, not length), checker.reward(result)
+            self.activity, total = "in reset()", np.zeros(seats)
+            for step, (result, seconds) in enumerate(random_game(game, each, rngs, self._stepping)):
+                shown, reward = checker.movers(result, not step), checker.reward(result)
                 total += reward[:, 0]
                 if is_counted:
-                    self.steps += bool(length)
-                    self._has_paid |= bool(reward.any())
+                    self.steps += bool(step)
+                    self.seconds += seconds
+                    self._has_reward |= bool(reward.any())
                     self._moved |= {view.seat for view in result.views}
-                    if shown and len(self._positions) < 2:
-                        self._positions.add(_digest(shown))
+                    if shown and len(self._observations) < 2:
+                        self._observations.add(_digest(shown))
                 yield _digest([*shown, reward])
-                if result.terminated or result.truncated:
-                    break
-                actions = random_moves(spec, result, [rng] * spec.seats)
-                self.activity = f"in step(), with the seats' actions {actions!r:.80}"
-                result = self._timed(game.step, actions, is_counted)
             if is_counted:
-                self.lengths.append(length)
+                self.lengths.append(step)
                 self.returns.append(total)
             yield b""
 
-    def _timed(
-        self, call: Callable[[Any], StepResult], argument: Any, is_counted: bool
-    ) -> StepResult:
-        start = time.perf_counter()
-        result = call(argument)
-        self.seconds += is_counted * (time.perf_counter() - start)
-        return result
+    def _stepping(self, actions: dict[int, Any]) -> None:
+        self.activity = f"in step(), with the seats' actions {actions!r:.80}"
 
     def _copy(self) -> PythonEnv:
-        self.activity = "while it was made"
+        self.activity = "while it was created"
         self._copies.append(self._make())
         return self._copies[-1]
 

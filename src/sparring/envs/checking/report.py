@@ -1,6 +1,7 @@
-"""From a game's name to all that is found out about it."""
+"""Runs every check on a game, and reports what they found."""
 
 import contextlib
+import copy
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,11 +13,9 @@ from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import Factory, make_declared, open_game, stakes_vary_in
 from sparring.envs.checking.aec_rewards import with_reward_check
-from sparring.envs.checking.findings import Finding, Findings, UnplayableError
+from sparring.envs.checking.findings import Finding, Findings
 from sparring.envs.checking.jax_games import (
     BATCH,
-    Compiled,
-    SteppedGame,
     batch_speed,
     layout_errors,
 )
@@ -25,7 +24,8 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
 from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.infer_spec import InferredSpec, infer_spec
-from sparring.envs.stakes import needs_stakes, stakes_vary
+from sparring.envs.stakes import stakes_vary, with_stakes
+from sparring.envs.stepped_game import SteppedGame
 from sparring.envs.user_code import (
     HungError,
     describe_error,
@@ -47,7 +47,7 @@ class CheckReport(NamedTuple):
 
 
 def check_game(config: EnvConfig, factory: Factory | None = None) -> CheckReport:
-    """A game that cannot even be made raises UsageError, as it does for training."""
+    """A game that cannot be created raises UsageError, as it does for training."""
     findings = Findings()
     with prints_to(sys.stderr):
         refuse_64_bit_mode()
@@ -59,16 +59,15 @@ def check_game(config: EnvConfig, factory: Factory | None = None) -> CheckReport
     return report._replace(findings=findings.errors_first())
 
 
-def _settled(
+def _final_spec(
     spec: EnvSpec, config: EnvConfig, findings: Findings, measure: Callable[[EnvSpec], bool]
 ) -> EnvSpec:
     """The spec that a run would have."""
     try:
-        spec = config.apply_to(spec)
+        return with_stakes(config, spec, measure).apply_to(spec)
     except SparringError as error:
         findings.stop("config", str(error))
         return spec
-    return spec.model_copy(update={"stakes_vary": measure(spec)}) if needs_stakes(spec) else spec
 
 
 def _check_python(
@@ -81,7 +80,7 @@ def _check_python(
     if found.spec_warning:
         findings.warn("guess", found.spec_warning)
     return CheckReport(
-        _settled(found.spec, config, findings, lambda spec: stakes_vary(spec, found.returns)),
+        _final_spec(found.spec, config, findings, lambda spec: stakes_vary(spec, found.returns)),
         getattr(game, "library", "Python"),
         names=getattr(game, "names", ()),
         lengths=games.lengths,
@@ -91,26 +90,28 @@ def _check_python(
 
 
 def _check_jax(env: Env, config: EnvConfig, findings: Findings) -> CheckReport:
-    games, speed = RandomGames(lambda: SteppedGame(compiled), findings), None
+    games, speed = RandomGames(lambda: copy.copy(stepped), findings), None
     with _reported(games, config, findings):
         errors = layout_errors(env)
-        for fault in errors:
-            findings.stop(fault, fault)
+        for text in errors:
+            findings.stop(text, text)
         if not errors:
-            compiled = Compiled(env)
+            stepped = SteppedGame(env)
             run_with_timeout(games.run(), config.timeout)
             games.activity = "in a batch of games"
-            speed = batch_speed(env, compiled, config.timeout)
-    spec = _settled(env.spec, config, findings, lambda spec: not speed or stakes_vary_in(env, spec))
+            speed = batch_speed(env, stepped, config.timeout)
+    spec = _final_spec(
+        env.spec, config, findings, lambda spec: not speed or stakes_vary_in(env, spec)
+    )
     return CheckReport(spec, "JAX", (), (), games.lengths, games.returns, speed, BATCH)
 
 
 @contextlib.contextmanager
 def _reported(games: RandomGames, config: EnvConfig, findings: Findings) -> Iterator[None]:
-    """Whatever ends a trial early would end a run too."""
+    """Whatever stops random play would stop training too."""
     try:
         yield
-    except (UnplayableError, SparringError) as error:
+    except SparringError as error:
         findings.stop("unplayable", str(error))
     except HungError as place:
         findings.stop(
@@ -118,5 +119,5 @@ def _reported(games: RandomGames, config: EnvConfig, findings: Findings) -> Iter
         )
     except Exception as error:
         findings.stop(
-            "raises", f"The game raised {describe_error(error)} {games.activity}. Mend that line."
+            "raises", f"The game raised {describe_error(error)} {games.activity}. Fix that line."
         )

@@ -1,4 +1,4 @@
-"""Holding one moment of a game to its spec."""
+"""Checks the result of one reset or step against the game's spec."""
 
 import functools
 import operator
@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from sparring.core.errors import GameError
 from sparring.core.forms import path_of
 from sparring.core.spaces import ObservationField, name_fields
-from sparring.envs.checking.findings import Findings, UnplayableError
+from sparring.envs.checking.findings import Findings
 from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 from sparring.envs.python.gym_spaces import leaves
 from sparring.envs.workers.step_writer import ContractError, nothing_allowed, shaped, wrong_movers
 
-_TOO_LARGE = "A network takes float32, which ends at 3.4e38. Scale it down, or give its log."
+_TOO_LARGE = "Observations are read as float32, which ends at 3.4e38. Scale it down."
 
 
 class StepChecker:
-    """Notes what it can play on from, and raises Unplayable otherwise."""
+    """Records a problem if play can go on after it, and raises GameError otherwise."""
 
     def __init__(self, game: PythonEnv, findings: Findings) -> None:
         self._spec, self._findings = game.spec, findings
@@ -30,24 +31,24 @@ class StepChecker:
         }
 
     def movers(self, result: StepResult, is_first: bool) -> list[np.ndarray]:
-        """Copies of all that the movers are shown."""
-        is_over = result.terminated or result.truncated
+        """Copies of the movers' seats, observations and masks."""
+        is_over = result.is_over
         if is_over and is_first:
-            raise UnplayableError(
-                "The game is already over after reset(). Set everything that step() changes "
-                "afresh in reset(), and not only in __init__."
+            raise GameError(
+                "The game is already over after reset(). Restore everything that step() changes "
+                "in reset(), and not only in __init__."
             )
         if result.terminated:
             return []
         if result.truncated and not self._spec.truncates:
             self._findings.warn(
                 "truncates",
-                "The game was truncated, though its spec has truncates=False, so no value is "
-                "bootstrapped there. Set truncates=True.",
+                "The game was truncated, though its spec has truncates=False, so training treats "
+                "the time limit as a real ending. Set truncates=True.",
             )
         count = len(result.views)
         if not is_over and count != 1 and not (count and self._spec.simultaneous):
-            raise UnplayableError(f"The game {wrong_movers(count)}")
+            raise GameError(f"The game {wrong_movers(count)}")
         shown = []
         for view in result.views:
             if result.alive is not None and not result.alive[view.seat] and not is_over:
@@ -58,7 +59,7 @@ class StepChecker:
         return shown
 
     def reward(self, result: StepResult) -> np.ndarray:
-        """What was paid, as [seats, signals]."""
+        """The rewards, as [seats, signals]."""
         seats, signals = self._spec.seats, len(self._spec.signals)
         if result.reward is None:
             return np.zeros((seats, signals))
@@ -67,7 +68,7 @@ class StepChecker:
         except ContractError:
             self._findings.stop(
                 "reward type",
-                f"The seats' rewards were {list(result.reward)!r:.80}. Pay each one plain number.",
+                f"The seats' rewards were {list(result.reward)!r:.80}. Give each seat one number.",
             )
             return np.zeros((seats, signals))
         reward = reward.reshape(seats, signals)
@@ -98,12 +99,12 @@ class StepChecker:
             value = functools.reduce(operator.getitem, path_of(field), view.obs)
             return shaped(value, field.shape, f"seat {view.seat} an observation ({field.name})")
         except ContractError as violation:
-            fault = f"The game {violation}"
+            problem = f"The game {violation}"
         except (LookupError, TypeError):
-            fault = (
+            problem = (
                 f"Seat {view.seat}'s observation lacks {field.name}, which its space has. Add it."
             )
-        self._findings.stop(("form", field.name), fault)
+        self._findings.stop(("form", field.name), problem)
         return None
 
     def _check_values(self, seat: int, field: ObservationField, values: np.ndarray) -> None:
@@ -140,9 +141,7 @@ class StepChecker:
         try:
             mask = shaped(view.legal, (space.choices,), f"seat {view.seat} an action mask")
         except ContractError as violation:
-            raise UnplayableError(
-                f"The game {violation} A mask has a 0 or 1 for each action."
-            ) from None
+            raise GameError(f"The game {violation} A mask has a 0 or 1 for each action.") from None
         if (odd := (mask != 0) & (mask != 1)).any():
             self._findings.warn(
                 "mask values",
@@ -151,7 +150,7 @@ class StepChecker:
             )
         branches = np.split(mask, np.cumsum(space.branches, dtype=int))[:-1]
         if not is_over and not all(branch.any() for branch in branches):
-            raise UnplayableError(f"The game {nothing_allowed(view.seat)}")
+            raise GameError(f"The game {nothing_allowed(view.seat)}")
         return mask.astype(bool)
 
 

@@ -1,4 +1,4 @@
-"""What an adapter makes of a game that is written in plain Python."""
+"""The interface that every adapter gives to a game written in plain Python."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +9,7 @@ from sparring.envs.config import EnvConfig
 
 
 class SeatView(NamedTuple):
-    """What one seat has before it, in the library's own form."""
+    """What one seat sees, in the library's own form."""
 
     seat: int
     obs: Any  # an array or a number, or dicts and tuples of them
@@ -17,7 +17,7 @@ class SeatView(NamedTuple):
 
 
 class StepResult(NamedTuple):
-    """Where a game stands.
+    """What a `reset` or a `step` returns.
 
     `views` has the seats that must move: at least one, and more only if the spec says
     `simultaneous`. When time runs out it has those who would have moved, and otherwise at the end
@@ -30,6 +30,10 @@ class StepResult(NamedTuple):
     truncated: bool = False
     alive: Sequence[bool] | None = None  # None: every seat
     cut_off: Sequence[SeatView] = ()  # last views of seats truncated while others play on
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.terminated or self.truncated)
 
 
 class Visibility(NamedTuple):
@@ -44,11 +48,11 @@ class PythonEnv(ABC):
 
     spec: EnvSpec  # as far as the library declares it
     is_local = False  # its name was registered in this process, and means nothing in another
-    keeps_generator = False  # known to go on with its first seed's generator, and slow to seed
+    keeps_generator = False  # it is slow to seed, and known to keep its generator across resets
 
     @property
     def is_inferred(self) -> bool:
-        """Whether a survey must settle its teams and roles."""
+        """Whether its teams and roles must be inferred from random play."""
         return False
 
     @abstractmethod
@@ -91,10 +95,10 @@ class PythonEnv(ABC):
 
 
 class PythonGame(NamedTuple):
-    """A Python game as the trainer holds it: its settled spec, and how to make one more."""
+    """A Python game as the trainer holds it: its final spec, and how to make one more."""
 
     spec: EnvSpec
     config: EnvConfig
     factory: Callable[..., Any] | None = None
-    spec_warning: str | None = None  # a warning about the spec
+    spec_warning: str | None = None
     vector_form: str | None = None  # Gymnasium's name for it, if it can step many copies at once

@@ -1,11 +1,12 @@
-"""Whether seats with unequal rewards still want the same thing, found by changing one's play."""
+"""Whether seats with unequal rewards still cooperate, found by changing one seat's moves."""
 
+import itertools
 from collections.abc import Generator
 
 import numpy as np
 
 from sparring.envs.python.contract import PythonEnv
-from sparring.envs.python.random_play import random_moves, score_of
+from sparring.envs.python.random_play import first_reward, random_game
 from sparring.envs.python.seeds import own_generator
 
 _REPLAYS = 16  # for each seat
@@ -16,16 +17,16 @@ _ENOUGH_CHANGES = 4
 def are_aligned(game: PythonEnv) -> Generator[None, None, bool]:
     """Whatever one seat does differently, all gain or lose by it, and in fixed proportions.
 
-    Returns that merely correlate would not show it: luck that all share hides any conflict.
+    Correlated returns would not prove that: shared luck can hide a conflict.
     """
-    usual: dict[int, np.ndarray] = {}
+    baseline: dict[int, np.ndarray] = {}
     for seat in range(game.spec.seats):
         changes = np.zeros((0, game.spec.seats))
         for seed in range(_REPLAYS):
-            if seed not in usual:
-                usual[seed] = yield from _returns(game, seed, None)
-            change = (yield from _returns(game, seed, seat)) - usual[seed]
-            if np.abs(change).max() > 1e-4 * np.abs(usual[seed]).max():
+            if seed not in baseline:
+                baseline[seed] = yield from _returns(game, seed, None)
+            change = (yield from _returns(game, seed, seat)) - baseline[seed]
+            if np.abs(change).max() > 1e-4 * np.abs(baseline[seed]).max():
                 changes = np.vstack([changes, change])
                 if not _are_proportional(changes):
                     return False
@@ -44,11 +45,8 @@ def _returns(
 ) -> Generator[None, None, np.ndarray]:
     seats = range(game.spec.seats)
     rngs = [own_generator(seed, seat, seat == deviating_seat) for seat in seats]
-    result, total = game.reset(seed), np.zeros(len(seats))
-    for _ in range(_STEPS):
+    total = np.zeros(len(seats))
+    for result, _ in itertools.islice(random_game(game, seed, rngs), 1, _STEPS + 1):
         yield
-        result = game.step(random_moves(game.spec, result, rngs))
-        total += score_of(result, len(seats))
-        if result.terminated or result.truncated:
-            break
+        total += first_reward(result, len(seats))
     return total

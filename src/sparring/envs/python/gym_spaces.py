@@ -29,7 +29,7 @@ _SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of t
 
 
 class SeatSpaces:
-    """One seat's spaces, and how to part what it sees from what it may do."""
+    """One seat's spaces, and how to separate its observation from its action mask."""
 
     def __init__(self, observation: Any, action: Any, *, unwrap: bool = False) -> None:
         """With `unwrap`, a dict's lone "observation" entry is taken even without a mask."""

@@ -18,8 +18,8 @@ from sparring.envs.python.library import (
     LibraryGame,
     copied,
     label,
-    plain,
     refuse_near_miss,
+    scalar,
     text_picture,
     wrong_results,
 )
@@ -48,7 +48,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
             arguments = _checked(known, arguments)
         env = gymnasium.make(entry, limit, disable_env_checker=True, **arguments)
     except gymnasium.error.DependencyNotInstalled as error:
-        raise UsageError(f"gymnasium:{name} cannot be made. {error}") from None
+        raise UsageError(f"gymnasium:{name} cannot be created. {error}") from None
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
         refuse_near_miss("gymnasium", name, gymnasium.registry, cutoff=0.8)
         return None
@@ -97,7 +97,7 @@ class GymnasiumGame(LibraryGame):
         except (TypeError, ValueError):
             wanted = "observation, reward, terminated, truncated, info"
             raise wrong_results("step", results, wanted) from None
-        reward = plain(reward)
+        reward = scalar(reward)
         if isinstance(reward, _SEVERAL) and len(reward) > 1:
             raise GameError(
                 f"step() returned {len(reward)} rewards, and a Gymnasium game has one player. "
@@ -128,7 +128,7 @@ class GymnasiumGame(LibraryGame):
 
 
 def _has_vector_form(env: Any) -> bool:
-    """Whether this registered game has one that shows and takes just what it does."""
+    """Whether this registered game has a vector version with the same spaces and no masks."""
     entry = gymnasium.spec(env.spec.id)
     if not entry.vector_entry_point or entry.additional_wrappers or env.metadata.get("jax"):
         return False

@@ -1,4 +1,4 @@
-"""A Python game's own painting of itself."""
+"""A Python game's own image of itself."""
 
 import base64
 import io

@@ -1,10 +1,8 @@
-"""A few seeded random games, to settle what a Python game's library does not declare."""
+"""A few seeded random games, to infer what a Python game's library does not declare."""
 
 import contextlib
 import itertools
-import random
 from collections.abc import Iterator, Sequence
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,26 +20,26 @@ from sparring.envs.inference import (
 from sparring.envs.python.contract import PythonEnv, SeatView
 from sparring.envs.python.game_kind import are_aligned
 from sparring.envs.python.library import LibraryGame
-from sparring.envs.python.random_play import random_moves, score_of
-from sparring.envs.python.seeds import own_generator, reset_seeds
+from sparring.envs.python.random_play import first_reward, random_game
+from sparring.envs.python.seeds import global_generators_seeded, own_generator, reset_seeds
 from sparring.envs.user_code import run_with_timeout
 
 _GAMES = 32
 _STEPS = 1500
 _SLOW_STEPS = 150  # of a very slow game
 VERY_SLOW_STEP = 0.01  # seconds
-_POSITIONS = 200  # positions that every seat is shown
-_GUESS = "With {} to go by, {} is a guess. Set env.kind to be sure."
+_POSITIONS = 200  # positions at which every seat's observation is recorded
+_GUESS = "Random play gave {}, so the kind {} is a guess. Set env.kind to be sure."
 
 
 class InferredSpec(NamedTuple):
     spec: EnvSpec  # with the config's roles, but not yet its kind and teams
-    spec_warning: str | None = None  # a warning, if the kind is a guess
+    spec_warning: str | None = None  # if the kind is a guess
     returns: Sequence[np.ndarray] = ()  # of the random games that ended
 
 
 def infer_spec(game: PythonEnv, config: EnvConfig) -> InferredSpec:
-    """Uses `game` up. A fault costs only its own game, and is left for training to report."""
+    """Closes `game`. An episode that raises is dropped, and training will report the error."""
     spec, spec_warning, responds = game.spec, None, True
     played, returns = RandomPlay([], []), list[np.ndarray]()
     infers = game.is_inferred and not config.is_complete
@@ -56,7 +54,7 @@ def infer_spec(game: PythonEnv, config: EnvConfig) -> InferredSpec:
                 spec_warning = _GUESS.format("no rewards", spec.kind)
             elif sum(map(len, played.rewards)) <= _SLOW_STEPS and len(returns) < ENOUGH_GAMES:
                 is_open = config.kind is None and "kind" not in game.spec.model_fields_set
-                spec_warning = _GUESS.format("so few games", spec.kind) if is_open else None
+                spec_warning = _GUESS.format("too few games", spec.kind) if is_open else None
     _attempt(_closing(game), config)
     if game.is_inferred and isinstance(game, LibraryGame):
         groups = config.roles_in(game.spec) or [role.seats for role in spec.roles]
@@ -69,11 +67,13 @@ def infer_spec(game: PythonEnv, config: EnvConfig) -> InferredSpec:
 def _inferred(
     game: LibraryGame, config: EnvConfig, played: RandomPlay, responds: bool
 ) -> tuple[EnvSpec, bool]:
-    played = RandomPlay(list(played.rewards), list(played.positions))  # a hung game may wake
+    played = RandomPlay(
+        list(played.rewards), list(played.positions)
+    )  # a hung game may still append
     spec = infer_roles_and_teams(game.spec, game.names, played)
     is_open = "kind" not in game.spec.model_fields_set
 
-    def compare_interests() -> Iterator[None]:
+    def test_for_cooperation() -> Iterator[None]:
         nonlocal spec
         if (yield from are_aligned(game)):
             spec = infer_roles_and_teams(
@@ -81,8 +81,8 @@ def _inferred(
             )
 
     if responds and is_open and spec.kind == "mixed":
-        _attempt(compare_interests(), config)
-    return spec, is_open and not played.has_scores
+        _attempt(test_for_cooperation(), config)
+    return spec, is_open and not played.has_rewards
 
 
 def _attempt(steps: Iterator[None], config: EnvConfig) -> bool:
@@ -97,40 +97,28 @@ def _closing(game: PythonEnv) -> Iterator[None]:
     yield
 
 
-@contextlib.contextmanager
-def global_generators_seeded() -> Iterator[None]:
-    """Many games draw from these, whatever their seed, and each survey must find the same."""
-    generators: list[Any] = [(random.getstate, random.setstate, random.seed)]
-    generators.append((np.random.get_state, np.random.set_state, np.random.seed))
-    with contextlib.ExitStack() as stack:
-        for get_state, set_state, seed in generators:
-            stack.callback(set_state, get_state())
-            seed(0)
-        yield
-
-
 def _play(game: PythonEnv, played: RandomPlay, returns: list[np.ndarray]) -> Iterator[None]:
     spec, left, seconds = game.spec, _STEPS, []
     rngs = [own_generator(0)] * spec.seats
     for seed in itertools.islice(reset_seeds(game, 0), _GAMES):
         with contextlib.suppress(Exception):
-            result, rewards = game.reset(seed), []
-            while left and not (result.terminated or result.truncated):
+            rewards = []
+            for step, (result, taken) in enumerate(random_game(game, seed, rngs)):
+                if step:
+                    left -= 1
+                    seconds.append(taken)
+                    if len(seconds) == _SLOW_STEPS and min(seconds) > VERY_SLOW_STEP:
+                        left = 0
+                    rewards.append(first_reward(result, spec.seats))
+                if result.is_over or not left:
+                    break
                 yield
-                left -= 1
                 if isinstance(game, LibraryGame) and len(played.positions) < _POSITIONS:
                     played.positions.append(_position(game, result.views))
-                moves, started = random_moves(spec, result, rngs), perf_counter()
-                result = game.step(moves)
-                seconds.append(perf_counter() - started)
-                if len(seconds) == _SLOW_STEPS and min(seconds) > VERY_SLOW_STEP:
-                    left = 0
-                rewards.append(score_of(result, spec.seats))
-            if result.terminated or result.truncated:
+            if result.is_over:
                 returns.append(np.sum(rewards, axis=0).reshape(spec.seats))
-            # A game cut short has paid some seats and not yet others, unless they move at once.
-            is_whole = result.terminated or result.truncated or spec.simultaneous
-            if is_whole or not played.rewards:
+            # An unfinished game in turns may have rewarded some seats and not yet others.
+            if result.is_over or spec.simultaneous or not played.rewards:
                 played.rewards.append(np.stack(rewards))
         yield
         if not left:

@@ -32,7 +32,7 @@ class LibraryGame(PythonEnv):
         return self.spaces[seat].dtypes if self.spaces else {}
 
 
-def plain(reward: Any) -> Any:
+def scalar(reward: Any) -> Any:
     """Sums over a Box action often leave a reward in an array of one entry."""
     return reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward
 

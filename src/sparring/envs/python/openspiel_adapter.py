@@ -32,7 +32,7 @@ NAMES = (
 _CHANCE, _SIMULTANEOUS, _TERMINAL = -1, -2, -4  # pyspiel.PlayerId
 _KINDS: dict[str, Kind] = {"IDENTICAL": "cooperative", "GENERAL_SUM": "mixed"}
 _MOST_CHOICES = 2**17
-_MOST_DEALS = 1000
+_MOST_RESETS = 1000
 
 
 def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
@@ -78,7 +78,7 @@ class OpenSpielGame(LibraryGame):
             if self._has_recall
             else game.observation_tensor_shape()
         )
-        self._pays_early = about.reward_model.name != "TERMINAL"
+        self._has_step_rewards = about.reward_model.name != "TERMINAL"
         self._rng = random.Random(0)
         self._has_public_chance = not openspiel_text.hides_state(about)
         self.names = [f"player_{seat}" for seat in range(game.num_players())]
@@ -105,7 +105,9 @@ class OpenSpielGame(LibraryGame):
             perfect_information=about.information.name == "PERFECT_INFORMATION"
             and not simultaneous,
         )
-        is_duel = len(self.names) == 2 and about.utility.name == "ZERO_SUM" and not self._pays_early
+        is_duel = (
+            len(self.names) == 2 and about.utility.name == "ZERO_SUM" and not self._has_step_rewards
+        )
         # Random play may never finish or win a long board game. The rest are measured.
         if is_duel and self.spec.perfect_information and game.max_utility() == 1:
             self.spec = self.spec.model_copy(update={"stakes_vary": False})
@@ -114,7 +116,7 @@ class OpenSpielGame(LibraryGame):
         if seed is not None:
             self._seed(seed)
         self._returns = [0.0] * len(self.names)
-        for _ in range(_MOST_DEALS):  # chance alone may end a game, and then nobody has played
+        for _ in range(_MOST_RESETS):  # chance alone may end a game, and then nobody has played
             self.state = self.game.new_initial_state()
             if (player := self._play_chance()) != _TERMINAL:
                 return StepResult(self._views(player))
@@ -128,8 +130,8 @@ class OpenSpielGame(LibraryGame):
             state.apply_action(actions[self._player])
         player = self._play_chance()
         if player == _TERMINAL:
-            return StepResult((), self._gains(), True)
-        return StepResult(self._views(player), self._gains() if self._pays_early else None)
+            return StepResult((), self._rewards(), True)
+        return StepResult(self._views(player), self._rewards() if self._has_step_rewards else None)
 
     def observe(self, seat: int) -> np.ndarray:
         state = self.state
@@ -185,7 +187,7 @@ class OpenSpielGame(LibraryGame):
                 views.append(SeatView(seat, self.observe(seat), legal))
         return views
 
-    def _gains(self) -> list[float]:
+    def _rewards(self) -> list[float]:
         before, self._returns = self._returns, self.state.returns()
         return [now - then for now, then in zip(self._returns, before, strict=True)]
 

@@ -128,7 +128,7 @@ def _unchecked(env: Any) -> Any:
 
 
 def _checked(entry: Any, kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A stock game's `env` takes any name, and passes it to the class beside it."""
+    """A built-in game's `env` takes any name, and passes it to the class beside it."""
     if not kwargs:
         return kwargs
     creator = entry.entry_point

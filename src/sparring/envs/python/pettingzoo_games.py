@@ -15,7 +15,7 @@ from sparring.envs.python.library import (
     LibraryGame,
     copied,
     label,
-    plain,
+    scalar,
     text_picture,
     wrong_results,
 )
@@ -96,35 +96,37 @@ class _Game(LibraryGame):
 
 
 class TurnGame(_Game):
-    """Rewards come from `last()`, so a seat is paid when its turn comes or when it leaves."""
+    """Rewards come from `last()`, so a seat gets them at its next turn, or when it leaves."""
 
     def __init__(self, env: Any) -> None:
         super().__init__(env, simultaneous=False)
         self._bare = env.unwrapped
-        self._owed: list[Any] | None = None  # what was paid before the first move
+        self._pending: list[Any] | None = None  # rewards from before the first move
 
     def reset(self, seed: int | None) -> StepResult:
         self.env.reset(seed=seed)
         result = self._next_turn(None)
-        self._owed = result.reward
-        return result._replace(reward=None) if self._owed else result
+        self._pending = result.reward
+        return result._replace(reward=None) if self._pending else result
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         (action,) = actions.values()
         env, before = self.env, list(self.env.agents)
         env.step(action)
-        owed, self._owed = self._owed, None
-        if env.agents != before:  # whoever the game itself took off the list has no closing turn
+        pending, self._pending = self._pending, None
+        if env.agents != before:  # whoever the game itself took off the list gets no step(None)
             for agent in before:
                 if agent not in env.agents:
-                    owed = self._paid(owed, agent, env._cumulative_rewards.get(agent, 0))
-        return self._next_turn(owed)
+                    pending = self._with_reward(
+                        pending, agent, env._cumulative_rewards.get(agent, 0)
+                    )
+        return self._next_turn(pending)
 
     def observe(self, seat: int) -> Any:
         return self.spaces[seat].view(seat, copied(self.env.observe(self._agents[seat])), None).obs
 
     def _next_turn(self, reward: list[Any] | None) -> StepResult:
-        """Play the closing turns of seats that are out, up to the next real move."""
+        """Play the step(None) of each seat that is done, up to the next real move."""
         env = self.env
         closed: list[Any] = []
         cut_off: dict[Any, SeatView] = {}
@@ -133,13 +135,13 @@ class TurnGame(_Game):
             agent = env.agent_selection
             if agent in closed:
                 raise GameError(
-                    f"{agent!r} is still to move after its closing step(None). Begin step() with: "
+                    f"{agent!r} is still to move after its final step(None). Begin step() with: "
                     "if the agent is terminated or truncated, return self._was_dead_step(action)."
                 )
             self._refuse_all(agent)
             obs, paid, terminated, truncated, info = env.last()
             if paid:
-                reward = self._paid(reward, agent, paid)
+                reward = self._with_reward(reward, agent, paid)
             if not (terminated or truncated):
                 view, last = self._view(agent, copied(obs), info), list(cut_off.values())
                 return StepResult((view,), reward, False, False, self._alive(agents), last)
@@ -168,9 +170,9 @@ class TurnGame(_Game):
         view = cut_off.get(due) or next(iter(cut_off.values()))
         return StepResult((view,), reward, False, True, self._alive(cut_off))
 
-    def _paid(self, reward: list[Any] | None, agent: Any, amount: Any) -> list[Any]:
+    def _with_reward(self, reward: list[Any] | None, agent: Any, amount: Any) -> list[Any]:
         reward = reward or [0.0] * len(self._agents)
-        reward[self._seat(agent)] += float(plain(amount))
+        reward[self._seat(agent)] += float(scalar(amount))
         return reward
 
 
@@ -196,7 +198,7 @@ class ParallelGame(_Game):
             raise wrong_results("step", results, wanted) from None
         reward = [0.0] * len(everyone)
         for agent, paid in rewards.items():
-            reward[self._seat(agent)] = plain(paid)
+            reward[self._seat(agent)] = scalar(paid)
         out, cut = self._endings(terminations, truncations)
         # Without a last observation there is nothing to bootstrap from.
         cut_off = [agent for agent in moves if agent in cut and agent in observations]
@@ -225,7 +227,7 @@ class ParallelGame(_Game):
             if agent == _ALL:
                 (out if agent in out else cut).update(self._seats.keys() - flagged)
             else:
-                self._seat(agent)  # which refuses a key that would otherwise go unheard
+                self._seat(agent)  # which refuses an unknown key
         return out, cut
 
     def observe(self, seat: int) -> None:

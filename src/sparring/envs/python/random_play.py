@@ -1,13 +1,14 @@
 """Playing a Python game at random."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from sparring.core.forms import library_actions, rows_of
-from sparring.core.spaces import ActionSpace, EnvSpec
-from sparring.envs.python.contract import StepResult
+from sparring.core.spaces import ActionSpace
+from sparring.envs.python.contract import PythonEnv, StepResult
 
 
 def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any:
@@ -24,18 +25,32 @@ def random_move(space: ActionSpace, legal: Any, rng: np.random.Generator) -> Any
     return rows_of(library_actions(space, np.array([choices], int), np.array([vector], float)))[0]
 
 
-def random_moves(
-    spec: EnvSpec, result: StepResult, rngs: Sequence[np.random.Generator]
-) -> dict[int, Any]:
-    """One for each seat that is to move, from that seat's generator."""
-    return {
-        seat: random_move(spec.role_of(seat).action, legal, rngs[seat])
-        for seat, _, legal in result.views
-    }
+def random_game(
+    game: PythonEnv,
+    seed: int | None,
+    rngs: Sequence[np.random.Generator],
+    before_step: Callable[[dict[int, Any]], None] = lambda actions: None,
+) -> Iterator[tuple[StepResult, float]]:
+    """The result of the reset and then of each step, with the seconds that the game took for it.
+
+    Each seat draws from its own entry of `rngs`.
+    """
+    started = perf_counter()
+    result = game.reset(seed)
+    yield result, perf_counter() - started
+    while not result.is_over:
+        actions = {
+            seat: random_move(game.spec.role_of(seat).action, legal, rngs[seat])
+            for seat, _, legal in result.views
+        }
+        before_step(actions)
+        started = perf_counter()
+        result = game.step(actions)
+        yield result, perf_counter() - started
 
 
-def score_of(result: StepResult, seats: int) -> np.ndarray:
-    """What each seat was paid in the first signal. NaN raises."""
+def first_reward(result: StepResult, seats: int) -> np.ndarray:
+    """Each seat's reward in the first signal. Raises if one is NaN or infinite."""
     if result.reward is None:
         return np.zeros(seats)
     return np.asarray_chkfinite(result.reward, float).reshape(seats, -1)[:, 0].copy()

@@ -1,5 +1,6 @@
 """The seeds of a Python game's resets, and random streams that stay apart from the game's own."""
 
+import contextlib
 import random
 from collections.abc import Iterator
 
@@ -15,8 +16,25 @@ def own_generator(*words: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(words, spawn_key=(_OURS,)))
 
 
+@contextlib.contextmanager
+def global_generators_seeded() -> Iterator[None]:
+    """Many games draw from `random` or `np.random`, whatever their seed. Both are put back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    seed_global_generators(0)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def seed_global_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+
+
 def reset_seeds(game: PythonEnv, first: int) -> Iterator[int | None]:
-    """One for each game that a copy plays. Not every game is repeatable without its own."""
+    """A seed for each episode of one copy. Some games repeat only if every reset has one."""
     yield first
     stream = random.Random(f"resets after {first}")
     while True:

@@ -60,42 +60,42 @@ class Bot:
 
 
 class BotInstances:
-    """The bots at one batch of games, in one role."""
+    """The bots in one batch of games, in one role."""
 
     def __init__(
         self,
         bots: Sequence[Bot],
         role: Role,
-        rows_a_game: int,
+        rows_per_game: int,
         dtypes: Mapping[str, Any],
         activity: Activity,
     ) -> None:
         self._dtypes = {field.name: dtypes.get(field.name, field.dtype) for field in role.given}
-        self._bots, self._role, self._rows_a_game, self._activity = (
+        self._bots, self._role, self._rows_per_game, self._activity = (
             bots,
             role,
-            rows_a_game,
+            rows_per_game,
             activity,
         )
         self._layouts = bot_request_layout(role), move_layout(role)
-        self._seated: dict[tuple[int, int], Callable[..., Any]] = {}  # by game and seat
+        self._players: dict[tuple[int, int], Callable[..., Any]] = {}  # by game and seat
 
     def answer(self, request: bytes) -> np.ndarray:
-        questions = np.frombuffer(request, self._layouts[0])
-        moves = np.zeros(len(questions), self._layouts[1])
-        movers = questions["mover"]
+        requests = np.frombuffer(request, self._layouts[0])
+        moves = np.zeros(len(requests), self._layouts[1])
+        movers = requests["mover"]
         shown = {name: movers["obs"][name].astype(dtype) for name, dtype in self._dtypes.items()}
-        details = questions[["bot", "row", "seed", "is_first"]].tolist()
+        details = requests[["bot", "row", "seed", "is_first"]].tolist()
         for index, (number, row, seed, is_first) in enumerate(details):
             bot, seat = self._bots[number], int(movers["seat"][index])
             self._activity.subject, self._activity.seats = f"The bot {bot.name}", (seat,)
             self._activity.calls += 1
-            place = (row // self._rows_a_game, seat)
-            if is_first or place not in self._seated:
-                self._seated[place] = bot.for_one_game(rng=own_generator(seed), seat=seat)
+            place = (row // self._rows_per_game, seat)
+            if is_first or place not in self._players:
+                self._players[place] = bot.for_one_game(rng=own_generator(seed), seat=seat)
             fields = {name: rows[index] for name, rows in shown.items()}
             legal = movers["legal"][index]
-            action = self._seated[place](
+            action = self._players[place](
                 library_observation(self._role.given, fields), legal.copy() if legal.size else None
             )
             moves[index] = self._checked(action, legal, seat)

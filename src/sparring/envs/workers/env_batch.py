@@ -15,7 +15,7 @@ from sparring.envs.workers.step_writer import ContractError, StepWriter, shaped,
 
 
 class Activity:
-    """What a worker is in the middle of, for the message if that fails or never ends."""
+    """What a worker is doing, for the error message if that fails or hangs."""
 
     def __init__(self, subject: str) -> None:
         self.subject = subject
@@ -25,15 +25,15 @@ class Activity:
     def __str__(self) -> str:
         seats = ", ".join(map(str, self.seats))
         return (
-            f"on the move of seat{'s' * (len(self.seats) > 1)} {seats}" if seats else "at a start"
+            f"on the move of seat{'s' * (len(self.seats) > 1)} {seats}" if seats else "in reset()"
         )
 
 
 class EnvBatch(ABC):
-    """An endless bank starts a new game when one ends. In any other, that game stays over."""
+    """With autoreset, a new game starts when one ends. Without it, that game stays over."""
 
     def __init__(self, spec: EnvSpec, activity: Activity) -> None:
-        self.games: dict[int, PythonEnv] = {}  # those that can be asked about one by one
+        self.games: dict[int, PythonEnv] = {}  # empty for a vector environment
         self._spec, self._activity, self._size = spec, activity, 0
         self._autoreset = self._has_final = False
         self._moves_layout = moves_layout(spec)
@@ -43,7 +43,7 @@ class EnvBatch(ABC):
 
     @abstractmethod
     def start(self, request: bytes) -> np.ndarray:
-        """The request sets the bank's size. Another size abandons the games under way."""
+        """The request sets the batch's size. Another size abandons the games under way."""
 
     @abstractmethod
     def step(self, request: bytes) -> np.ndarray: ...
@@ -122,15 +122,15 @@ class SerialEnvBatch(EnvBatch):
             result = self.games[index].step(chosen)
             views, reward, terminated, truncated, alive, cut_off = result
             if reward is not None:
-                self._pay(index, reward)
+                self._write_reward(index, reward)
             if alive is not None:
                 self._records["alive"][index] = alive
             if cut_off:
-                self._cut(index, cut_off)
+                self._write_cut_off(index, cut_off)
             if terminated or truncated:
-                self._end(index, result)
+                self._finish(index, result)
             else:
-                self._present(index, views)
+                self._write_views(index, views)
         return self._checked()
 
     def _actions(self, request: bytes) -> list[list]:
@@ -150,9 +150,9 @@ class SerialEnvBatch(EnvBatch):
             self.games[index] = self._make()
         if seed is not None:
             self._seeds[index] = reset_seeds(self.games[index], seed)
-        self._present(index, self.games[index].reset(next(self._seeds[index])).views)
+        self._write_views(index, self.games[index].reset(next(self._seeds[index])).views)
 
-    def _pay(self, index: int, reward: Sequence) -> None:
+    def _write_reward(self, index: int, reward: Sequence) -> None:
         try:
             if self._has_one_reward:  # a number is stored several times faster than a sequence
                 (self._reward[index, 0],) = reward
@@ -162,7 +162,7 @@ class SerialEnvBatch(EnvBatch):
             shaped(reward, self._reward.shape[1:], "its seats a reward")
             raise
 
-    def _present(self, index: int, views: Sequence[SeatView]) -> None:
+    def _write_views(self, index: int, views: Sequence[SeatView]) -> None:
         if len(views) == 1:
             self._to_move[index] = (views[0].seat,)
         elif views and self._spec.simultaneous:
@@ -171,13 +171,13 @@ class SerialEnvBatch(EnvBatch):
             raise wrong_movers(len(views))
         self._movers.write(index, views)
 
-    def _cut(self, index: int, views: Sequence[SeatView]) -> None:
+    def _write_cut_off(self, index: int, views: Sequence[SeatView]) -> None:
         if self._final is not None:
             self._records["cut_off"][index, [view.seat for view in views]] = self._has_final = True
             # In a game of turns a role has one row. Its other seats are cut off without a view.
             self._final.write(index, {self._rows[view.seat]: view for view in views}.values())
 
-    def _end(self, index: int, result: StepResult) -> None:
+    def _finish(self, index: int, result: StepResult) -> None:
         if result.terminated or self._final is None:
             self._records["terminated"][index] = True
         else:

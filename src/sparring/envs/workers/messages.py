@@ -1,4 +1,4 @@
-"""Messages between the trainer and a worker: a kind, a bank's number, and bytes."""
+"""Messages between the trainer and a worker: a kind, a batch number, and bytes."""
 
 import socket
 import struct
@@ -20,14 +20,14 @@ class Connection:
         self._connection, self._reader = connection, connection.makefile("rb")
         self._sending = threading.Lock()
 
-    def send(self, kind: int, env_batch: int = 0, body: Any = b"") -> None:
+    def send(self, kind: int, batch: int = 0, body: Any = b"") -> None:
         body = bytes(body)
         with self._sending:
-            self._connection.sendall(_HEADER.pack(kind, env_batch, len(body)) + body)
+            self._connection.sendall(_HEADER.pack(kind, batch, len(body)) + body)
 
     def receive(self) -> tuple[int, int, bytes]:
-        kind, env_batch, size = _HEADER.unpack(self._read(_HEADER.size))
-        return kind, env_batch, self._read(size)
+        kind, batch, size = _HEADER.unpack(self._read(_HEADER.size))
+        return kind, batch, self._read(size)
 
     def close(self) -> None:
         self._reader.close()

@@ -52,7 +52,7 @@ def kill(worker: int) -> None:
                 process.kill()
 
 
-def leave_with(trainer: int) -> None:
+def exit_with(trainer: int) -> None:
     """A worker that is stuck in a game would not notice that the trainer was killed."""
     if sys.platform == "win32":  # where an orphan keeps its parent's id
         with contextlib.suppress(psutil.NoSuchProcess):

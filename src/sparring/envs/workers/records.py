@@ -11,7 +11,7 @@ START = np.dtype([("seed", "u4"), ("used", "?"), ("autoreset", "?")])
 
 
 def row_layout(role: Role) -> np.dtype:
-    """What one mover has before it."""
+    """One mover's seat, observation and mask."""
     obs = [(field.name, field.dtype, field.shape) for field in role.observation]
     return np.dtype([("seat", "i4"), ("obs", obs), ("legal", "?", (role.action.choices,))], True)
 
@@ -38,7 +38,7 @@ def packed_moves(actions: Sequence[tuple[Any, Any]], xp: Any) -> Any:
 
 
 def step_layout(spec: EnvSpec) -> np.dtype:
-    """`movers` are those of the next game once one ends; `final` those whom a time limit met."""
+    """`movers` are those of the next game once one ends; `final` are the truncated seats."""
     movers = [(role.name, row_layout(role), (spec.movers(role),)) for role in spec.roles]
     parts: list[Any] = [
         ("movers", movers),

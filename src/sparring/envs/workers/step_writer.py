@@ -1,4 +1,4 @@
-"""Writing what a game shows into a batch of records, and refusing what does not fit."""
+"""Writing observations and masks into a batch of records, and refusing what does not fit."""
 
 import functools
 import operator
@@ -50,11 +50,11 @@ class StepWriter:
         for seat, obs, legal in views:
             seats, columns, masks, number = self._places[seat]
             seats[game] = seat
-            for field, path, column, is_whole in columns:
+            for field, path, column, is_integer in columns:
                 value = _entry(obs, path, seat) if path else obs
                 if getattr(value, "shape", None) != field.shape:
                     value = shaped(value, field.shape, f"seat {seat} an observation ({field.name})")
-                if is_whole and _has_nan_or_infinity(value):  # which the cast would hide
+                if is_integer and _has_nan_or_infinity(value):  # which the cast would hide
                     raise _not_finite(seat, field)
                 column[game] = value
             if legal is not None:
@@ -88,7 +88,7 @@ def shaped(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
     except ValueError:  # rows of unequal lengths
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":
-        raise ContractError(f"gave {what} that is no array of numbers, but {value!r:.80}.")
+        raise ContractError(f"gave {what} that is not an array of numbers: {value!r:.80}.")
     if array.shape != shape:
         raise ContractError(
             f"gave {what} of shape {array.shape}, where its space says {shape}. Make them agree."
@@ -98,7 +98,7 @@ def shaped(value: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
 
 def nothing_allowed(seat: int) -> ContractError:
     return ContractError(
-        f"gave seat {seat} an action mask that allows nothing. Offer a pass, skip the seat, or "
+        f"gave seat {seat} an action mask that allows nothing. Allow a pass, skip the seat, or "
         "end the game."
     )
 

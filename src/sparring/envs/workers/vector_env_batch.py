@@ -1,4 +1,4 @@
-"""A bank that steps all its games at once, where Gymnasium registers a vector form of the game."""
+"""A batch that steps all its games at once, through Gymnasium's vector version of the game."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from sparring.envs.workers.records import START
 
 
 class VectorEnvBatch(EnvBatch):
-    """Such a form spends a step on each restart. Nobody moves in it, so it is no transition."""
+    """Each reset takes a step of its own. No seat moves in that step, so it is no transition."""
 
     def __init__(self, spec: EnvSpec, name: str, activity: Activity) -> None:
         super().__init__(spec, activity)
@@ -31,7 +31,7 @@ class VectorEnvBatch(EnvBatch):
         self._autoreset = bool(rows["autoreset"][0])
         if rows["used"].any() or not self._autoreset:
             self._playing = rows["used"].copy()
-            self._show("movers", self._copies.reset(seed=int(rows["seed"][0]))[0], self._playing)
+            self._write("movers", self._copies.reset(seed=int(rows["seed"][0]))[0], self._playing)
         return self._checked()
 
     def step(self, request: bytes) -> np.ndarray:
@@ -41,22 +41,22 @@ class VectorEnvBatch(EnvBatch):
         obs, reward, terminated, truncated, _ = self._copies.step(actions)
         playing, ended = self._playing, terminated | truncated
         self._reward[:, 0] = reward
-        if not self._autoreset:  # the form goes on with games that are over here
+        if not self._autoreset:  # the vector environment resets finished games regardless
             self._reward[~playing], ended = 0, ended & playing
         if ended.any():
             self._records["terminated"] = ended & terminated
             self._records["truncated"] = cut_short = ended & ~terminated
-            self._show("final", obs, cut_short)
+            self._write("final", obs, cut_short)
             self._has_final = True
         self._playing = ~ended if self._autoreset else playing & ~ended
-        self._show("movers", obs, self._playing)
+        self._write("movers", obs, self._playing)
         return self._checked()
 
     def close(self) -> None:
         if self._copies is not None:
             self._copies.close()
 
-    def _show(self, part: str, obs: np.ndarray, moving: np.ndarray) -> None:
+    def _write(self, part: str, obs: np.ndarray, moving: np.ndarray) -> None:
         seats, observations = self._columns[part]
         seats[moving], observations[:] = 0, obs
 

@@ -1,4 +1,4 @@
-"""The trainer's side of its workers: sharing out a batch, and noticing when one fails."""
+"""The trainer's side of its workers: splitting a batch among them, and noticing when one fails."""
 
 import contextlib
 import os
@@ -59,13 +59,13 @@ class _WorkerHandle:
         cause = f"signal {signal.strsignal(-code)}" if code and code < 0 else f"exit code {code}"
         return GameError(f"{who} ended its process ({cause}).")
 
-    def stop(self, patiently: bool) -> None:
+    def stop(self, graceful: bool) -> None:
         if self._process is None:
-            self._thread.join(_CLOSING * patiently)
+            self._thread.join(_CLOSING * graceful)
             if self._worker.is_busy:
                 interrupt(self._thread)
             return
-        if patiently:
+        if graceful:
             self._wait()
         processes.kill(self._process.pid)
         self._process.wait()
@@ -79,7 +79,7 @@ class _WorkerHandle:
 class WorkerPool:
     """Each of `devices` callers has workers of its own, so that none waits for another.
 
-    A bank is a numbered batch of games, and belongs to the caller `env_batch % devices`.
+    Batches of games are numbered, and each belongs to the caller `batch % devices`.
     """
 
     def __init__(
@@ -101,17 +101,17 @@ class WorkerPool:
         self._starting = threading.Lock()
         self.error: BaseException | None = None
 
-    def ask(self, kind: int, env_batch: int, rows: np.ndarray, split: bool = True) -> bytes:
-        """Share out the rows, always in the same way, and join the answers."""
-        own = range(env_batch % self._devices % self._size, self._size, self._devices)
+    def ask(self, kind: int, batch: int, rows: np.ndarray, split: bool = True) -> bytes:
+        """Split the rows among the workers, always in the same way, and join the answers."""
+        own = range(batch % self._devices % self._size, self._size, self._devices)
         workers = [self._worker(number) for number in own[: len(rows) if split else 1]]
-        # Callers who share a worker have only that one, so its turn is enough.
+        # Callers who share a worker have only that one, so its lock is enough.
         with workers[0].lock:
             try:
                 for index, worker in enumerate(workers):
                     first, last = index * len(rows), (index + 1) * len(rows)
                     share = rows[first // len(workers) : last // len(workers)]
-                    worker.connection.send(kind, env_batch, share.tobytes())
+                    worker.connection.send(kind, batch, share.tobytes())
                 answers = []
                 for worker in workers:
                     answers.append(worker.answer())
@@ -124,7 +124,7 @@ class WorkerPool:
         for worker in workers:
             worker.connection.close()
         for worker in workers:
-            worker.stop(patiently=self.error is None)
+            worker.stop(graceful=self.error is None)
 
     def _worker(self, number: int) -> _WorkerHandle:
         if number not in self._workers:
