@@ -64,7 +64,10 @@ def test_what_32_bits_cannot_hold_is_refused_by_name():
         opened(lambda: Spaces(Discrete(3, start=2**40)))
     game = showing(Box(-np.inf, np.inf, (1,), np.float64), 1e300)
     finding = check_game(EnvConfig(id="own:game"), game).findings[0]
-    assert finding.stops_training and "(obs) holds 1e+300. A network takes float32" in finding.text
+    assert (
+        finding.stops_training
+        and "(obs) holds 1e+300. Observations are read as float32" in finding.text
+    )
 
 
 def test_a_game_that_only_this_process_has_registered_is_trained_in_it(tmp_path, monkeypatch):

@@ -34,6 +34,7 @@ def test_a_time_limit_truncates_and_keeps_the_final_observation():
     assert last.movers[0].seat.tolist() == [0, 1, 2]
 
 
+@pytest.mark.slow
 def test_the_coin_games_last_round_ends_in_truncation():
     env = make("jaxmarl:coin_game", num_inner_steps=2, num_outer_steps=2)
     games = random_games(env, games=1, steps=4)
