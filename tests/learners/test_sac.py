@@ -44,7 +44,7 @@ def test_a_target_is_the_lower_critics_mean_over_legal_moves_plus_their_entropy(
     spec, network, key = probes.RepeatedTurns.spec, NetworkConfig(hidden=(4,)), jax.random.key(0)
     setup = Setup(sac.SACConfig(), network, spec, spec.roles[0], 1, 1)
     shapes = jax.eval_shape(
-        lambda: sac.Networks.log_range(Actor(setup.role, network, key), setup, key)
+        lambda: sac.Networks.create(Actor(setup.role, network, key), setup, key)
     )
     networks = eqx.tree_at(
         lambda own: [critic.head.bias for critic in own.critics],
