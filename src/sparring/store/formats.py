@@ -20,6 +20,7 @@ VERSIONS: dict[str, int] = {
     "report": 1,
     "game": 1,
     "levels": 2,  # 2: as for a snapshot
+    "levels_json": 1,  # what `levels --json` prints
     "onnx": 1,
 }
 

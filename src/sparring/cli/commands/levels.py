@@ -60,7 +60,7 @@ def levels(folder: str, *, games: str, seed: str, as_json: bool, **strengths: st
     if document["cut"]:
         note(f"Warning: {cut_notice(document['cut'], game.max_steps)}")
     if as_json:
-        print_json("levels", document)
+        print_json("levels_json", document)
     else:
         print_lines(level_lines(run.path, document))
 
