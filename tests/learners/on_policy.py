@@ -11,7 +11,7 @@ from sparring.rollout.runtime import EnvRuntime
 from sparring.training.device.member import Member, RoundInputs
 
 
-class Bench:
+class Harness:
     def __init__(self, game, envs=4, length=5, learner=(), network=(), league=()):
         self.config = RunConfig(
             env={"id": "probe"},
@@ -38,7 +38,7 @@ class Bench:
         self.games, (trajectory,), _ = self._collect(self.state, self.games, opponents)
         return trajectory
 
-    def shake(self, seed):
+    def perturb(self, seed):
         """Move every weight, as an update would, and far enough for the policy to have views."""
         rng = np.random.default_rng(seed)
         actor, critic = jax.tree.map(
@@ -54,8 +54,8 @@ class Bench:
         train, state = jax.jit(self.member.train), self.start
         for part in range(10):
             hyper = self.hyper | {"progress": part / 10}
-            orders = RoundInputs(np.array([0, part], np.uint32), hyper, 1 / updates, None)
-            state, report = train(state, orders, updates // 10)
+            inputs = RoundInputs(np.array([0, part], np.uint32), hyper, 1 / updates, None)
+            state, report = train(state, inputs, updates // 10)
         self.state = state.learners["player"]
         return report.episode_stats.returns / report.episode_stats.games
 

@@ -95,8 +95,8 @@ class Trained:
         self._policy_spec = PolicySpec(spec=game.spec, network=self.config.network)
 
     def train(self, state, updates):
-        orders = RoundInputs(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
-        return self._train(state, orders, updates)
+        inputs = RoundInputs(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
+        return self._train(state, inputs, updates)
 
     @property
     def agent(self):

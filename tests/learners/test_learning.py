@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests import probes
-from tests.learners.on_policy import Bench
+from tests.learners.on_policy import Harness
 from tests.learners.replay_probes import Slide, Trained, scaled
 
 
@@ -23,6 +23,6 @@ def test_it_learns_a_move_that_only_later_steps_repay(kind, settings):
 
 
 def test_poca_learns_a_sacrifice_that_pays_after_death():
-    bench = Bench(scaled(probes.Sacrifice, 1e-6), 32, 4, learner={"kind": "poca"})
-    bench.train(60)
-    assert bench.agent.probs(np.array([[1, 1, 0, 0, 0, 0, 0]]))[0][0, 1] > 0.9
+    harness = Harness(scaled(probes.Sacrifice, 1e-6), 32, 4, learner={"kind": "poca"})
+    harness.train(60)
+    assert harness.agent.probs(np.array([[1, 1, 0, 0, 0, 0, 0]]))[0][0, 1] > 0.9

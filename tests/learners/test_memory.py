@@ -17,7 +17,7 @@ from sparring.learners.sequences import (
 )
 from sparring.rollout.seating import Opponents
 from tests import probes
-from tests.learners.on_policy import Bench
+from tests.learners.on_policy import Harness
 
 slow = pytest.mark.slow
 
@@ -69,7 +69,7 @@ def test_unroll_passes_each_seats_memory_to_its_own_next_move_gradient_and_all()
 )
 def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, shared, kind):
     """With opponents, games that end in mid-sequence, and carried decisions from older weights."""
-    bench = Bench(
+    harness = Harness(
         game(),
         envs=8,
         length=13,
@@ -77,13 +77,13 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
         network={"memory": memory, "shared": shared},
         league={"sampler": "fsp", "opponents": 1},
     )
-    stacked = jax.tree.map(lambda *each: np.stack(each), bench.shake(0), bench.shake(1))
-    opponents = Opponents({"player": stacked}, bench.offered)
-    bench.shake(2)
-    bench.collect(opponents)
-    bench.shake(3)
-    trajectory = bench.collect(opponents)
-    played, state = trajectory.decisions, bench.state
+    stacked = jax.tree.map(lambda *each: np.stack(each), harness.perturb(0), harness.perturb(1))
+    opponents = Opponents({"player": stacked}, harness.offered)
+    harness.perturb(2)
+    harness.collect(opponents)
+    harness.perturb(3)
+    trajectory = harness.collect(opponents)
+    played, state = trajectory.decisions, harness.state
     assert played.trainable[:-13].any() and not played.trainable[-13:].all()
     both = Networks(state.policy.actor, state.critic)
 
@@ -91,12 +91,12 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
         seen = both.encode(state.policy.normaliser(rows.movers.obs))
         actors, critics = unroll(both.step_memory, rows.memory, seen, sequences)
         log_prob = both.actor.distribution(actors, rows.movers.legal).log_prob(rows.action)
-        extras = bench.learner.credit.extras(state.critic.head, state.returns, critics)
+        extras = harness.learner.credit.extras(state.critic.head, state.returns, critics)
         error = jnp.abs(log_prob - rows.log_prob) + jnp.abs(extras - rows.extras).max(-1)
         return carry + jnp.stack([error @ (weights > 0), (weights > 0).sum(), weights.sum()])
 
     used = played.trainable.at[:-13].set(False)
-    arguments = (trajectory, played, used, jax.random.key(0), bench.learner.setup, 8)
+    arguments = (trajectory, played, used, jax.random.key(0), harness.learner.setup, 8)
     error, count, weight = jax.jit(lambda: fold_trajectory(step, jnp.zeros(3), *arguments))()
     assert count == used.sum() and error / count < 1e-5
     np.testing.assert_allclose(weight, 2, rtol=1e-5)  # 1 a minibatch
@@ -104,9 +104,9 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
 
 @slow
 def test_an_agent_with_memory_names_an_earlier_cue():
-    bench = Bench(Cue(delay=3), envs=64, length=10, network={"memory": "lstm", "hidden": (16,)})
-    bench.train(200)
-    agent, state, blank = bench.agent, None, np.zeros((4, 9), bool)
+    harness = Harness(Cue(delay=3), envs=64, length=10, network={"memory": "lstm", "hidden": (16,)})
+    harness.train(200)
+    agent, state, blank = harness.agent, None, np.zeros((4, 9), bool)
     for obs in (np.eye(4, 9, dtype=bool), blank, blank, blank | (np.arange(9) == 8)):
         probs, state = agent.probs(obs, memory=state)
     assert probs.diagonal().mean() > 0.9

@@ -5,7 +5,7 @@ import pytest
 
 from sparring.learners.minibatches import fold_minibatches, shuffled_first
 from tests import probes
-from tests.learners.on_policy import Bench
+from tests.learners.on_policy import Harness
 
 
 @pytest.mark.parametrize("rows", [1, 65, 600_000])
@@ -40,12 +40,12 @@ def test_used_rows_weigh_equally_in_as_few_minibatches_as_hold_them(count, batch
 
 
 def test_one_row_more_than_a_minibatch_or_one_row_in_all_gives_a_finite_loss():
-    bench = Bench(probes.ConstantReward(length=1), envs=16, length=8)  # two minibatches of 64
-    trajectory, update = bench.collect(), jax.jit(bench.learner.update)
+    harness = Harness(probes.ConstantReward(length=1), envs=16, length=8)  # two minibatches of 64
+    trajectory, update = harness.collect(), jax.jit(harness.learner.update)
     trainable = np.asarray(trajectory.decisions.trainable)
     for count, steps in [(64, 1), (65, 2), (1, 1)]:
         first = trainable & (trainable.cumsum().reshape(trainable.shape) <= count)
         rows = trajectory._replace(decisions=trajectory.decisions._replace(trainable=first))
-        state, metrics = update(bench.state, rows, bench.hyper, jax.random.key(0))
+        state, metrics = update(harness.state, rows, harness.hyper, jax.random.key(0))
         assert state.optimiser.count == steps
         assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((state, metrics)))

@@ -14,7 +14,7 @@ from sparring.learners.poca import TeamHead
 from sparring.learners.registry import require_fit
 from sparring.nets.distributions import Action
 from tests import probes, runs
-from tests.learners.on_policy import Bench
+from tests.learners.on_policy import Harness
 
 TEAM = np.array([[0, 0, NOBODY, 0, 1]])  # three alive, one dead, and a lone opponent
 SPACE = ActionSpace(branches=(3,), bounds=(None,))
@@ -72,13 +72,13 @@ class PaysTheLiving(probes.Probe):
         return jnp.array([2, 8]) * (state.clock == jnp.array([0, 3])), 0
 
 
-def trained_on(bench, rollouts):
+def trained_on(harness, rollouts):
     """(step, seat, target) at discount 1/2, where every value and baseline is 1."""
-    head = jax.tree.map(np.zeros_like, bench.state.critic.head)
-    returns = jax.tree.map(np.ones_like, bench.state.returns)
-    assign, rows = jax.jit(lambda *given: bench.learner.credit.assign(*given, None, 0.5, 1.0)), []
+    head = jax.tree.map(np.zeros_like, harness.state.critic.head)
+    returns = jax.tree.map(np.ones_like, harness.state.returns)
+    assign, rows = jax.jit(lambda *given: harness.learner.credit.assign(*given, None, 0.5, 1.0)), []
     for _ in range(rollouts):
-        trajectory = bench.collect()
+        trajectory = harness.collect()
         advantage, target, known = map(np.asarray, assign(head, returns, trajectory))
         used, movers = known & np.asarray(trajectory.decisions.trainable), trajectory.decisions[0]
         np.testing.assert_allclose(advantage[used], target[used] - 1)
@@ -99,8 +99,8 @@ def trained_on(bench, rollouts):
     ],
 )
 def test_a_dead_seat_is_credited_with_its_teams_later_reward(last, length, expected):
-    bench = Bench(PaysTheLiving(last), envs=1, length=length, learner={"kind": "poca"})
-    assert trained_on(bench, 4 // length) == expected
+    harness = Harness(PaysTheLiving(last), envs=1, length=length, learner={"kind": "poca"})
+    assert trained_on(harness, 4 // length) == expected
 
 
 @pytest.mark.parametrize(
@@ -119,8 +119,8 @@ def test_a_game_without_teammates_of_one_role_that_move_together_is_refused(game
 
 @pytest.mark.slow
 def test_a_seat_learns_to_die_for_a_reward_that_only_the_living_get():
-    bench = Bench(Dragon(), 64, 11, learner={"kind": "poca"}, network={"hidden": (16,)})
-    assert bench.train(150) > 0.7  # 0.77 at best, and 0.16 if nobody dies
+    harness = Harness(Dragon(), 64, 11, learner={"kind": "poca"}, network={"hidden": (16,)})
+    assert harness.train(150) > 0.7  # 0.77 at best, and 0.16 if nobody dies
 
 
 @pytest.mark.slow

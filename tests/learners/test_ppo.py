@@ -28,8 +28,8 @@ class Trained:
         self.member = Member(self.config, EnvRuntime(game))
         self.start = jax.jit(self.member.init)(jax.random.key(0), jnp.zeros(0, int), None)
         self.hyper = self.config.learner.continuous() | {"progress": 0.0}
-        orders = RoundInputs(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
-        self.state, self.report = jax.jit(self.member.train)(self.start, orders, updates)
+        inputs = RoundInputs(np.array([0, 1], np.uint32), self.hyper, 1 / updates, None)
+        self.state, self.report = jax.jit(self.member.train)(self.start, inputs, updates)
         policy_spec = PolicySpec(spec=game.spec, network=self.config.network)
         self.agent = Agent(policy_spec, to_arrays(self.member.policies(self.state)))
 

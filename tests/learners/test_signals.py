@@ -18,7 +18,7 @@ from sparring.learners.curiosity import Curiosity, novelty_rewards
 from sparring.learners.signals import Signals
 from sparring.nets.config import NetworkConfig
 from tests import probes, runs
-from tests.learners.on_policy import Bench
+from tests.learners.on_policy import Harness
 
 
 class Shaped(probes.ConstantReward):
@@ -53,11 +53,11 @@ def test_an_annealed_weight_falls_to_zero_over_its_share_of_the_budget(anneal, w
 def test_each_signal_has_its_own_target_and_advantages_are_summed_by_weight():
     signals = {"shaping": {"weight": 0.5, "discount": 0.25, "anneal": True}}
     learner = {"signals": signals, "discount": 0.5, "gae_lambda": 1.0}
-    bench = Bench(Shaped(), envs=16, length=2, learner=learner)
-    bench.state = bench.state._replace(critic=jax.tree.map(np.zeros_like, bench.state.critic))
-    trajectory = bench.collect()
-    hyper = bench.hyper | {"progress": 0.5}
-    sample, _, returns = jax.jit(bench.learner._samples)(bench.state, trajectory, hyper)
+    harness = Harness(Shaped(), envs=16, length=2, learner=learner)
+    harness.state = harness.state._replace(critic=jax.tree.map(np.zeros_like, harness.state.critic))
+    trajectory = harness.collect()
+    hyper = harness.hyper | {"progress": 0.5}
+    sample, _, returns = jax.jit(harness.learner._samples)(harness.state, trajectory, hyper)
 
     first, second = np.asarray(trajectory.reward)[1:, :, 0]
     targets = np.stack([first + [0.5, 0.25] * second, second])
@@ -117,6 +117,8 @@ def test_what_was_seen_often_pays_far_less_than_what_is_new():
 @pytest.mark.slow
 def test_shaping_leads_until_it_is_annealed_and_is_never_counted_in_the_return():
     def final_return(anneal):
-        return Bench(Shaped(), 32, learner={"signals": {"shaping": {"anneal": anneal}}}).train(100)
+        return Harness(Shaped(), 32, learner={"signals": {"shaping": {"anneal": anneal}}}).train(
+            100
+        )
 
     assert final_return(False) < 0.1 and final_return(0.1) > 1.9

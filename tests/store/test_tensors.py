@@ -73,10 +73,14 @@ def test_a_file_cut_at_any_length_is_damaged(path):
 
 def test_a_flipped_bit_anywhere_is_noticed(path):
     data = path.read_bytes()
+    version = data.index(b",", data.index(b"format_version")) - 1
     for position in range(len(data)):
         altered = bytearray(data)
         altered[position] ^= 1
-        with pytest.raises(DamagedFileError):
+        # A raised version cannot be told from a newer release, whose checksum may differ.
+        is_newer = position == version and altered[position] > data[position]
+        error, cause = (UsageError, "newer release") if is_newer else (DamagedFileError, None)
+        with pytest.raises(error, match=cause):
             unpack(bytes(altered))
 
 

@@ -113,7 +113,9 @@ class ReplayLearner(ABC):
     ) -> tuple[Memory, Distribution, None]:
         return *self.policy(state)(memory, obs, legal), None
 
-    def remember(self, state: State, rows: Transition, follows: Bool[Array, " rows"]) -> State:
+    def add_transitions(
+        self, state: State, rows: Transition, follows: Bool[Array, " rows"]
+    ) -> State:
         """Add transitions from a file. Each counts as one warm-up step."""
         ring, used = state.replay.ring, jnp.ones_like(follows)
         ring = ring.add(rows, used, jnp.where(follows, jnp.roll(ring.serials(used), 1), NO_ROW))

@@ -122,7 +122,7 @@ class Engine:
             if arrays := unnest(experience, role.name):
                 learner: Any = self._member.learners[role.name]
                 rows = self._put_everywhere(from_arrays((row_shapes(role, 0), 0), arrays))
-                add = jax.vmap(learner.remember, (0, None, None))
+                add = jax.vmap(learner.add_transitions, (0, None, None))
                 add = jax.jit(add, out_shardings=self._by_member, donate_argnums=0)
                 learners[role.name] = add(learners[role.name], *rows)
         self._state = self._state._replace(learners=learners)
