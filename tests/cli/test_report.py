@@ -11,8 +11,7 @@ import pytest
 
 from sparring.evaluation.config import EvalConfig
 from sparring.league import League
-from sparring.report import participants as contenders
-from sparring.report import records, tournament
+from sparring.report import participants, records, tournament
 from sparring.runs.folder import RunFolder
 from sparring.store.tensors import read_meta
 from sparring.training.interrupts import Interrupted
@@ -151,7 +150,7 @@ def test_an_included_level_samples_in_the_report_of_a_greedy_run(finished, monke
     run = dataclasses.replace(run, evaluation=EvalConfig(greedy=True))
     included = dict(zip(run.roster.ids, ["runs/old@easy", "runs/old@3"], strict=False))
     monkeypatch.setattr(records.RunRecord, "included", included)
-    _, level, snapshot = contenders.anchors([run], run.evaluation.temperature, pytest.fail)
+    _, level, snapshot = participants.anchors([run], run.evaluation.temperature, pytest.fail)
     assert (level.player.deterministic, snapshot.player.deterministic) == (False, True)
 
 

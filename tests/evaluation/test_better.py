@@ -29,9 +29,9 @@ from sparring.evaluation.round_robin import Entrant, play_round_robin
 from sparring.nets.config import NetworkConfig
 from sparring.players import RANDOM, NetworkPlayer
 from sparring.report import tournament
-from sparring.report.participants import field_steps
+from sparring.report.participants import snapshot_steps
 from sparring.report.records import read_runs
-from sparring.report.verdict import judge
+from sparring.report.verdict import make_verdict
 from sparring.rollout.collector import Collector, EpisodeStats
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import EnvRuntime
@@ -93,7 +93,7 @@ def test_league_win_rates_and_priorities_follow_the_chips(tmp_path):
     assert stats.priority.argmax() == 0
 
 
-def test_a_rollout_tallies_net_returns_and_stakes():
+def test_a_rollout_sums_net_returns_and_stakes():
     collector = Collector(EnvRuntime(RockPaperScissors()), RolloutConfig(), slots=1)
     players = jnp.array([[[CURRENT, 0], [0, CURRENT], [CURRENT, 0]]])
     returns = jnp.array([[[5.0, 1], [9, 1], [7, 0]]])
@@ -139,9 +139,9 @@ def test_training_and_the_report_give_a_champion_one_rating():
 
 def test_a_report_plays_the_snapshots_that_training_rated_against():
     kept = list(range(0, 400, 10))
-    field = field_steps(kept, [0, 11, 19, 390], 15)
+    field = snapshot_steps(kept, [0, 11, 19, 390], 15)
     assert {0, 10, 20, 390} < set(field) and len(field) == ANCHORS
-    assert field_steps(kept, [], 4) == field_steps(kept, range(9), 4) == [0, 100, 200, 300]
+    assert snapshot_steps(kept, [], 4) == snapshot_steps(kept, range(9), 4) == [0, 100, 200, 300]
 
 
 def test_a_ladder_of_the_first_release_starts_again_from_the_league():
@@ -225,7 +225,7 @@ def test_a_run_in_which_no_game_ended_says_so_and_gets_no_ranking(tmp_path):
     assert runs.summary(run)["champion_details"]["fitness"] is None
     assert "champion" not in ending_lines([run])[1] and "no game ended" in ending_lines([run])[1]
     notes, endless = [], ConstantReward(10**9, truncate=True)
-    assert tournament.hold_tournament(read_runs([run]), endless, notes.append, print) is None
+    assert tournament.run_tournament(read_runs([run]), endless, notes.append, print) is None
     assert "were cut short" in notes[0]
 
 
@@ -248,10 +248,10 @@ def test_a_comparison_has_one_mode_enough_games_and_no_order(tmp_path):
     agents = [(mixing(0.34, 0.33, 0.33), True), (mixing(0.5, 0.3, 0.2), False)]
     verdicts = []
     for listed in itertools.permutations(records_of(tmp_path, *agents)):
-        standings, _ = tournament.hold_tournament(listed, RockPaperScissors(2), pytest.fail, print)
-        assert not any(each.player.deterministic for each in standings.field)
-        assert [each.run for each in standings.field] == [None, 0, 1]
-        verdicts.append(judge(listed, standings))
+        standings, _ = tournament.run_tournament(listed, RockPaperScissors(2), pytest.fail, print)
+        assert not any(each.player.deterministic for each in standings.participants)
+        assert [each.run for each in standings.participants] == [None, 0, 1]
+        verdicts.append(make_verdict(listed, standings))
     assert verdicts[0] == verdicts[1]
     assert verdicts[0].headline == "r1 is the strongest of 2 runs."
     assert verdicts[0].findings[1] == "r1 plays clearly better than random."

@@ -27,7 +27,7 @@ def arena():
     return Arena(EnvRuntime(Together()), jax.devices()[:1], num_envs=6)
 
 
-def test_a_cell_has_only_the_first_seats_games_and_a_mean_has_one_sample_a_deal():
+def test_a_cell_has_only_the_first_seats_games_and_a_mean_has_one_sample_a_seed():
     first_seat = [[9, 11], [1, 3], [5, 3], [7, 9]]
     outcomes = [
         Outcome(np.arange(4) % 2, np.zeros(4), np.array([a, -99.0, b, -99.0]))

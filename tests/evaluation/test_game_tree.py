@@ -68,7 +68,7 @@ def test_a_huge_game_is_not_walked(name):
 
 
 def test_a_game_just_past_the_limit_is_given_up(monkeypatch):
-    monkeypatch.setattr(game_tree, "MOST_HISTORIES", 57)  # it has 58
+    monkeypatch.setattr(game_tree, "MAX_HISTORIES", 57)  # it has 58
     with pytest.raises(NotExactError, match="has more than 57 histories"):
         GameTree(opened("kuhn_poker"))
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.ratings import FIELDS, game_of, measure
 from sparring.evaluation.arena import Arena
 from sparring.evaluation.outcome import Outcome
-from sparring.evaluation.pairings import fixtures
+from sparring.evaluation.pairings import table_pairs
 from sparring.evaluation.payoffs import Payoffs, fill
 from sparring.evaluation.ratings import find_circles, fit_ratings
 from sparring.league import nash_mixture
@@ -69,7 +69,7 @@ def test_where_stakes_vary_a_rating_is_the_net_return_and_its_interval_covers_it
     truth, covered = np.array([0, 1.5, -0.5, 2]), []
     for _ in range(200):
         payoffs = Payoffs.empty(4, spec)
-        for a, b in fixtures(spec, 4):
+        for a, b in table_pairs(spec, 4):
             gains = rng.normal(truth[a] - truth[b], 3, 200)
             payoffs.record(a, b, Outcome(np.zeros(200), 1.0 * (gains < 0), gains, gains))
         ratings = fit_ratings(payoffs)
@@ -110,7 +110,7 @@ def test_rock_paper_scissors_is_a_circle_whose_ratings_and_mixture_follow_the_st
 
 def test_each_kind_of_game_has_the_matches_that_its_table_needs():
     partners = RockPaperScissors.spec.model_copy(update={"kind": "cooperative"})
-    assert fixtures(RockPaperScissors.spec, 2) == [(0, 1)]
-    assert fixtures(RepeatedTurns.spec, 2) == [(0, 1), (1, 0)]
-    assert fixtures(partners, 2) == [(0, 0), (0, 1), (1, 0), (1, 1)]
-    assert fixtures(ConstantReward().spec, 2) == [(0, 0), (1, 1)]
+    assert table_pairs(RockPaperScissors.spec, 2) == [(0, 1)]
+    assert table_pairs(RepeatedTurns.spec, 2) == [(0, 1), (1, 0)]
+    assert table_pairs(partners, 2) == [(0, 0), (0, 1), (1, 0), (1, 1)]
+    assert table_pairs(ConstantReward().spec, 2) == [(0, 0), (1, 1)]

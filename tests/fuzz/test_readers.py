@@ -21,7 +21,7 @@ from sparring.report import lineage_charts as family_charts
 from sparring.report import log_charts
 from sparring.report.header import page_header
 from sparring.report.records import read_runs
-from sparring.report.verdict import judge
+from sparring.report.verdict import make_verdict
 from sparring.runs import agent_names as names
 from sparring.runs.folder import RunFolder
 from sparring.runs.levels import LEVELS, write_levels
@@ -197,7 +197,7 @@ def listed(run):
 def reported(run):
     """All but the games and the drawing."""
     records = read_runs([run])
-    page_header(records, None, judge(records, None))
+    page_header(records, None, make_verdict(records, None))
     log_charts.curves(records)
     log_charts.meetings(records[0])
     family_charts.stints(records[0])

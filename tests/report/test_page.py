@@ -65,7 +65,7 @@ def made_up_standings(runs):
 def report(tmp_path_factory):
     runs = list(map(searched, NAMES))
     standings = made_up_standings(runs)
-    sample = SampleGame(standings.field[-1], [Frame(f"board {at}", "") for at in range(5)])
+    sample = SampleGame(standings.participants[-1], [Frame(f"board {at}", "") for at in range(5)])
     file = tmp_path_factory.mktemp("page") / "page.html"
     file.write_text(page(runs, Tournament(standings, sample), Verdict("Fine.", [], [])), "utf-8")
     return file

@@ -7,12 +7,12 @@ import pytest
 
 from sparring.evaluation.config import EvalConfig
 from sparring.evaluation.outcome import Outcome
-from sparring.evaluation.pairings import fixtures
+from sparring.evaluation.pairings import table_pairs
 from sparring.evaluation.payoffs import Payoffs
 from sparring.players import RANDOM
 from sparring.report.participants import Participant
 from sparring.report.standings import Standings
-from sparring.report.verdict import judge
+from sparring.report.verdict import make_verdict
 from tests.circular import RockPaperScissors
 
 CONTEST = RockPaperScissors.spec
@@ -27,14 +27,14 @@ def verdict_on(sizes, play, spec=CONTEST, sampler="self"):
             name, part = f"r{run}@{at}", "champion" if at == size - 1 else "snapshot"
             field.append(Participant(name, name, part, RANDOM, run, at, 1000 * at))
     payoffs = Payoffs.empty(len(field), spec)
-    for pair in fixtures(spec, len(field)):
+    for pair in table_pairs(spec, len(field)):
         results = [np.array(each, float) for each in play(*pair)]
         payoffs.record(*pair, Outcome(results[0], results[0], results[-1]))
     settings = {"league.sampler": sampler}
     runs = [
         SimpleNamespace(label=f"r{run}", champion=0, settings=settings) for run in range(len(sizes))
     ]
-    return judge(runs, Standings(spec, field, payoffs, EvalConfig()))
+    return make_verdict(runs, Standings(spec, field, payoffs, EvalConfig()))
 
 
 def rated(*ratings):

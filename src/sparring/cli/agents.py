@@ -39,7 +39,7 @@ class Game(NamedTuple):
     settings: Layer  # its `env` keys
 
     def arena(self, games: int = MATCH_ENVS, opening_moves: int = 0) -> Arena:
-        """For matches of so many `games`."""
+        """An arena sized for matches of this many `games`."""
         return Arena(
             self.runtime,
             jax.local_devices(),
@@ -52,12 +52,12 @@ class Game(NamedTuple):
 def find_game(names: Sequence[str], source: str | None, settings: Sequence[str] = ()) -> Game:
     """The game that `source` names, or else the one that all the agents were trained on.
 
-    `settings` are `key=value` arguments, which are laid over it.
+    `settings` are `key=value` arguments, which override its config.
     """
     changes = argument_layer(settings)
     if others := changes.without("env", "eval.max_steps").entries:
         raise UsageError(
-            f"{others[0].origin} is refused: only env.KEY and eval.max_steps bear on a game."
+            f"{others[0].origin} is refused: only env.KEY and eval.max_steps can be set here."
         )
     configs = {name: _config_of(name) for name in names if names_run(name)}
     if source is None and not configs:
@@ -90,7 +90,7 @@ def find_game(names: Sequence[str], source: str | None, settings: Sequence[str] 
 
 
 def agents_and_settings(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Parts `key=value` from the agents. A folder of seeds stands for its runs."""
+    """Separates `key=value` settings from agents. A folder of seeds stands for its runs."""
     settings = list(filter(_is_setting, arguments))
     names = [each for name in arguments if name not in settings for each in names_by_seed(name)]
     if not names:

@@ -1,4 +1,4 @@
-"""The final evaluation, which names a run's champion."""
+"""The final evaluation, which selects a run's champion."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ def choose_champion(
     means = np.nan_to_num([each.value for each in results], nan=-np.inf)
     errors = np.nan_to_num([each.error for each in results])
     best_recent, best = int(means[:recent].argmax()), int(means.argmax())
-    # The two may have met, which makes their errors add.
+    # The two may have played each other, so their errors are correlated and are added.
     leads = means[best] > means[best_recent] + 2 * (errors[best] + errors[best_recent])
     return best if leads else best_recent
 
@@ -56,9 +56,9 @@ def play_with(
 
 
 def return_so_far(outcomes: Sequence[Outcome]) -> Mean:
-    """For choosing among cooperative players, never for showing: cut games count as they stood.
+    """The mean return, with cut games counted as they stood. For selection only, not display.
 
-    Leaving them out would favour whoever drops the pole, or gets lost in most mazes.
+    Leaving them out would favour a player that ends games early or finishes only the easy ones.
     """
     returns = [
         one.returns if one.returns_so_far is None else one.returns_so_far for one in outcomes

@@ -1,4 +1,4 @@
-"""Every decision of a small OpenSpiel game, from which exploitability is exact."""
+"""Exact exploitability, from every information state of a small OpenSpiel game."""
 
 import itertools
 import random
@@ -12,7 +12,7 @@ from sparring.envs.python.openspiel_adapter import OpenSpielGame
 from sparring.players import Player
 from sparring.players.agent import choose_rows
 
-MOST_HISTORIES = 1_000_000
+MAX_HISTORIES = 1_000_000
 
 _MAX_NUMBERS = 2**27  # in all the observations and masks together
 _PROBES = 200
@@ -37,18 +37,18 @@ class GameTree:
     def __init__(self, env: OpenSpielGame) -> None:
         import pyspiel
 
-        about = env.game.get_type()
-        if about.chance_mode.name == "SAMPLED_STOCHASTIC":
+        game_type = env.game.get_type()
+        if game_type.chance_mode.name == "SAMPLED_STOCHASTIC":
             raise NotExactError("the game does not list its chance outcomes")
-        # OpenSpiel's best response takes turns. Later movers do not see the earlier moves.
-        at_once = about.dynamics.name == "SIMULTANEOUS"
+        # OpenSpiel's best response needs a turn-based game. Later movers do not see earlier moves.
+        simultaneous = game_type.dynamics.name == "SIMULTANEOUS"
         self._env, self._choices = env, env.game.num_distinct_actions()
-        self._game = pyspiel.convert_to_turn_based(env.game) if at_once else env.game
+        self._game = pyspiel.convert_to_turn_based(env.game) if simultaneous else env.game
         _require_small(self._game)
-        if not about.provides_information_state_string:
+        if not game_type.provides_information_state_string:
             raise NotExactError("the game does not name its information states")
         self._decisions: dict[str, Decision] = {}
-        self._walk(at_once)
+        self._walk(simultaneous)
 
     def nash_conv(self, player: Player, spec: EnvSpec) -> float:
         """The sum over seats of what a best response gains, with the player in the other seats."""
@@ -87,7 +87,7 @@ class GameTree:
                 memories.update((key, _row(memory, at)) for at, key in enumerate(keys))
         return probs
 
-    def _walk(self, at_once: bool) -> None:
+    def _walk(self, simultaneous: bool) -> None:
         """`turn` is the game that takes turns, and `real` the one whose observations agents know.
 
         `real` waits for the moves in `held` until every seat has chosen.
@@ -99,15 +99,15 @@ class GameTree:
         histories = 0
         while stack:
             turn, real, held, last = stack.pop()
-            if (histories := histories + 1) > MOST_HISTORIES:
-                raise NotExactError(f"the game has more than {MOST_HISTORIES:,} histories")
+            if (histories := histories + 1) > MAX_HISTORIES:
+                raise NotExactError(f"the game has more than {MAX_HISTORIES:,} histories")
             if turn.is_terminal():
                 continue
             seat = turn.current_player()
             key = None if seat < 0 else self._record(turn, real, seat, last.get(seat))
             for action in turn.legal_actions():
                 child, waiting = turn.child(action), {}
-                if not at_once:
+                if not simultaneous:
                     after = child
                 elif not real.is_simultaneous_node():
                     after = real.child(action)
@@ -156,5 +156,5 @@ def _require_small(game: Any) -> None:
             width *= len(actions)
             total += width
             state.apply_action(rng.choice(actions))
-        if total > 10 * MOST_HISTORIES * _PROBES:
-            raise NotExactError(f"the game has far more than {MOST_HISTORIES:,} histories")
+        if total > 10 * MAX_HISTORIES * _PROBES:
+            raise NotExactError(f"the game has far more than {MAX_HISTORIES:,} histories")

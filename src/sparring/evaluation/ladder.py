@@ -1,10 +1,10 @@
 """Strength during a run, against frozen anchors.
 
-Any trained agent soon beats a random one, and self-play always scores par. So some of the run's
-own agents are kept as anchors. They are spread over the run and have all played each other, like
-the field of a report, and ratings are fitted to that table. Rating each anchor only against the
-last few would add up their gaps, which overstates the total: in most games a player beats its
-predecessor more surely than their results against others imply.
+Any trained agent soon beats random play, and self-play always scores par. So some of the run's own
+agents are kept as anchors. They are spread over the run and have all played each other, as in a
+report, and ratings are fitted to that payoff table. Rating each anchor only against the last few
+would add up their gaps and overstate the total: in most games a player beats its predecessor more
+often than their results against others imply.
 """
 
 import math
@@ -25,16 +25,16 @@ from sparring.evaluation.ratings import Unit, fit_ratings, rating_unit
 from sparring.players import RANDOM, NetworkPlayer, Player
 
 ANCHORS = 12  # beside `random`
-_PROMOTION = 0.72  # the win rate against the newest anchor that makes another
+_NEW_ANCHOR_WIN_RATE = 0.72  # against the newest anchor
 
 Past = Callable[[int], Mapping[int, Arrays]]  # up to so many earlier agents, by their steps
 Row = dict[int, Outcome]  # one player's matches, by the anchor's place in the table
 
 
 class Strength(NamedTuple):
-    """Whatever no finished game measured is None."""
+    """A field is None if no finished game measured it."""
 
-    fitness: float | None  # the mean merit on the panel
+    fitness: float | None  # the mean merit against the panel: random play and two anchors
     rating: float | None = None  # above a random player
     vs_random: float | None = None  # the mean merit
     rating_unit: Unit | None = None  # None in the first release, whose scale was another
@@ -50,7 +50,7 @@ class Strength(NamedTuple):
 
     @property
     def details(self) -> dict[str, Any]:
-        """As logs and snapshots hold it."""
+        """The form in which logs and snapshots store it."""
         always = ("fitness", "rating", "vs_random")
         return {
             name: value
@@ -59,15 +59,15 @@ class Strength(NamedTuple):
         }
 
     @property
-    def standing(self) -> float:
-        """What ranks the members of one evaluation."""
+    def sort_key(self) -> float:
+        """Ranks the members of one evaluation."""
         known = (each for each in (self.return_so_far, self.fitness) if each is not None)
         return next(known, -math.inf)
 
     @property
     def merit(self) -> float:
-        """What compares across rounds and seeds."""
-        return self.standing if self.rating is None else self.rating
+        """Comparable across rounds and seeds."""
+        return self.sort_key if self.rating is None else self.rating
 
 
 def known(value: float) -> float | None:
@@ -75,7 +75,7 @@ def known(value: float) -> float | None:
 
 
 class Ladder:
-    """The one panel that all of a run's members are measured against."""
+    """Measures all of a run's members against the same opponents."""
 
     def __init__(self, arena: Arena, policy_spec: PolicySpec, config: EvalConfig) -> None:
         self._arena, self._policy_spec, self._config = arena, policy_spec, config
@@ -96,7 +96,7 @@ class Ladder:
         spacing: float = math.inf,
         past: Past = lambda _: {},
     ) -> list[Strength]:
-        """Every member plays the same panel with the same chance.
+        """Every member plays the same panel with the same random numbers.
 
         The fittest becomes an anchor if it clearly beats the newest, or is `spacing` steps newer.
         A ladder that has no anchors yet takes them from the `past`.
@@ -109,14 +109,16 @@ class Ladder:
         rows = self._play(players, self._panel, seed)
         if len(self._anchors) == 1 and any(row[0].games for row in rows):
             for then, weights in past(ANCHORS).items():
-                self._admit(self.player(weights), then, {}, (*seed, 5, len(self._anchors)))
+                self._add_anchor(self.player(weights), then, {}, (*seed, 5, len(self._anchors)))
             more = self._play(players, self._panel[1:], seed)
             rows = [row | rest for row, rest in zip(rows, more, strict=True)]
         strengths = list(map(self._strength, rows))
-        best = int(np.argmax([each.standing for each in strengths]))
-        beats = merit.win_rate(self._spec, rows[best][len(self._anchors) - 1]) >= _PROMOTION
+        best = int(np.argmax([each.sort_key for each in strengths]))
+        beats = (
+            merit.win_rate(self._spec, rows[best][len(self._anchors) - 1]) >= _NEW_ANCHOR_WIN_RATE
+        )
         if strengths[best].rating is not None and (beats or steps - self._steps[-1] >= spacing):
-            self._admit(players[best], steps, rows[best], seed)
+            self._add_anchor(players[best], steps, rows[best], seed)
             strengths[best] = self._rated(strengths[best], self._table, -1)
         return strengths
 
@@ -170,21 +172,21 @@ class Ladder:
         outcomes = iter(self._arena.play(matches))
         return [{place: next(outcomes) for place in places} for _ in players]
 
-    def _admit(self, player: Player, steps: int, row: Row, seed: tuple[int, ...]) -> None:
-        """If the table is full, the anchor whose neighbours are closest in steps makes room.
+    def _add_anchor(self, player: Player, steps: int, row: Row, seed: tuple[int, ...]) -> None:
+        """If the table is full, it drops the anchor whose neighbours are closest in steps.
 
-        The first stays. Later ones all but sweep random play, so it ties the scale to its zero.
+        The first stays. Later ones almost always beat random play, so only it fixes the zero.
         """
         kept = list(range(len(self._anchors)))
         if len(kept) > ANCHORS:
             times = [*self._steps, steps]
             kept.remove(min(kept[2:], key=lambda at: times[at + 1] - times[at - 1]))
         (rest,) = self._play([player], [place for place in kept if place not in row], seed)
-        self._table = self._with(row | rest).among([*kept, len(self._anchors)])
+        self._table = self._table_with(row | rest).among([*kept, len(self._anchors)])
         self._anchors = [*(self._anchors[at] for at in kept), player]
         self._steps = [*(self._steps[at] for at in kept), steps]
 
-    def _with(self, row: Row) -> Payoffs:
+    def _table_with(self, row: Row) -> Payoffs:
         table = self._table.among(range(len(self._anchors)), newcomers=1)
         for place, outcome in row.items():
             table.record(len(self._anchors), place, outcome)
@@ -194,7 +196,7 @@ class Ladder:
         means = np.array([merit.mean(self._spec, outcome).value for outcome in row.values()])
         cut = sum(outcome.cut for outcome in row.values())
         strength = Strength(known(mean_of(means).value), vs_random=known(means[0]), cut=cut)
-        return self._rated(strength, self._with(row), -1)
+        return self._rated(strength, self._table_with(row), -1)
 
     def _rated(self, strength: Strength, table: Payoffs, place: int) -> Strength:
         ratings, unit = fit_ratings(table), rating_unit(self._spec)

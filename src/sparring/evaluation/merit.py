@@ -1,9 +1,9 @@
-"""What "better" means. Whatever compares players takes its numbers from here.
+"""What "better" means. Every comparison of players uses this definition.
 
 A game's merit for a player is
 
-- its score, where games are won and lost for one stake;
-- its net return (the return less the mean of all sides'), where stakes vary. Scores mislead there:
+- its score, in a competitive game with fixed stakes;
+- its net return (the return minus the mean of all sides'), where stakes vary. Scores mislead there:
   a poker player who never folds wins the most hands, and loses money;
 - its return, in a cooperative game.
 """

@@ -1,4 +1,4 @@
-"""What a match showed, and how sure that is."""
+"""The results of a match, with confidence intervals."""
 
 import dataclasses
 import math
@@ -10,7 +10,7 @@ Z95 = 1.959964
 
 
 class Mean(NamedTuple):
-    """NaN from no sample, and its error from a single one."""
+    """The value is NaN without samples, and the error is NaN with only one."""
 
     value: float
     error: float  # the standard error
@@ -22,7 +22,7 @@ class Mean(NamedTuple):
 
 
 def mean_of(samples: np.ndarray, distinct: float = math.inf) -> Mean:
-    """NaN marks a game that was cut, and is left out. The error counts at most `distinct`."""
+    """NaN marks a game that was cut, and is left out. At most `distinct` samples count."""
     samples = samples[~np.isnan(samples)]
     count = min(len(samples), distinct)
     value = float(samples.mean()) if len(samples) else math.nan
@@ -33,7 +33,7 @@ def cut_notice(games: int, max_steps: int) -> str:
     return (
         f"{'1 game was' if games == 1 else f'{games:,} games were'} cut short and left out of the "
         f"results. If a game can last over {max_steps:,} steps, raise eval.max_steps; if it can go "
-        "on for ever, give it a time limit."
+        "on forever, give it a time limit."
     )
 
 
@@ -47,7 +47,7 @@ class Outcome:
     sides: np.ndarray  # which of the game's sides it took
     scores: np.ndarray
     returns: np.ndarray
-    gains: np.ndarray | None = None  # its return less the mean of all sides'
+    gains: np.ndarray | None = None  # its return minus the mean of all sides'
     returns_so_far: np.ndarray | None = None  # with cut games as they stood
     # Where nothing is left to chance after the opening, copies of a game share a label.
     labels: np.ndarray | None = None
@@ -58,7 +58,7 @@ class Outcome:
 
     @property
     def games(self) -> int:
-        """How many finished."""
+        """How many games finished."""
         return int(self.finished.sum())
 
     @property
@@ -67,7 +67,7 @@ class Outcome:
 
     @property
     def distinct(self) -> int:
-        """How many finished games count as evidence. A copy adds none."""
+        """The sample size: finished games, without exact repeats."""
         return self.games if self.labels is None else len(np.unique(self.labels[self.finished]))
 
     @property
@@ -80,7 +80,7 @@ class Outcome:
 
     @property
     def score_interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval: not empty at 0 or 1, and cautious where games are drawn."""
+        """Wilson's 95% interval: not empty at 0 or 1, and conservative with draws."""
         if not self.games:
             return math.nan, math.nan
         score, pull = self.score, Z95**2 / self.distinct

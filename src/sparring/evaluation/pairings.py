@@ -1,4 +1,4 @@
-"""Who meets whom, as pairs of indices: an agent, and the one whose copies fill the other seats."""
+"""Matches as pairs of indices: an agent, and the one whose copies fill the other seats."""
 
 import itertools
 from typing import TypeVar
@@ -20,8 +20,8 @@ def pairings(count: int, head_to_head: bool) -> list[tuple[int, int]]:
     return [(a, b) for a, b in pairs(range(count), 2)]
 
 
-def fixtures(spec: EnvSpec, players: int) -> list[tuple[int, int]]:
-    """Those that a full table needs. Where games are not scored, each also plays with itself."""
+def table_pairs(spec: EnvSpec, players: int) -> list[tuple[int, int]]:
+    """The pairs that fill a payoff table. In a cooperative game, each also plays with itself."""
     if spec.is_scored:
         return pairings(players, len(spec.sides) == 2)
     pairs = itertools.product(range(players), repeat=2)

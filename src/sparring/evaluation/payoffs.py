@@ -10,7 +10,7 @@ from sparring.core.spaces import EnvSpec
 from sparring.evaluation import merit
 from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import Outcome
-from sparring.evaluation.pairings import fixtures
+from sparring.evaluation.pairings import table_pairs
 from sparring.players import Player
 
 _SUMS = 7
@@ -25,14 +25,14 @@ class Estimate(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Payoffs:
-    """Sums over games by [agent, others], so the order of the games leaves no trace.
+    """Sums over games by [agent, others], so the order of the games does not matter.
 
-    A game gives the agent a score and a gain. Where games are won and lost, the gain is its return
-    above the mean of all sides'; in an unscored game it is simply the return.
+    A game gives the agent a score and a gain. In a competitive game, the gain is its return
+    above the mean of all sides'; in a cooperative game it is simply the return.
     """
 
-    # Of 1, the scores, their squares, the gains and their squares, scaled so that a match weighs as
-    # much as its distinct games. Then the games that finished, and those that were cut.
+    # Sums of 1, the scores, their squares, the gains and their squares, scaled so that a match
+    # weighs as much as its distinct games. Then the counts of finished games and of cut games.
     sums: np.ndarray
     spec: EnvSpec
 
@@ -45,7 +45,7 @@ class Payoffs:
 
     @property
     def is_mirrored(self) -> bool:
-        """Head to head, each game stands in both players' rows."""
+        """Head to head, each game counts in both players' rows."""
         return self.spec.is_scored and len(self.spec.sides) == 2
 
     @property
@@ -66,15 +66,17 @@ class Payoffs:
 
     @property
     def scores(self) -> Estimate:
-        """Their errors count one more win and one more loss, so that a sweep has one too."""
+        """Their errors count one more win and one more loss, so that a 100% score has one too."""
         games, total, squares = self.sums[:3]
         errors = _estimate(games + 2, total + 1, squares + 1).errors
-        return _level(Estimate(_estimate(games, total, squares).means, errors), self.spec.par)
+        return _with_par_diagonal(
+            Estimate(_estimate(games, total, squares).means, errors), self.spec.par
+        )
 
     @property
     def gains(self) -> Estimate:
         gains = _estimate(self.distinct, *self.sums[3:5])
-        return _level(gains, 0) if self.spec.is_scored else gains
+        return _with_par_diagonal(gains, 0) if self.spec.is_scored else gains
 
     @property
     def merits(self) -> Estimate:
@@ -86,7 +88,7 @@ class Payoffs:
         return np.nan_to_num(self.merits.means, nan=merit.par(self.spec))
 
     def record(self, agent: int, others: int, outcome: Outcome) -> None:
-        """A pair's match, in place of any earlier one."""
+        """Stores a pair's match, in place of any earlier one."""
         gains = outcome.gains if self.spec.is_scored else None
         gains = (outcome.returns if gains is None else gains)[outcome.finished]
         scores = outcome.scores[outcome.finished]
@@ -108,7 +110,7 @@ def fill(
     seed: tuple[int, ...],
     pairs: Sequence[tuple[int, int]] | None = None,
 ) -> None:
-    """Play `pairs`, or those that have not met. Each has luck of its own: errors are independent.
+    """Play `pairs`, or those that have not met. Each has its own seed, so errors are independent.
 
     `games` is rounded down so that the agent takes each side equally often.
     """
@@ -116,7 +118,7 @@ def fill(
     games = max(games // sides, 1) * sides
     if pairs is None:
         played = payoffs.games + payoffs.cut
-        pairs = [pair for pair in fixtures(arena.spec, len(players)) if not played[pair]]
+        pairs = [pair for pair in table_pairs(arena.spec, len(players)) if not played[pair]]
     matches = [Match(players[a], players[b], games, (*seed, a, b)) for a, b in pairs]
     for pair, outcome in zip(pairs, arena.play(matches), strict=True):
         payoffs.record(*pair, outcome)
@@ -129,14 +131,14 @@ def _sums(scores: np.ndarray, gains: np.ndarray, outcome: Outcome) -> list[float
 
 
 def _estimate(games: np.ndarray, total: np.ndarray, squares: np.ndarray) -> Estimate:
-    """A match with one distinct game has no scatter."""
+    """A match with one distinct game has no variance."""
     with np.errstate(invalid="ignore", divide="ignore"):
         means = total / games
         variances = np.maximum(squares / games - means**2, 0)
     return Estimate(means, np.sqrt(variances / np.maximum(games - 1, 1)))
 
 
-def _level(estimate: Estimate, par: float) -> Estimate:
+def _with_par_diagonal(estimate: Estimate, par: float) -> Estimate:
     """Among its own copies, a player is at par without playing."""
     np.fill_diagonal(estimate.means, par)
     np.fill_diagonal(estimate.errors, 0)

@@ -58,14 +58,14 @@ def fit_ratings(payoffs: Payoffs) -> Ratings:
 
 
 def _least_squares(payoffs: Payoffs, pairs: tuple[np.ndarray, ...], design: np.ndarray) -> Ratings:
-    """Pairs weigh alike, so that more games of one make a rating surer without moving it."""
+    """Pairs have equal weight, so that more games of one narrow an interval without biasing it."""
     means, errors = (each[pairs] for each in payoffs.merits)
     inverse = np.linalg.pinv(design)
     return Ratings(inverse @ means, inverse * errors**2 @ inverse.T)
 
 
 def _bradley_terry(payoffs: Payoffs, pairs: tuple[np.ndarray, ...], design: np.ndarray) -> Ratings:
-    """Firth's penalty keeps a rating finite after a clean sweep.
+    """Firth's penalty keeps a rating finite for an unbeaten player.
 
     It amounts to one more game a player, half won and half lost, which falls mostly on the pairs
     that decide a rating alone.
@@ -84,8 +84,8 @@ def _bradley_terry(payoffs: Payoffs, pairs: tuple[np.ndarray, ...], design: np.n
         odds = design @ ratings - handicap
         variances = games * expit(odds) * expit(-odds)
         information = weighted(variances)
-        reach = np.sum(design @ np.linalg.pinv(information, hermitian=True) * design, axis=1)
-        return odds, variances * reach, information
+        leverage = np.sum(design @ np.linalg.pinv(information, hermitian=True) * design, axis=1)
+        return odds, variances * leverage, information
 
     def cost(ratings: np.ndarray) -> tuple[float, np.ndarray]:
         odds, extra, information = model(ratings)
@@ -95,7 +95,7 @@ def _bradley_terry(payoffs: Payoffs, pairs: tuple[np.ndarray, ...], design: np.n
 
     start = np.zeros(design.shape[1])
     fitted = minimize(cost, start, jac=True, hess=lambda at: model(at)[2], method="trust-exact").x
-    # The sandwich estimate uses the scatter that was seen, which draws make smaller than a coin's.
+    # The sandwich estimate uses the observed variance, which draws make smaller than a binomial's.
     odds, extra, _ = model(fitted)
     games, won, squares, chance = games + extra, won + extra / 2, squares + extra / 2, expit(odds)
     bread = np.linalg.inv(weighted(games * chance * (1 - chance)))

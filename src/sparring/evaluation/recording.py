@@ -11,7 +11,7 @@ from sparring.core.spaces import EnvSpec, Role
 from sparring.data import Batch
 from sparring.evaluation.match_loop import Frame
 
-MOST_BYTES = 2 * 10**9
+MAX_BYTES = 2 * 10**9
 
 Columns = dict[str, np.ndarray]
 
@@ -31,9 +31,9 @@ class Recorder:
             self._parts[role.name].append(columns)
             self._bytes += sum(column.nbytes for column in columns.values())
         self._episodes += int(games.playing[:, 0].sum())
-        if self._bytes > MOST_BYTES:
+        if self._bytes > MAX_BYTES:
             raise UsageError(
-                f"The record passed its limit of {MOST_BYTES / 1e9:g} GB after {self._episodes:,} "
+                f"The record passed its limit of {MAX_BYTES / 1e9:g} GB after {self._episodes:,} "
                 "games. Lower --games."
             )
 
@@ -43,39 +43,41 @@ class Recorder:
 
 
 def _transitions(role: Role, number: int, games: Frame) -> Columns:
-    """`games` has [lanes, time] on every leaf."""
+    """`games` has [envs, time] on every leaf."""
     movers, result = games.movers[number], games.result
-    lane, time, row = np.nonzero((movers.seat != NOBODY) & games.playing[..., None])
-    seat = np.asarray(movers.seat)[lane, time, row]
-    order = np.lexsort((time, seat, lane))
-    lane, time, row, seat = lane[order], time[order], row[order], seat[order]
-    same_seat = np.append((lane[1:] == lane[:-1]) & (seat[1:] == seat[:-1]), False)[: len(lane)]
+    env, time, row = np.nonzero((movers.seat != NOBODY) & games.playing[..., None])
+    seat = np.asarray(movers.seat)[env, time, row]
+    order = np.lexsort((time, seat, env))
+    env, time, row, seat = env[order], time[order], row[order], seat[order]
+    same_seat = np.append((env[1:] == env[:-1]) & (seat[1:] == seat[:-1]), False)[: len(env)]
     # The step on which the seat's episode ends: the game's last, or the next that cuts it off.
     cut_off = np.zeros_like(result.alive) if result.cut_off is None else result.cut_off
     last_step = games.playing.sum(1)[:, None, None] - 1
     ends = np.where(cut_off, np.arange(cut_off.shape[1])[:, None], last_step).clip(max=last_step)
-    end = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1][lane, time, seat]
-    goes_on = same_seat & (np.roll(time, -1) <= end)
+    end = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1][env, time, seat]
+    continues = same_seat & (np.roll(time, -1) <= end)
     earned = np.pad(np.cumsum(result.reward[..., 0], 1, dtype=float), [(0, 0), (1, 0), (0, 0)])
-    until = np.where(goes_on, np.roll(time, -1), end + 1)
-    is_out = result.terminated[lane, end] | ~result.alive[lane, end, seat]
-    terminated = ~goes_on & is_out & ~cut_off[lane, end, seat]
+    until = np.where(continues, np.roll(time, -1), end + 1)
+    is_out = result.terminated[env, end] | ~result.alive[env, end, seat]
+    terminated = ~continues & is_out & ~cut_off[env, end, seat]
     final = result.movers[number]
     if result.final is not None:
         whole = result.truncated & ~result.terminated
         final = jax.tree.map(
             lambda a, b: np.where(whole.T, a.T, b.T).T, final, result.final[number]
         )
-    is_shown = final.seat[lane, end] == seat[:, None]
+    is_shown = final.seat[env, end] == seat[:, None]
 
     def following(own: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """After a terminal row nothing follows, and it repeats its own."""
-        values = np.where(goes_on.reshape(-1, *[1] * (own.ndim - 1)), np.roll(own, -1, axis=0), own)
-        cut = ~goes_on & ~terminated
-        values[cut] = last[lane, end, is_shown.argmax(1)][cut]
+        """Each row's next value. A terminal row has none, and repeats its own."""
+        values = np.where(
+            continues.reshape(-1, *[1] * (own.ndim - 1)), np.roll(own, -1, axis=0), own
+        )
+        cut = ~continues & ~terminated
+        values[cut] = last[env, end, is_shown.argmax(1)][cut]
         return values
 
-    at, action = (lane, time, row), games.actions[number]
+    at, action = (env, time, row), games.actions[number]
     seen: dict[str, Any] = {name: (movers.obs[name][at], final.obs[name]) for name in movers.obs}
     if role.action.branches:
         seen["legal"] = (movers.legal[at], final.legal)
@@ -85,15 +87,15 @@ def _transitions(role: Role, number: int, games: Frame) -> Columns:
         **{f"next_{name}": following(*pair) for name, pair in seen.items()},
         **({"action": action.discrete[at]} if role.action.branches else {}),
         **({"continuous_action": action.continuous[at]} if role.action.bounds else {}),
-        "reward": (earned[lane, until, seat] - earned[lane, time, seat]).astype(np.float32),
+        "reward": (earned[env, until, seat] - earned[env, time, seat]).astype(np.float32),
         "terminated": terminated,
-        "truncated": ~goes_on & ~terminated,
-        "episode": lane.astype(np.int64),
+        "truncated": ~continues & ~terminated,
+        "episode": env.astype(np.int64),
         "agent": seat,
-        "step": np.arange(len(lane)) - np.repeat(first, np.diff(first, append=len(lane))),
+        "step": np.arange(len(env)) - np.repeat(first, np.diff(first, append=len(env))),
     }
     # A seat that was waiting when time ran out has no final observation, so its last decision is
     # dropped, and the one before ends its record.
     unknown = columns["truncated"] & ~is_shown.any(1)
-    columns["truncated"] |= np.roll(unknown, -1) & goes_on
+    columns["truncated"] |= np.roll(unknown, -1) & continues
     return {name: column[~unknown] for name, column in columns.items()}

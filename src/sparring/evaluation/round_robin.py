@@ -8,7 +8,7 @@ from sparring.evaluation import merit
 from sparring.evaluation.arena import Arena, Match, Watch
 from sparring.evaluation.cross_play import cross_play
 from sparring.evaluation.outcome import Outcome, mean_of
-from sparring.evaluation.pairings import fixtures
+from sparring.evaluation.pairings import table_pairs
 from sparring.players import RANDOM, Player
 from sparring.rollout.seating import side_of_seat
 
@@ -18,18 +18,18 @@ class Entrant(NamedTuple):
     player: Player
 
 
-class Fixture(NamedTuple):
+class Pairing(NamedTuple):
     agent: Entrant
     others: Entrant | None  # None where the game has one seat
 
 
-def plan_matches(spec: EnvSpec, entrants: Sequence[Entrant]) -> list[Fixture]:
-    """Who meets whom. The first is the first entrant's."""
+def plan_matches(spec: EnvSpec, entrants: Sequence[Entrant]) -> list[Pairing]:
+    """The matches to play. The first entrant plays in the first."""
     if spec.seats == 1:
-        return [Fixture(each, None) for each in entrants]
+        return [Pairing(each, None) for each in entrants]
     if len(entrants) == 1:
-        return [Fixture(entrants[0], Entrant("random", RANDOM))]
-    return [Fixture(entrants[a], entrants[b]) for a, b in fixtures(spec, len(entrants))]
+        return [Pairing(entrants[0], Entrant("random", RANDOM))]
+    return [Pairing(entrants[a], entrants[b]) for a, b in table_pairs(spec, len(entrants))]
 
 
 def play_round_robin(
@@ -40,7 +40,7 @@ def play_round_robin(
     seed: int,
     watch: Watch | None = None,
 ) -> dict[str, Any]:
-    """Every fixture gets the same deals, so that luck does not separate them."""
+    """Every match has the same seed, so that luck favours no entrant."""
     spec, planned = arena.spec, plan_matches(arena.spec, entrants)
     outcomes = arena.play(
         [

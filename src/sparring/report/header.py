@@ -54,6 +54,6 @@ def _method(standings: Standings) -> str:
     moves = "greedy" if rules.greedy else "sampled"
     after = f" after {counted(rules.opening_moves, 'random move')}" if rules.opening_moves else ""
     return (
-        f"From {counted(games, 'game')} of {len(standings.field)} players, with {moves} "
+        f"From {counted(games, 'game')} of {len(standings.participants)} players, with {moves} "
         f"play{after}. Each ± is a 95% interval."
     )

@@ -85,7 +85,7 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
         f"Measured for this report, with its 95% interval. ★ is a run's best. {logged}".strip(),
     )
     spec, games = standings.spec, f"{counted(standings.games, 'game')} or more"
-    labels = player_labels(runs, standings.field)
+    labels = player_labels(runs, standings.participants)
     is_wide = spec.seats > 1 and len(labels) > _MOST_IN_HALF
     nash = "The Nash mixture is the blend of these players that is hardest to beat."
     ranking = _card(

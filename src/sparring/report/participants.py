@@ -25,7 +25,7 @@ from sparring.store.atomic import files_named
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
 
-_MOST_ANCHORS = 8
+_MAX_ANCHORS = 8
 
 Note = Callable[[str], None]
 Part = Literal["anchor", "snapshot", "champion", "latest"]
@@ -36,7 +36,7 @@ class Participant(NamedTuple):
     label: str
     part: Part
     player: Player
-    run: int | None = None  # its place among the report's runs
+    run: int | None = None  # its index among the report's runs
     id: int | None = None
     steps: int | None = None
 
@@ -50,7 +50,7 @@ def anchors(runs: Sequence[RunRecord], temperature: float, note: Note) -> list[P
     players = {RANDOM: untrained(RANDOM)}
     for run in runs:
         if set(run.evaluation.against) - players.keys():
-            with _left_out(f"eval.against of {run.folder.path}", note):
+            with _skip_on_error(f"eval.against of {run.folder.path}", note):
                 rivals = _rivals(run, temperature)
                 players |= {name: one for name, one in rivals.items() if name not in players}
     waiting = {
@@ -60,11 +60,11 @@ def anchors(runs: Sequence[RunRecord], temperature: float, note: Note) -> list[P
         if name not in players
     }
     names = [*players, *waiting]
-    if len(names) > _MOST_ANCHORS:
-        note(f"Only the first {_MOST_ANCHORS} of {len(names)} anchors play.")
+    if len(names) > _MAX_ANCHORS:
+        note(f"Only the first {_MAX_ANCHORS} of {len(names)} anchors play.")
     found = []
-    for name in names[:_MOST_ANCHORS]:
-        with _left_out(name, note):
+    for name in names[:_MAX_ANCHORS]:
+        with _skip_on_error(name, note):
             if name in waiting:
                 players[name] = (
                     _snapshot(*waiting[name], temperature) if names_run(name) else untrained(name)
@@ -76,16 +76,16 @@ def anchors(runs: Sequence[RunRecord], temperature: float, note: Note) -> list[P
 
 
 def history(
-    runs: Sequence[RunRecord], place: int, count: int, temperature: float, note: Note
+    runs: Sequence[RunRecord], index: int, count: int, temperature: float, note: Note
 ) -> list[Participant]:
     """A run's best agent, and then up to `count` snapshots spread over the rest of the run."""
-    run = runs[place]
+    run = runs[index]
     prefix = run.label if len(runs) > 1 else ""
 
     def participant(snapshot: int | None, part: Part, player: Player, meta: Line) -> Participant:
         which = "" if snapshot is None else f"@{snapshot}"
         name, label = f"{run.folder.path}{which}", f"{prefix}{which}" or part
-        return Participant(name, label, part, player, place, snapshot, meta["steps"])
+        return Participant(name, label, part, player, index, snapshot, meta["steps"])
 
     best = NetworkPlayer.of(run.best.policy_spec, run.best.weights, temperature)
     part: Part = "latest" if run.champion is None else "champion"
@@ -99,17 +99,19 @@ def history(
     # Of the members that were saved together, the fittest.
     own.sort(key=lambda each: (metas[each]["steps"], metas[each].get("fitness") or 0))
     by_steps = {metas[each]["steps"]: each for each in own}
-    for each in map(by_steps.__getitem__, field_steps(list(by_steps), _anchor_steps(run), count)):
-        # A run that is training evicts as we read, and that is no fault.
-        with _left_out(f"Snapshot {each}", note if part == "champion" else lambda _: None):
+    for each in map(
+        by_steps.__getitem__, snapshot_steps(list(by_steps), _anchor_steps(run), count)
+    ):
+        # A run that is still training may evict a snapshot meanwhile, which needs no note.
+        with _skip_on_error(f"Snapshot {each}", note if part == "champion" else lambda _: None):
             chosen.append(
                 participant(each, "snapshot", _snapshot(run, each, temperature), metas[each])
             )
     return chosen
 
 
-def field_steps(kept: list[int], anchor_steps: Sequence[int], count: int) -> list[int]:
-    """Up to `count` of the `kept`. Ratings depend on the field, so training's comes first."""
+def snapshot_steps(kept: list[int], anchor_steps: Sequence[int], count: int) -> list[int]:
+    """Up to `count` of the `kept`, training's anchors first: ratings depend on who takes part."""
     if not kept or not 0 < len(anchor_steps) <= count:
         return spread(kept, count)
     nearest = {min(kept, key=lambda steps: abs(steps - each)) for each in anchor_steps}
@@ -145,7 +147,7 @@ def _rivals(run: RunRecord, temperature: float) -> dict[str, Player]:
 
 
 @contextmanager
-def _left_out(what: str, note: Note) -> Iterator[None]:
+def _skip_on_error(what: str, note: Note) -> Iterator[None]:
     try:
         yield
     except UsageError as error:

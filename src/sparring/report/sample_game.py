@@ -8,8 +8,8 @@ from sparring.play.messages import ending_text, observation_text, winner_text
 from sparring.report.participants import Participant
 from sparring.rollout.runtime import EnvRuntime
 
-_MOST_STEPS = 500
-_MOST_CHARACTERS = 4000  # a picture
+_MAX_STEPS = 500
+_MAX_CHARACTERS = 4000  # a picture
 
 
 class Frame(NamedTuple):
@@ -25,7 +25,7 @@ class SampleGame(NamedTuple):
 def play_sample_game(runtime: EnvRuntime, agent: Participant, max_steps: int) -> SampleGame:
     """Only what a person in seat 0 would be shown."""
     viewer = 0 if runtime.spec.seats > 1 else None
-    game = LiveGame(runtime, agent.player, None, 0, min(max_steps, _MOST_STEPS), viewer)
+    game = LiveGame(runtime, agent.player, None, 0, min(max_steps, _MAX_STEPS), viewer)
     frames = [Frame(_picture(game), "The start.")]
     while not game.is_over:
         moves = "; ".join(map(_move_text, game.step())) or "another seat moves"
@@ -42,6 +42,6 @@ def _move_text(move: Move) -> str:
 
 
 def _picture(game: LiveGame) -> str:
-    """A game that seat 0 has no picture of is shown by what that seat observes."""
+    """Without a picture, seat 0's observation is shown."""
     picture = game.picture(0) or observation_text(game, 0) or "Seat 0 is not to move."
-    return picture[:_MOST_CHARACTERS]
+    return picture[:_MAX_CHARACTERS]

@@ -1,4 +1,4 @@
-"""What a tournament showed. Players go by rating, or in a cooperative game by return."""
+"""A tournament's results. Players are ranked by rating, or in a cooperative game by return."""
 
 import math
 from collections.abc import Sequence
@@ -16,16 +16,20 @@ from sparring.evaluation.ratings import find_circles, fit_ratings, rating_unit
 from sparring.league.nash import nash_mixture
 from sparring.report.participants import Participant
 
-RANDOM_PLACE = 0  # in the field
+RANDOM_PLACE = 0  # among the participants
 
 
 class Standings:
-    """A figure is NaN where no finished game bears on it."""
+    """A figure is NaN where no finished game measured it."""
 
     def __init__(
-        self, spec: EnvSpec, field: Sequence[Participant], payoffs: Payoffs, rules: EvalConfig
+        self,
+        spec: EnvSpec,
+        participants: Sequence[Participant],
+        payoffs: Payoffs,
+        rules: EvalConfig,
     ) -> None:
-        self.spec, self.field, self.payoffs, self.rules = spec, field, payoffs, rules
+        self.spec, self.participants, self.payoffs, self.rules = spec, participants, payoffs, rules
         self.by_rating = not spec.ranks_by_return  # in Elo points; otherwise in the game's units
         self.table = payoffs.merits
         self.par = merit.par(spec)  # in the table, if the game is scored
@@ -33,7 +37,7 @@ class Standings:
         self.mixture = nash_mixture(payoffs.for_nash) if spec.is_scored else None
         self.circles = find_circles(self.table, self.par) if spec.is_scored else []
         gains, errors = payoffs.gains
-        # Against the whole field, or in an unscored game with its own copies.
+        # Against all participants, or in a cooperative game with its own copies.
         met = np.isfinite(gains).sum(1)
         self.returns = np.nanmean(gains, 1) if spec.is_scored else gains.diagonal()
         self._return_margins = Z95 * (
@@ -53,20 +57,20 @@ class Standings:
 
     @property
     def games(self) -> int:
-        """Of a usual match. Those that had to settle the verdict have more."""
+        """The games in a usual match. A close match that was replayed has more."""
         played = self.payoffs.games + self.payoffs.cut
         return int(played[played > 0].min())
 
     @property
     def leaders(self) -> list[int]:
         """Each run's champion, the best first."""
-        places = (place for place, each in enumerate(self.field) if each.leads_run)
+        places = (place for place, each in enumerate(self.participants) if each.leads_run)
         merits = np.nan_to_num(self.merits, nan=-np.inf)
-        return sorted(places, key=lambda place: (-merits[place], self.field[place].name))
+        return sorted(places, key=lambda place: (-merits[place], self.participants[place].name))
 
     def of_run(self, run: int | None) -> list[int]:
         """In order of steps. The anchors have no run."""
-        return [place for place, each in enumerate(self.field) if each.run == run]
+        return [place for place, each in enumerate(self.participants) if each.run == run]
 
     def margin(self, place: int) -> float:
         """Half the width of a merit's 95% interval."""
@@ -98,14 +102,14 @@ class Standings:
             **self.rules.model_dump(include={"greedy", "opening_moves"}),
             "games": self.games,
             "cut": self.payoffs.total(self.payoffs.cut),
-            "players": list(map(self._player, range(len(self.field)))),
+            "players": list(map(self._player, range(len(self.participants)))),
             "scores": self.payoffs.scores.means if self.spec.is_scored else None,
             "returns": self.payoffs.gains.means,
             "circles": self.circles,
         }
 
     def _player(self, place: int) -> dict[str, Any]:
-        each, ends = self.field[place], np.array([-1, 1])
+        each, ends = self.participants[place], np.array([-1, 1])
         rating = self.ratings and self.ratings.values[place]
         return {
             **{key: getattr(each, key) for key in ("name", "part", "run", "id", "steps")},

@@ -24,18 +24,18 @@ def strength_chart(runs: Sequence[RunRecord], standings: Standings | None) -> Ht
         if not standings:
             continue
         places = standings.of_run(index)
-        steps = np.array([standings.field[place].steps for place in places])
+        steps = np.array([standings.participants[place].steps for place in places])
         merits = standings.merits[places]
         margins = np.array([standings.margin(place) for place in places])
         axes.fill_between(
             steps, merits - margins, merits + margins, color=colour(index), alpha=0.16, linewidth=0
         )
         axes.plot(steps, merits, "o-", color=colour(index), markersize=3.2)
-        best = np.array([standings.field[place].leads_run for place in places])
+        best = np.array([standings.participants[place].leads_run for place in places])
         axes.errorbar(steps[best], merits[best], margins[best], fmt="none", color=colour(index))
         axes.plot(steps[best], merits[best], "*", color=colour(index), ms=16, mec="w", zorder=3)
     if standings:
-        labels = player_labels(runs, standings.field)
+        labels = player_labels(runs, standings.participants)
         for order, place in enumerate(standings.of_run(None)):
             if np.isnan(standings.merits[place]):  # all its games were cut
                 continue

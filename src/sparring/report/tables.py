@@ -18,7 +18,7 @@ def ranking_table(standings: Standings, labels: Sequence[str]) -> Html:
     header = ["player", "steps", standings.measure, "95%"]
     rows = []
     for place in (-standings.merits).argsort(kind="stable"):
-        each = standings.field[place]
+        each = standings.participants[place]
         badge = [tag("span", each.part, class_=f"badge {each.part}")] * (each.part != "snapshot")
         row: list[str] = [
             _player(each, labels[place], " ", *badge),
@@ -38,7 +38,7 @@ def ranking_table(standings: Standings, labels: Sequence[str]) -> Html:
 
 def payoff_table(standings: Standings, labels: Sequence[str]) -> Html:
     """Every cell has its number, and a tooltip with both players' whole names."""
-    field, means = standings.field, standings.table.means
+    field, means = standings.participants, standings.table.means
     shades = _shades(standings)
     link = "against" if standings.spec.is_scored else "with"
 

@@ -11,7 +11,7 @@ from sparring.report.records import RunRecord
 from sparring.report.standings import RANDOM_PLACE, Standings
 
 _LATE = 0.75  # of a run's steps: a gain after this means that it is still improving
-_OF_MANY = 1.5  # widens a margin where the best of many snapshots is picked
+_SELECTION_FACTOR = 1.5  # widens a margin where the best of many snapshots is picked
 _LOPSIDED = 0.98
 
 
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     warnings: list[str]
 
 
-def judge(runs: Sequence[RunRecord], standings: Standings | None) -> Verdict:
+def make_verdict(runs: Sequence[RunRecord], standings: Standings | None) -> Verdict:
     unfinished = [
         f"{run.label} is unfinished, and is shown as of its last checkpoint."
         for run in runs
@@ -30,7 +30,7 @@ def judge(runs: Sequence[RunRecord], standings: Standings | None) -> Verdict:
     if standings is None:
         return Verdict("No games could be played, so this shows only the logs.", [], unfinished)
     best = standings.leaders[0]
-    names = [runs[standings.field[place].run or 0].label for place in standings.leaders]
+    names = [runs[standings.participants[place].run or 0].label for place in standings.leaders]
     headline = f"{names[0]} {_against_random(standings, best)}."
     findings = [_strength(standings, best), *_progress(standings, best), *_anchors(standings, best)]
     if len(runs) > 1:
@@ -54,15 +54,15 @@ def _against_random(standings: Standings, best: int) -> str:
 
 
 def _strength(standings: Standings, best: int) -> str:
-    who = "Its champion" if standings.field[best].part == "champion" else "Its best member"
-    merit = _about(standings, standings.merits[best], standings.margin(best))
+    who = "Its champion" if standings.participants[best].part == "champion" else "Its best member"
+    merit = _estimate(standings, standings.merits[best], standings.margin(best))
     if not standings.spec.is_scored:
         return f"{who} returns {merit}, and random {amount(standings.merits[RANDOM_PLACE])}."
     lead, margin = standings.over_random(best)
     if not standings.by_rating:
         return (
             f"Stakes vary in this game, so ratings are net returns a game. {who} is rated {merit}, "
-            f"and nets {_about(standings, lead, margin)} against random."
+            f"and nets {_estimate(standings, lead, margin)} against random."
         )
     par = standings.par
     score = f"{number(lead + par, '.2f')} ± {margin:.2f}"
@@ -70,44 +70,42 @@ def _strength(standings: Standings, best: int) -> str:
 
 
 def _progress(standings: Standings, best: int) -> Iterator[str]:
-    field = standings.field
-    own = standings.of_run(field[best].run)
-    last = best if field[best].steps == field[own[-1]].steps else own[-1]
-    earlier = [at for at in own if (field[at].steps or 0) < (field[last].steps or 0)]
+    own = standings.of_run(standings.participants[best].run)
+    steps = {at: standings.participants[at].steps or 0 for at in own}
+    last = best if steps[best] == steps[own[-1]] else own[-1]
+    earlier = [at for at in own if steps[at] < steps[last]]
     if not earlier:
         return
-    then = min(
-        earlier, key=lambda at: abs((field[at].steps or 0) / (field[last].steps or 1) - _LATE)
-    )
+    then = min(earlier, key=lambda at: abs(steps[at] / steps[last] - _LATE))
     gain, margin = standings.gap(last, then)
-    since = f"since step {field[then].steps:,}"
+    since = f"since step {steps[then]:,}"
     if gain > margin:
-        yield f"It gained {_about(standings, gain, margin)} {since}, so more training may help."
+        yield f"It gained {_estimate(standings, gain, margin)} {since}, so more training may help."
     elif gain < -margin:
-        yield f"It has weakened by {_about(standings, -gain, margin)} {since}."
+        yield f"It has weakened by {_estimate(standings, -gain, margin)} {since}."
     else:
-        yield f"It shows no clear gain {since} ({_about(standings, gain, margin)})."
+        yield f"It shows no clear gain {since} ({_estimate(standings, gain, margin)})."
 
 
 def _anchors(standings: Standings, best: int) -> Iterator[str]:
     for place in standings.of_run(None)[1:]:
-        name, mean = standings.field[place].name, standings.table.means[best, place]
+        name, mean = standings.participants[place].name, standings.table.means[best, place]
         margin = Z95 * standings.table.errors[best, place]
         if standings.spec.seats > 1 and np.isnan(mean):
             yield f"Every game with {name} was cut short."
         elif standings.by_rating:
             yield f"It scores {mean:.2f} ± {margin:.2f} against {name}."
         elif standings.spec.is_scored:
-            yield f"It nets {_about(standings, mean, margin)} against {name}."
+            yield f"It nets {_estimate(standings, mean, margin)} against {name}."
         elif standings.spec.seats > 1:
-            yield f"With {name} as its partner it returns {_about(standings, mean, margin)}."
+            yield f"With {name} as its partner it returns {_estimate(standings, mean, margin)}."
         else:
-            merit = _about(standings, standings.merits[place], standings.margin(place))
+            merit = _estimate(standings, standings.merits[place], standings.margin(place))
             yield f"{name} returns {merit}."
 
 
 def _lead(standings: Standings, names: list[str]) -> str:
-    lead = _about(standings, *standings.gap(*standings.leaders[:2]))
+    lead = _estimate(standings, *standings.gap(*standings.leaders[:2]))
     return f"{names[0]} leads {names[1]} by {lead} in {standings.measure}."
 
 
@@ -122,38 +120,38 @@ def _cross_play(standings: Standings) -> Iterator[str]:
 
 
 def _warnings(runs: Sequence[RunRecord], standings: Standings) -> Iterator[str]:
-    field, payoffs = standings.field, standings.payoffs
+    participants, payoffs = standings.participants, standings.payoffs
     if cut := payoffs.total(payoffs.cut):
         yield cut_notice(cut, standings.rules.max_steps)
     if standings.circles:
-        a, b, c = (field[place].label for place in standings.circles[0])
+        a, b, c = (participants[place].label for place in standings.circles[0])
         yield (
             f"Strength goes in circles: {a} beats {b}, {b} beats {c}, and {c} beats {a} "
             f"({counted(len(standings.circles), 'circle')} in all). One rating cannot rank such "
-            f"players; read the table and the Nash mixture{_remedy(runs)}."
+            f"players; read the table and the Nash mixture{_sampler_advice(runs)}."
         )
     for best in standings.leaders:
-        top = max(standings.of_run(field[best].run), key=lambda place: standings.merits[place])
+        top = max(standings.of_run(participants[best].run), key=lambda at: standings.merits[at])
         lead, margin = standings.gap(top, best)
-        if lead > _OF_MANY * margin:
+        if lead > _SELECTION_FACTOR * margin:
             yield (
-                f"{field[top].name} is ahead of {field[best].name} by "
-                f"{_about(standings, lead, margin)}. Check that with `sparring eval`."
+                f"{participants[top].name} is ahead of {participants[best].name} by "
+                f"{_estimate(standings, lead, margin)}. Check that with `sparring eval`."
             )
     if standings.by_rating and (standings.table.means[1:, RANDOM_PLACE] >= _LOPSIDED).all():
         yield (
-            "Every player all but sweeps random, so the ratings may lie higher above it than "
+            "Every player almost always beats random, so the true ratings may be higher than "
             "shown. The gaps between them are not affected."
         )
 
 
-def _remedy(runs: Sequence[RunRecord]) -> str:
-    """A sampler for circles that no run uses. `nash` is the stronger, so none follows it."""
+def _sampler_advice(runs: Sequence[RunRecord]) -> str:
+    """Suggests a sampler that copes with circles, unless a run already uses the best, `nash`."""
     used = {run.settings.get("league.sampler") for run in runs}
     if "nash" in used:
         return ""
     return ", and try league.sampler=" + ("nash" if "pfsp" in used else "pfsp or nash")
 
 
-def _about(standings: Standings, value: float, margin: float) -> str:
+def _estimate(standings: Standings, value: float, margin: float) -> str:
     return f"{standings.show(value)} ± {standings.show(margin)}"

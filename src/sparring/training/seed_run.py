@@ -188,7 +188,7 @@ class SeedRun:
         self.evaluator.measure(members, clock, is_last)
         self.population.fitness[:] = np.nan
         for member, strength in self.evaluator.strengths.items():
-            self.population.fitness[member] = strength.standing
+            self.population.fitness[member] = strength.sort_key
 
     def _snapshot_members(self, policies: Arrays, clock: Clock) -> None:
         if self.matchmaker.plays_own_snapshots:

@@ -8,8 +8,8 @@ from sparring.envs.catalog import canonical_id, make_env
 from sparring.report.destination import destination
 from sparring.report.page import page
 from sparring.report.records import read_runs
-from sparring.report.tournament import hold_tournament
-from sparring.report.verdict import judge
+from sparring.report.tournament import run_tournament
+from sparring.report.verdict import make_verdict
 from sparring.runs.game_record import require_same_game
 from sparring.store.atomic import write_atomic
 from sparring.training.device.placement import claim_cores
@@ -32,9 +32,9 @@ def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
         tournament = None
         warnings.append(f"The game cannot be made here: {error}")
     else:
-        tournament = hold_tournament(runs, game, warnings.append, note)
+        tournament = run_tournament(runs, game, warnings.append, note)
     standings = tournament.standings if tournament else None
-    verdict = judge(runs, standings)
+    verdict = make_verdict(runs, standings)
     verdict.warnings.extend(warnings)
     write_atomic(file, page(runs, tournament, verdict).encode())
     if as_json:

@@ -51,7 +51,7 @@ class Final:
         """The fittest members play the best-rated snapshot, if that was rated above them."""
         matchmaker, evaluator, seed = self._matchmaker, self._evaluator, self._config.seed
         roster, strengths, ladder = matchmaker.roster, evaluator.strengths, evaluator.ladder
-        members = sorted(strengths, key=lambda member: -strengths[member].standing)[:_MEMBERS]
+        members = sorted(strengths, key=lambda member: -strengths[member].sort_key)[:_MEMBERS]
         if strengths[members[0]].fitness is None:  # no game ended, and none would in a final
             members = members[:1]
         weights = [select(policies, member) for member in members]
