@@ -229,11 +229,12 @@ class _Search:
 
     def measure(self, chosen: Sequence[Candidate]) -> tuple[list[Level], int]:
         """Plays each level against the one below. Also returns how many games were cut."""
-        spec, players = self._spec, [each.player for each in chosen]
+        spec = self._spec
+        players: list[Player] = [each.player for each in chosen]
+        pairs: list[tuple[Player, Player]]
         if spec.is_scored:
-            pairs = [(each, RANDOM) for each in players] + [
-                *zip(players[1:], players, strict=False)
-            ]
+            pairs = [(each, RANDOM) for each in players]
+            pairs += zip(players[1:], players, strict=False)
         else:
             pairs = [(each, each) for each in (*players, RANDOM)]
         outcomes = self._play(pairs, self._games)

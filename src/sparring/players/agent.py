@@ -98,7 +98,7 @@ class Agent:
 
     def _choose(
         self, role: Role, seat: int | None, obs: Any, legal: Any, memory: Any, *sampling: Any
-    ) -> tuple[np.ndarray | None, Action, Any]:
+    ) -> tuple[np.ndarray | None, Any, Any]:
         obs = _checked_observation(role, obs)
         count = len(next(iter(obs.values())))
         if role.sees_seat and seat is None:
@@ -112,8 +112,8 @@ class Agent:
         if memory.shape != shape:
             raise UsageError("memory must be None, or what the last call gave for these rows.")
         seat = role.seats[0] if seat is None else seat
-        memory, *chosen = choose_rows(self._player, role, seat, obs, legal, memory, *sampling)
-        return memory if self._memory_size else None, *chosen
+        memory, action, probs = choose_rows(self._player, role, seat, obs, legal, memory, *sampling)
+        return memory if self._memory_size else None, action, probs
 
 
 def choose_rows(
