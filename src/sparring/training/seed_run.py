@@ -108,7 +108,7 @@ class SeedRun:
             self.matchmaker.clear_slots()
         else:
             self.population.diverged = ~result.finite
-            self.matchmaker.mark_in_play(result.metrics.slots_in_play)
+            self.matchmaker.mark_in_play(np.asarray(result.metrics.slots_in_play))
         by_member = {
             member: self.matchmaker.record(member, result.metrics_of(member).episode_stats)
             for member in result.healthy
@@ -142,7 +142,7 @@ class SeedRun:
     def snapshot(self, result: RoundResult, clock: Clock) -> None:
         """Add members to the league when that is due, and partners at the end of a phase."""
         if result.trained_partner:
-            labels = {"partner": result.phase.partner, "stage": result.phase.stage}
+            labels: dict[str, Any] = {"partner": result.phase.partner, "stage": result.phase.stage}
             for member in result.healthy if result.ends_phase else ():
                 details = self.evaluator.details(member, clock) | labels
                 self.matchmaker.add(select(result.policies, member), **details)

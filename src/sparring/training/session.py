@@ -204,12 +204,12 @@ def _joined(checkpoints: Sequence[Checkpoint], part: str) -> Arrays:
 
 @contextlib.contextmanager
 def _explaining_errors(folder: Path, remedy: str | None = None) -> Iterator[None]:
-    resume = f"The last checkpoint is kept. Fix that, then run: {command('resume', folder)}"
+    resume = f"The last checkpoint is kept. Fix the cause, then run: {command('resume', folder)}"
     try:
         yield
     except GameError as error:
         if not any(folder.glob("**/checkpoints/*")):
-            resume = "Nothing was trained. Fix that, then train again with --force."
+            resume = "Nothing was trained. Fix the cause, then train again with --force."
         raise GameError(f"{error}\n{resume}") from None
     except OSError as error:
         cause = f"Cannot write {error.filename or folder}: {error.strerror or error}."
