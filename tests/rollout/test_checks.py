@@ -38,7 +38,7 @@ class Strict(MixedActions):
         return jnp.where(reward < -50, jnp.nan, reward), note
 
 
-def judged(seat=(0, 1, 2, 3), obs=0.0, legal=True, reward=0.0, final=0.0):
+def checked(seat=(0, 1, 2, 3), obs=0.0, legal=True, reward=0.0, final=0.0):
     """One step of `Sacrifice`, with the given values in the row of seat 2."""
     arrays = np.zeros((4, 7)), np.ones((4, 2), bool), np.zeros((4, 1)), np.zeros((4, 7))
     for array, value in zip(arrays, (obs, legal, reward, final), strict=True):
@@ -63,9 +63,9 @@ def judged(seat=(0, 1, 2, 3), obs=0.0, legal=True, reward=0.0, final=0.0):
         ({"seat": (NOBODY,) * 4}, "0 seats to move"),
     ],
 )
-def test_each_breach_is_named(fault, message):
+def test_each_violation_is_named(fault, message):
     with pytest.raises(GameError, match=message):
-        judged(**fault)
+        checked(**fault)
 
 
 def rollout_violations(game, act):
@@ -112,7 +112,7 @@ def test_a_game_that_is_over_may_allow_nothing():
     assert match(EmptyMask(4)).returns.tolist() == [4] * 4
 
 
-def test_a_live_game_stops_at_a_breach():
+def test_a_live_game_stops_at_a_violation():
     game = LiveGame(EnvRuntime(EmptyMask(2)), RANDOM, None, 0, 10)
     game.step()
     with pytest.raises(GameError, match="allows nothing"):

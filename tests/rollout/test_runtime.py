@@ -40,12 +40,12 @@ def trajectory_of(id):
 
 def test_connect_four_in_python_gives_the_trajectory_that_it_gives_in_jax():
     (compiled,), compiled_episode_stats = trajectory_of("connect_four")
-    (hosted,), hosted_episode_stats = trajectory_of("pettingzoo:classic/connect_four-v3")
-    assert compiled_episode_stats.games == hosted_episode_stats.games > 6
-    assert not hosted.truncated.any()
+    (in_python,), in_python_episode_stats = trajectory_of("pettingzoo:classic/connect_four-v3")
+    assert compiled_episode_stats.games == in_python_episode_stats.games > 6
+    assert not in_python.truncated.any()
     unused = dict.fromkeys(["final", "final_memory", "cut_off"])  # for PettingZoo's time limits
     jax.tree.map(
-        np.testing.assert_array_equal, compiled._replace(**unused), hosted._replace(**unused)
+        np.testing.assert_array_equal, compiled._replace(**unused), in_python._replace(**unused)
     )
 
 
@@ -98,7 +98,7 @@ def test_a_runtime_plays_batches_of_another_size_and_then_the_first_again(arena)
 
 
 def test_an_illegal_move_names_the_bot_and_the_seat(arena):
-    """It comes last, as a fault ends the venue."""
+    """It comes last, as the runtime cannot be used after an error."""
     with pytest.raises(GameError, match=r"tests.nim:greedy played 1 in seat 1, which is not legal"):
         arena.play([match("greedy", "greedy")])
 

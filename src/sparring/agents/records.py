@@ -27,7 +27,7 @@ class Movers(NamedTuple):
 
 
 class Decisions(NamedTuple):
-    """Moves that were made, with what the policy knew and thought at the time."""
+    """Moves that were made, with the policy's inputs and outputs at the time."""
 
     movers: Movers
     memory: Float[Array, "*batch movers memory"]  # before the move

@@ -29,7 +29,7 @@ Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, A
 
 
 class CollectorState(NamedTuple):
-    """What outlasts a rollout. Every leaf has the environments on its first axis."""
+    """What carries over from one rollout to the next. Every leaf has the environments on its first axis."""
 
     rollout: RolloutState
     carried: tuple[OpenDecisions, ...]  # by role
@@ -59,7 +59,7 @@ class Collector:
     def start(
         self, act: Act, offered: Int[Array, " opponents"], key: PRNGKeyArray, used: ArrayLike = True
     ) -> CollectorState:
-        """Unless the new games are `used`, a worker's old ones are left to go on."""
+        """Start new games. If they are not `used`, the workers keep their current ones."""
         seat_key, reset_key = jax.random.split(key)
         players, opening = self._draw_starts(offered, (self.config.envs,), seat_key)
         started = self._vector_env.reset(jnp.full(self.config.envs, used), reset_key)
@@ -84,7 +84,7 @@ class Collector:
         return CollectorState(rollout, carried), trajectories, episode_stats
 
     def violations(self, trajectories: tuple[Trajectory, ...]) -> Violations:
-        """Looked for once a rollout, which costs far less than once a step."""
+        """Checked once a rollout, which costs far less than once a step."""
         played = jax.tree.map(lambda leaf: leaf[-self.config.length :], trajectories)
         movers = [each.decisions.movers for each in played]
         final = [each.final for each in played if each.final is not None]
@@ -133,20 +133,19 @@ class Collector:
 
             rollout, result, decisions = move(self._vector_env, rollout, choose, move_key)
             done = result.terminated | result.truncated
-            cut_short = result.truncated & ~result.terminated
+            truncated = result.truncated & ~result.terminated
             records = []
             for decided, final in zip(decisions, final_movers(result), strict=True):
                 memory = from_seats(final.seat, rollout.memory)
-                ending = (result.reward, result.alive, result.terminated, cut_short)
+                ending = (result.reward, result.alive, result.terminated, truncated)
                 finals = (final, memory) if self.runtime.spec.truncates else (None, None)
                 record = Trajectory(decided, *ending, *finals)
                 records.append(record._replace(cut_off=result.cut_off))
 
             def replace_finished() -> RolloutState:
                 started = self._vector_env.next_games(rollout.state, len(done), reset_key)
-                return where_rows(
-                    done, initial_state(started, players, opening, self.memory_size), rollout
-                )
+                fresh = initial_state(started, players, opening, self.memory_size)
+                return where_rows(done, fresh, rollout)
 
             outcome = (done, rollout.players, rollout.returns)
             following = jax.lax.cond(done.any(), replace_finished, lambda: rollout)
@@ -182,8 +181,8 @@ class Collector:
             own_or_padding = is_own | (seat == NOBODY)
             memory, distribution = where_rows(own_or_padding, (memory, distribution), theirs)
         if self.config.opening_moves:
-            aimless = Distribution.uniform(role.action, legal)
-            distribution = where_rows(turn.at_random, aimless, distribution)
+            uniform = Distribution.uniform(role.action, legal)
+            distribution = where_rows(turn.at_random, uniform, distribution)
         action = sample_action(distribution, legal, noise)
         is_chosen = (seat != NOBODY) & ~turn.at_random
         if opponents is not None and opponents.bots is not None:

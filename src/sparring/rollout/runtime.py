@@ -49,15 +49,16 @@ class EnvRuntime:
         self.calls_python = self.calls_python_with(self.bots)
         self.can_save_state = not self._in_python
         self.steps_slowly = self._in_python
-        self.worker_groups = devices if self._in_python else 1  # that step games side by side
+        self.worker_groups = devices if self._in_python else 1  # each steps games of its own
         with prints_to(sys.stderr):  # stdout is for results
             for name in self.bots:
-                Bot(name)  # refuses one that cannot be found or called
+                Bot(name)  # raises if it cannot be found or called
         # A JAX game's workers have only its bots to run.
         config = config or EnvConfig(id=type(game).__name__)
         python_game = game if isinstance(game, PythonGame) else PythonGame(self.spec, config)
         self._name, self.spec_warning = python_game.config.id, python_game.spec_warning
-        self.idles_between_games = python_game.vector_form is not None  # for a step: no transition
+        # A Gymnasium vector environment takes a step to reset, and that step is no transition.
+        self.idles_between_games = python_game.vector_form is not None
         self._worker_pool = WorkerPool(
             self.spec,
             python_game.config,
@@ -101,7 +102,7 @@ class EnvRuntime:
         return {} if self._in_python else find_violations(self.spec, movers, reward, final, playing)
 
     def raise_error(self, violations: Violations | None = None) -> None:
-        """A compiled program cannot be stopped. Call this after it, with what it found."""
+        """A compiled program cannot raise. Call this after it, with the violations that it found."""
         raise_violation(violations or {}, self._name)  # first, as it may be why a bot failed
         if self._worker_pool.error:
             raise self._worker_pool.error
@@ -149,7 +150,7 @@ class EnvRuntime:
         return Visibility(self.game.public_moves, self.game.safe_render)
 
     def chance_outcomes(self) -> list[str]:
-        """The public ones of its last step. A JAX game's are only in its picture."""
+        """The public outcomes of the last step. A JAX game shows its own only in `render`."""
         return self._describe("chance_outcomes") if self._in_python else []
 
     def end_reason(self, state: Any, seat: int) -> str | None:
@@ -157,18 +158,16 @@ class EnvRuntime:
             return self._describe("end_reason", seat)
         return self.game.end_reason(state, seat)
 
-    def _describe(self, *words: Any) -> Any:
-        question = np.frombuffer(json.dumps(words).encode(), np.uint8)
+    def _describe(self, *call: Any) -> Any:
+        question = np.frombuffer(json.dumps(call).encode(), np.uint8)
         return json.loads(self._worker_pool.ask(MessageKind.DESCRIBE, 0, question, split=False))
 
     def _ask(
-        self, kind: int, env_batch: int, rows: np.ndarray, blank: np.ndarray, split: bool = True
+        self, kind: int, batch: int, rows: np.ndarray, blank: np.ndarray, split: bool = True
     ) -> np.ndarray:
         if not self._worker_pool.error:
             try:
-                return np.frombuffer(
-                    self._worker_pool.ask(kind, env_batch, rows, split), blank.dtype
-                )
+                return np.frombuffer(self._worker_pool.ask(kind, batch, rows, split), blank.dtype)
             except BaseException as error:
                 self._worker_pool.error = self._worker_pool.error or error
         return blank
@@ -178,20 +177,20 @@ class EnvRuntime:
         role: Role,
         layout: np.dtype,
         blank: np.ndarray,
-        env_batch: np.ndarray,
+        batch: np.ndarray,
         details: dict[str, np.ndarray],
         movers: Movers,
     ) -> np.ndarray:
         (rows,) = np.nonzero(details["bot"] != NO_BOT)
         if not len(rows):
             return blank
-        questions = np.zeros(len(rows), layout)
-        mover = questions["mover"]
-        questions["row"] = rows
+        requests = np.zeros(len(rows), layout)
+        mover = requests["mover"]
+        requests["row"] = rows
         mover["seat"], mover["legal"] = movers.seat[rows], movers.legal[rows]
-        for target, arrays in ((questions, details), (mover["obs"], movers.obs)):
+        for target, arrays in ((requests, details), (mover["obs"], movers.obs)):
             for name, values in arrays.items():
                 target[name] = values[rows]
         moves, kind = blank.copy(), MessageKind.BOTS + self.spec.roles.index(role)
-        moves[rows] = self._ask(kind, int(env_batch), questions, blank[rows], split=False)
+        moves[rows] = self._ask(kind, int(batch), requests, blank[rows], split=False)
         return moves

@@ -21,7 +21,7 @@ _HUGE = 1e12  # whose square, and sums of that, still fit a float32
 class RolloutState(NamedTuple):
     state: Any
     movers: tuple[Movers, ...]
-    players: Int[Array, "envs seats"]  # fixed for the whole game
+    players: Int[Array, "envs seats"]  # fixed for the game_truncated game
     memory: Any  # a tree with [envs, seats] on every leaf
     returns: Float[Array, "envs seats"]
     opening: Int[Array, " envs"]  # random moves still to be made
@@ -56,11 +56,10 @@ def move(
     vector_env: VectorEnv, rollout: RolloutState, choose: Choose, key: PRNGKeyArray
 ) -> tuple[RolloutState, TimeStep, tuple[Any, ...]]:
     """Step every game once. Also returns what `choose` reported, by role."""
-    step_key, *role_keys = jax.random.split(key, 1 + len(vector_env.spec.roles))
+    roles = vector_env.spec.roles
+    step_key, *role_keys = jax.random.split(key, 1 + len(roles))
     memory, actions, reports = rollout.memory, [], []
-    for role, movers, role_key in zip(
-        vector_env.spec.roles, rollout.movers, role_keys, strict=True
-    ):
+    for role, movers, role_key in zip(roles, rollout.movers, role_keys, strict=True):
         before, player = from_seats(movers.seat, (rollout.memory, rollout.players))
         at_random = (rollout.opening[:, None] > 0) & (movers.seat != NOBODY)
         turn = merge_axes(Turn(movers, before, player, at_random))
@@ -79,12 +78,12 @@ def move(
 
 def final_movers(step: TimeStep) -> tuple[Movers, ...]:
     """By role, the last views of the seats whose time ran out on this step of each game."""
-    whole = step.truncated & ~step.terminated
+    game_truncated = step.truncated & ~step.terminated
     finals = []
     for number, movers in enumerate(step.movers):
-        shown = whole[:, None]
+        shown = game_truncated[:, None]
         if step.final is not None and step.cut_off is not None:
-            movers = where_rows(whole, movers, step.final[number])
+            movers = where_rows(game_truncated, movers, step.final[number])
             shown |= from_seats(movers.seat, step.cut_off)
         finals.append(movers._replace(seat=jnp.where(shown, movers.seat, NOBODY)))
     return tuple(finals)

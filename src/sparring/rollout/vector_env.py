@@ -67,7 +67,7 @@ class PythonVectorEnv(NamedTuple):
 
     spec: EnvSpec
     ask: Ask
-    env_batch: ArrayLike
+    batch: ArrayLike
     autoreset: bool
 
     def reset(self, used: Bool[Array, " envs"], key: PRNGKeyArray) -> tuple[Any, TimeStep]:
@@ -96,10 +96,10 @@ class PythonVectorEnv(NamedTuple):
         over = blank_steps(self.spec, envs)
         over["terminated"] = True  # so that after an error, every loop comes to its end
 
-        def exchange(env_batch: np.ndarray, *arguments: Any) -> np.ndarray:
-            return self.ask(kind, int(env_batch), request(*arguments), over)
+        def exchange(batch: np.ndarray, *arguments: Any) -> np.ndarray:
+            return self.ask(kind, int(batch), request(*arguments), over)
 
-        records = call_python(exchange, over, self.env_batch, *arguments)
+        records = call_python(exchange, over, self.batch, *arguments)
         following = movers = self._movers(records["movers"])
         final = self._movers(records["final"]) if self.spec.truncates else None
         if final:

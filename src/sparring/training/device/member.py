@@ -65,13 +65,11 @@ class Member:
         }
         policies = PolicySpec(spec=runtime.spec, network=self.network).template.values()
         memory_size = max(policy.memory_size for policy in policies)
+        memory_size *= config.learner.memory_copies(self.network)
         self.collector = Collector(
             runtime,
             config.rollout.model_copy(update={"envs": envs}),
-            max(
-                memory_size * config.learner.memory_copies(self.network),
-                int(bool(config.league.bots)),
-            ),
+            max(memory_size, 1) if config.league.bots else memory_size,  # a bot needs one entry
             config.league.slots,
             config.league.self_share,
             team_of_seat=config.learner.credit_teams(runtime.spec),
@@ -115,7 +113,7 @@ class Member:
         key = self._for_this_shard(as_key(inputs.key))
 
         @jax.jit  # traced once, for both its shapes and the loop
-        def update(state: MemberState, index: Array) -> tuple[MemberState, Any]:
+        def update(state: MemberState, index: Array) -> tuple[MemberState, Any, Violations]:
             play_key, *keys = jax.random.split(
                 jax.random.fold_in(key, index), 1 + len(state.learners)
             )
@@ -129,28 +127,26 @@ class Member:
                 states[name], metrics[name] = self.learners[name].update(
                     state.learners[name], trajectory, hyper, role_key
                 )
-            return MemberState(states, games), (
-                (metrics, episode_stats),
-                self.collector.violations(trajectories),
-            )
+            violations = self.collector.violations(trajectories)
+            return MemberState(states, games), (metrics, episode_stats), violations
 
         def accumulate(index: Array, carry: tuple) -> tuple:
-            state, (sums, violations) = update(carry[0], index)
-            sums = jax.tree.map(jnp.add, carry[1][0], sums)
-            return state, (sums, jax.tree.map(jnp.maximum, carry[1][1], violations))
+            state, sums, worst = carry
+            state, values, violations = update(state, index)
+            sums = jax.tree.map(jnp.add, sums, values)
+            return state, sums, jax.tree.map(jnp.maximum, worst, violations)
 
         first = jnp.zeros((), int)
-        shapes = update.eval_shape(state, first)[1]
+        shapes = update.eval_shape(state, first)[1:]
         zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        state, found = jax.lax.fori_loop(first, updates, accumulate, (state, zeros))
-        (metrics, episode_stats), violations = found
+        state, sums, violations = jax.lax.fori_loop(first, updates, accumulate, (state, *zeros))
+        metrics, episode_stats = sums
 
         metrics = jax.tree.map(lambda total: total / updates, metrics)
-        held = self.collector.slots_in_play(state.games).astype(int)
-        metrics, episode_stats, held = jax.lax.psum((metrics, episode_stats, held), self.axes)
-        return state, RoundMetrics(
-            metrics, episode_stats, held > 0, jax.lax.pmax(violations, self.axes)
-        )
+        in_play = self.collector.slots_in_play(state.games).astype(int)
+        metrics, episode_stats, in_play = jax.lax.psum((metrics, episode_stats, in_play), self.axes)
+        violations = jax.lax.pmax(violations, self.axes)
+        return state, RoundMetrics(metrics, episode_stats, in_play > 0, violations)
 
     def inherit(
         self, state: MemberState, parent: dict[str, Any], copies: Bool[Array, ""]
