@@ -47,7 +47,7 @@ def opened(path: StrPath) -> Iterator[Any]:
                 _validate(path, file)
                 yield file
         except MemoryError as error:  # under a limit on the process
-            raise UsageError(f"{path} needs more memory than is available. {_MEND}") from error
+            raise UsageError(f"{path} needs more memory than is available. {_ADVICE}") from error
         except (OSError, RuntimeError, OverflowError, zlib.error) as error:
             short = "truncated" in str(error) or len(start) < len(_SIGNATURE)
             cause = "it is cut short" if short else "it is altered or cut short"

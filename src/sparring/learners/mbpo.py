@@ -98,7 +98,7 @@ class MBPOConfig(sac.EntropyTargets, ModelConfig):
                 ) from error
             if shape != (_TEST_ROWS,):
                 raise UsageError(
-                    f"{what} gave shape {shape} for {_TRIAL_ROWS} rows. Return one value a row."
+                    f"{what} gave shape {shape} for {_TEST_ROWS} rows. Return one value a row."
                 )
 
     def rows_per_step(self, rollout_rows: int) -> float:

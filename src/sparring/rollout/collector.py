@@ -29,7 +29,7 @@ Act = Callable[[Role, Memory, Observation, Legal], tuple[Memory, Distribution, A
 
 
 class CollectorState(NamedTuple):
-    """What carries over from one rollout to the next. Every leaf has the environments on its first axis."""
+    """Kept between rollouts. Every leaf has the environments on its first axis."""
 
     rollout: RolloutState
     carried: tuple[OpenDecisions, ...]  # by role

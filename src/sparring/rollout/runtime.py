@@ -102,7 +102,7 @@ class EnvRuntime:
         return {} if self._in_python else find_violations(self.spec, movers, reward, final, playing)
 
     def raise_error(self, violations: Violations | None = None) -> None:
-        """A compiled program cannot raise. Call this after it, with the violations that it found."""
+        """A compiled program cannot raise. Call this after it, with the violations it found."""
         raise_violation(violations or {}, self._name)  # first, as it may be why a bot failed
         if self._worker_pool.error:
             raise self._worker_pool.error
