@@ -67,7 +67,7 @@ def test_on_a_linear_system_svgs_gradient_is_the_analytic_one(steps, horizon):
         world = svg.WorldModel(
             linear_model,
             ModelScaler(role, normaliser, Moments.empty(2)),
-            lambda inputs: -CLOSING * inputs["obs"][:, 0] ** 2,
+            lambda inputs: -CLOSING * inputs["obs"][:, :1] ** 2,
             Scaling(normaliser, 1.0, DISCOUNT),
         )
         real = np.arange(horizon)[:, None] < steps

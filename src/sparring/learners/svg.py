@@ -74,15 +74,10 @@ class SVGConfig(ModelConfig):
         return 4 * max(self.batch, self.paths * self.horizon)
 
 
-class Value(FeedForward):
-    def __call__(self, inputs: Inputs) -> Float[Array, " rows"]:
-        return super().__call__(inputs)[:, 0]
-
-
 class WorldModel(NamedTuple):
     model: Callable[[Array], Prediction]
     scaler: ModelScaler
-    value: Callable[[Inputs], Array]
+    value: Callable[[Inputs], Float[Array, "rows 1"]]
     scaling: Scaling
 
     def distribution(self, actor: Actor, obs: Observation) -> Distribution:
@@ -127,7 +122,7 @@ def returns(
     first = jax.tree.map(lambda leaf: leaf[0], segments.rows.obs)
     zeros = jnp.zeros(segments.real.shape[1])
     (obs, total, discount), _ = jax.lax.scan(step, (first, zeros, zeros + 1), segments)
-    return total + discount * world.value(world.scaling.normaliser(obs))
+    return total + discount * world.value(world.scaling.normaliser(obs))[:, 0]
 
 
 def adapt_kl_weight(weight: Array, kl: Array, target: Array) -> Array:
@@ -145,7 +140,7 @@ class SVGState(NamedTuple):
 class SVG(ModelLearner):
     def init_networks(self, actor: Actor, key: PRNGKeyArray) -> SVGState:
         trunk_key, head_key, model_key = jax.random.split(key, 3)
-        value = Value(self.role.observation, self.setup.network, 1, trunk_key, head_key)
+        value = FeedForward(self.role.observation, self.setup.network, 1, trunk_key, head_key)
         policy = self.train_state(actor, with_target=False)
         return SVGState(
             policy, self.train_state(value), self.init_ensemble(1, model_key), jnp.ones(())
@@ -188,8 +183,8 @@ class SVG(ModelLearner):
             td_target = returns(actor, segments._replace(action_noise=noise), target_world)
             inputs = state.normaliser(merge_axes(segments.rows.obs))
 
-            def loss(value: Value) -> tuple[Array, Metrics]:
-                mean = weighted_mean(optax.l2_loss(value(inputs), td_target), weight)
+            def loss(value: FeedForward) -> tuple[Array, Metrics]:
+                mean = weighted_mean(optax.l2_loss(value(inputs)[:, 0], td_target), weight)
                 return mean, {"value_loss": mean}
 
             return self.gradient_step(fitted, loss, hyper)
