@@ -77,7 +77,7 @@ def test_fitness_and_ratings_are_in_chips_where_stakes_vary(table):
 def test_eval_leads_with_the_net_return_where_stakes_vary(table):
     entrants = [Entrant("hands", HANDS), Entrant("chips", CHIPS)]
     title, header, row = result_lines(play_round_robin(table, "game", entrants, 256, 0))
-    assert "net return decides" in title and header.split()[2:4] == ["net", "return"]
+    assert "ranked by net return" in title and header.split()[2:4] == ["net", "return"]
     assert float(row.split()[2]) < -2
 
 
@@ -101,6 +101,11 @@ def test_a_rollout_sums_net_returns_and_stakes():
     assert (episode_stats.gain_by_slot.tolist(), episode_stats.stakes) == ([2 - 4], 2 + 4)
 
 
+def skilled(skill):
+    """Weights that `Upsets` reads a skill from."""
+    return BLUEPRINT.zeros() | {"player/actor/head/bias": np.full(3, skill)}
+
+
 class Upsets:
     """An arena in which a player beats the last few more surely than its longer leads imply."""
 
@@ -113,13 +118,16 @@ class Upsets:
         return list(map(self._outcome, matches))
 
     def _outcome(self, match):
-        a, b = ((each.weights or {"skill": 0})["skill"] for each in match[:2])
+        a, b = (
+            0 if each is RANDOM else each.policies["player"].actor.head.bias[0]
+            for each in match[:2]
+        )
         chance = 0.5 + 0.5 * np.sign(a - b) * (1 - np.exp(-1.3 * np.sqrt(abs(a - b))))
         return Outcome(*[1.0 * (self.rng.random(match.games) < chance)] * 3)
 
 
 def test_training_and_the_report_give_a_champion_one_rating():
-    agents = [{"skill": np.array(10 * (step / 80) ** 0.6)} for step in range(81)]
+    agents = [skilled(10 * (step / 80) ** 0.6) for step in range(81)]
     gaps = []
     for seed in range(5):
         arena = Upsets(seed)
@@ -147,7 +155,7 @@ def test_a_report_plays_the_snapshots_that_training_rated_against():
 def test_a_ladder_of_the_first_release_starts_again_from_the_league():
     ladder = Ladder(Upsets(0), BLUEPRINT, EvalConfig())
     ladder.restore({"0/skill": np.array(9)}, {"steps": [], "rules": None})  # as it is migrated
-    past = {step: {"skill": np.array(step)} for step in range(1, 5)}
+    past = {step: skilled(step) for step in range(1, 5)}
     (strength,) = ladder.measure([past[4]], (0,), 5, past=lambda _: past)
     assert ladder.state()[1]["steps"] == [0, 1, 2, 3, 4] and 300 < strength.rating < 1000
 
