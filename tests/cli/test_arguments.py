@@ -104,11 +104,13 @@ def test_envs_lists_games_extras_and_factories(cli):
 def test_eval_prints_strict_json_with_null_for_a_seat_without_games(cli):
     printed = cli("eval", "random", "--env", "tests.probes:RepeatedTurns", "--games=1", "--json")
     document = json.loads(printed.stdout, parse_constant=pytest.fail)
-    assert list(document) == ["format_version", "env", "kind", "par", "agents", "matches"]
+    header = ["format_version", "env", "kind", "par", "ranked_by", "max_steps"]
+    assert list(document) == [*header, "agents", "matches"]
     assert document["par"] == pytest.approx(1 / 3)
     (match,) = document["matches"]
     assert match["return_ci95"] == [None, None]
-    assert match["by_seat"][2] == {"seat": 2, "games": 0, "score": None, "mean_return": None}
+    nulls = dict.fromkeys(["score", "mean_return", "net_return"])
+    assert match["by_seat"][2] == {"seat": 2, "games": 0, **nulls}
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,8 @@ def test_another_kind_of_machine_has_a_folder_of_its_own(unset, monkeypatch):
 
 
 def test_a_machine_is_known_by_its_instructions_and_not_its_clock(monkeypatch):
+    monkeypatch.setattr("sparring.cli.compile_cache.core_count", lambda: 2)
+
     def described(flags, megahertz):
         text = f"processor\t: 0\ncpu MHz\t\t: {megahertz}\nflags\t\t: {flags}\n\nprocessor\t: 1\n"
         monkeypatch.setattr(Path, "read_text", lambda path: text)

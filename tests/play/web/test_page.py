@@ -249,7 +249,10 @@ def test_chess_explains_check_offers_the_queen_first_and_sums_every_move(tab):
         ]:
             press(page, *places)
             expect(detail).to_have_text(reason)
-        assert sum(client.state["board"]["shares"].values()) == pytest.approx(1)
+
+        set_up(client, "e2e4 e7e6 d2d4")
+        assert sum(client.step()["board"]["shares"].values()) == pytest.approx(1)
+        page.reload()
         # Of Black's 30 moves, the knight's and the queen's go to f6, and so does a pawn's.
         expect(page.get_by_label("f6:").locator(".share")).to_have_text("10%")
 
