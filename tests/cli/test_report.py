@@ -34,7 +34,7 @@ HOSTILE = "<img src=x onerror=alert(1)>$\\b{$ 名'\"&"
 @pytest.fixture(scope="module", autouse=True)
 def few_games():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tournament, "_MOST_GAMES", 16)
+        patch.setattr(tournament, "_MAX_GAMES", 16)
         yield
 
 
