@@ -12,6 +12,7 @@ import pytest
 
 from sparring.agents.weights import PolicySpec
 from sparring.cli.printouts.eval import result_lines
+from sparring.cli.printouts.snapshots import describe_league
 from sparring.cli.printouts.train import ending_lines
 from sparring.config.reading import build, file_layer
 from sparring.config.schema import RunConfig
@@ -36,9 +37,12 @@ from sparring.rollout.collector import Collector, EpisodeStats
 from sparring.rollout.config import RolloutConfig
 from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.seating import CURRENT
+from sparring.runs.clock import Clock
 from sparring.training.monitoring.events import MemberStatus
 from sparring.training.monitoring.status import headline
 from sparring.training.opponents.matchmaker import Matchmaker
+from sparring.training.opponents.partners import Partners
+from sparring.training.selection.evaluator import Evaluator
 from tests import runs
 from tests.circular import BLUEPRINT, PAPER, ROCK, RockPaperScissors, always
 from tests.probes import ConstantReward, QuickWinSlowLoss
@@ -109,7 +113,7 @@ def skilled(skill):
 class Upsets:
     """An arena in which a player beats the last few more surely than its longer leads imply."""
 
-    spec = RockPaperScissors.spec
+    spec, steps, cut = RockPaperScissors.spec, 0, 0
 
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
@@ -143,6 +147,23 @@ def test_training_and_the_report_give_a_champion_one_rating():
         gaps.append((logged.rating - reported) / logged.rating_margin)
         assert logged.rating_margin < 0.15 * reported
     assert abs(np.mean(gaps)) < 1
+
+
+def test_a_snapshots_rating_follows_the_latest_fit(tmp_path):
+    config = RunConfig(env={"id": "probe"}, eval={"games": 4096})
+    arena, matchmaker = Upsets(0), Matchmaker(config, BLUEPRINT, tmp_path)
+    partners = Partners(config, BLUEPRINT, arena, matchmaker)
+    evaluator = Evaluator(config, BLUEPRINT, arena, matchmaker, partners, pytest.fail)
+    logged = {}
+    for step, skill in enumerate([1, 2, 3, 4, 5, 6, 7, 8], 1):
+        clock = Clock(unit="steps", budget=8, round=step, steps=step)
+        evaluator.measure({0: skilled(skill)}, clock, is_last=False)
+        matchmaker.add(skilled(skill), **evaluator.details(0, clock))
+        logged[step] = evaluator.strengths[0].rating
+    listed = describe_league(matchmaker.roster, None)["snapshots"]
+    fitted = [evaluator.ladder.anchor_ratings[each["steps"]] for each in listed]
+    assert [each["rating"] for each in listed] == pytest.approx(fitted, abs=4)
+    assert logged[2] > fitted[1] + 50
 
 
 def test_a_report_plays_the_snapshots_that_training_rated_against():

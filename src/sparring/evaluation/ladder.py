@@ -137,6 +137,12 @@ class Ladder:
     def anchor_steps(self) -> list[int]:
         return self._steps[1:]
 
+    @property
+    def anchor_ratings(self) -> dict[int, float]:
+        """By their steps, from the table as it stands."""
+        rated = zip(self._steps, fit_ratings(self._table).values.tolist(), strict=True)
+        return {steps: rating for steps, rating in rated if math.isfinite(rating)}
+
     def state(self) -> tuple[Arrays, Any]:
         snapshots = enumerate(anchor.snapshot() for anchor in self._anchors)
         weights = {str(at): snapshot[1] for at, snapshot in snapshots if snapshot}

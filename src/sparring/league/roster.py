@@ -66,6 +66,9 @@ class Roster:
         self.require(snapshot)
         return copy.deepcopy(self._meta[snapshot])
 
+    def update_meta(self, snapshot: int, **changes: Any) -> None:
+        self._meta[snapshot] = self.meta(snapshot) | plain(changes)
+
     def add(
         self,
         meta: dict[str, Any],

@@ -47,7 +47,7 @@ def make_levels(
     entries = [
         {
             "level": level,
-            "snapshot": snapshots[each.candidate.source or 0],
+            "snapshot": snapshots[each.candidate.source],
             "temperature": each.candidate.temperature,
             "asked": asked.get(level),
             "against": below,

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, PolicySpec, nest, unnest
 from sparring.config.schema import RunConfig
@@ -11,6 +13,7 @@ from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.ladder import Ladder, Strength, known
 from sparring.evaluation.outcome import cut_notice
 from sparring.evaluation.pairings import spread
+from sparring.evaluation.ratings import rating_unit
 from sparring.players import Player
 from sparring.runs.clock import Clock
 from sparring.runs.players import rivals_state, stored_rivals, trained, untrained
@@ -61,12 +64,28 @@ class Evaluator:
         seed, weights = (self._seed, clock.round), list(members.values())
         spacing = 0 if is_last else clock.steps / (clock.progress or 1) / _SPANS
         networks = min(len(self._arena.spec.sides), 2)  # which the arena runs at every step
+        anchors_before = self.ladder.anchor_ratings
         with self._pacer.charging(clock, networks):
             strengths = self.ladder.measure(weights, seed, clock.steps, spacing, self._past)
             self.strengths = dict(zip(members, strengths, strict=True))
             self._play_rivals(members, seed)
         self.measured_round, self.measured_steps = clock.round, clock.steps
+        self._revise_ratings(anchors_before, self.ladder.anchor_ratings)
         self.warn_of_cut_games()
+
+    def _revise_ratings(self, before: dict[int, float], after: dict[int, float]) -> None:
+        """Move each snapshot's rating as the anchors around it moved in the latest fit.
+
+        A new anchor usually lowers the others, so old ratings would outrank stronger new agents.
+        """
+        roster, unit = self._matchmaker.roster, rating_unit(self._arena.spec)
+        steps = sorted(before.keys() & after.keys())
+        shifts = [after[each] - before[each] for each in steps]
+        for snapshot in roster.ids if any(shifts) else ():
+            meta = roster.meta(snapshot)
+            if meta.get("rating_unit") == unit:
+                rating = meta["rating"] + float(np.interp(meta["steps"], steps, shifts))
+                roster.update_meta(snapshot, rating=round(rating) if unit == "elo" else rating)
 
     def _play_rivals(self, members: dict[int, Arrays], seed: tuple[int, ...]) -> None:
         matches = {
