@@ -31,12 +31,12 @@ class RockPaperScissors(Probe):
         return jnp.asarray(self.pays)[first, second] * jnp.array([1, -1]), 0
 
 
-BLUEPRINT = PolicySpec(spec=RockPaperScissors.spec, network=NetworkConfig(hidden=(16,)))
+POLICY_SPEC = PolicySpec(spec=RockPaperScissors.spec, network=NetworkConfig(hidden=(16,)))
 
 
 def always(move):
     bias = 50 * np.eye(3, dtype="f4")[move]
-    return NetworkPlayer.of(BLUEPRINT, BLUEPRINT.zeros() | {"player/actor/head/bias": bias})
+    return NetworkPlayer.of(POLICY_SPEC, POLICY_SPEC.zeros() | {"player/actor/head/bias": bias})
 
 
 def rock_bot(obs, legal):

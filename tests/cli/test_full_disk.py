@@ -81,7 +81,7 @@ def test_every_kind_of_file_in_a_run_is_among_those_that_fail(unbroken):
 
 
 @pytest.mark.parametrize(("pattern", "nth"), WRITES)
-def test_a_run_stops_with_the_cause_and_the_mend_and_ends_like_an_unbroken_one(
+def test_a_run_stops_with_the_cause_and_the_fix_and_ends_like_an_unbroken_one(
     cli, unbroken, tmp_path, pattern, nth
 ):
     with full_at(tmp_path, pattern, nth) as failure:

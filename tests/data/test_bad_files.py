@@ -184,7 +184,7 @@ def test_a_header_entry_that_makes_no_sense_is_refused(path, key):
 @needs_caps
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("trials", [150, pytest.param(2000, marks=pytest.mark.slow)])
-def test_random_damage_gives_a_clear_error_or_goes_unfelt(path, kind, trials):
+def test_random_damage_gives_a_clear_error_or_changes_nothing(path, kind, trials):
     write, read = KINDS[kind]
     write(path)
     whole, rng, refused = np.fromfile(path, np.uint8), np.random.default_rng(0), 0

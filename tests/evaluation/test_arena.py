@@ -14,7 +14,7 @@ from sparring.players import RANDOM, NetworkPlayer
 from sparring.rollout.runtime import EnvRuntime
 from tests.probes import ConstantReward, QuickWinSlowLoss, RepeatedTurns, Scripted
 
-BLUEPRINT = PolicySpec(spec=RepeatedTurns.spec, network=NetworkConfig(hidden=(7,)))
+POLICY_SPEC = PolicySpec(spec=RepeatedTurns.spec, network=NetworkConfig(hidden=(7,)))
 
 
 def expert(skill):
@@ -24,7 +24,7 @@ def expert(skill):
         "player/actor/trunk/layers/0/weight": np.eye(7, dtype="f4"),
         "player/actor/head/weight": skill * np.eye(3, dtype="f4")[np.arange(7) % 3],
     }
-    return NetworkPlayer.of(BLUEPRINT, BLUEPRINT.zeros() | weights)
+    return NetworkPlayer.of(POLICY_SPEC, POLICY_SPEC.zeros() | weights)
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +87,7 @@ def test_wilsons_interval_has_its_textbook_values():
 
 
 def test_members_meet_one_panel_and_a_clear_winner_becomes_an_anchor(arena):
-    ladder = Ladder(arena, BLUEPRINT, EvalConfig(games=600))
+    ladder = Ladder(arena, POLICY_SPEC, EvalConfig(games=600))
     members = [expert(skill).weights for skill in (0, 2, 2, 99)]
     weak, middle, twin, strong = ladder.measure(members, (0,))
     assert middle == twin

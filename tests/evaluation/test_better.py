@@ -44,7 +44,7 @@ from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.partners import Partners
 from sparring.training.selection.evaluator import Evaluator
 from tests import runs
-from tests.circular import BLUEPRINT, PAPER, ROCK, RockPaperScissors, always
+from tests.circular import PAPER, POLICY_SPEC, ROCK, RockPaperScissors, always
 from tests.probes import ConstantReward, QuickWinSlowLoss
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -53,7 +53,7 @@ POKER = RockPaperScissors(rock=2).spec
 
 def mixing(*chances):
     bias = np.log(np.array(chances, "f4") + 1e-20)
-    return NetworkPlayer.of(BLUEPRINT, BLUEPRINT.zeros() | {"player/actor/head/bias": bias})
+    return NetworkPlayer.of(POLICY_SPEC, POLICY_SPEC.zeros() | {"player/actor/head/bias": bias})
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_the_final_goes_to_the_player_who_wins_the_chips(table):
 
 
 def test_fitness_and_ratings_are_in_chips_where_stakes_vary(table):
-    ladder = Ladder(table, BLUEPRINT, EvalConfig(games=2048))
+    ladder = Ladder(table, POLICY_SPEC, EvalConfig(games=2048))
     hands, chips = ladder.measure([HANDS.weights, CHIPS.weights], (0,))
     assert chips.fitness > hands.fitness and chips.rating_unit == "return"
     assert chips.rating == pytest.approx(19 / 3, abs=0.7)
@@ -107,7 +107,7 @@ def test_a_rollout_sums_net_returns_and_stakes():
 
 def skilled(skill):
     """Weights that `Upsets` reads a skill from."""
-    return BLUEPRINT.zeros() | {"player/actor/head/bias": np.full(3, skill)}
+    return POLICY_SPEC.zeros() | {"player/actor/head/bias": np.full(3, skill)}
 
 
 class Upsets:
@@ -135,7 +135,7 @@ def test_training_and_the_report_give_a_champion_one_rating():
     gaps = []
     for seed in range(5):
         arena = Upsets(seed)
-        ladder = Ladder(arena, BLUEPRINT, EvalConfig())
+        ladder = Ladder(arena, POLICY_SPEC, EvalConfig())
         for step in range(2, 81, 2):
             (logged,) = ladder.measure([agents[step]], (0,), step, 80 / ANCHORS * (step < 80))
         spans = np.diff(ladder.state()[1]["steps"])
@@ -151,9 +151,9 @@ def test_training_and_the_report_give_a_champion_one_rating():
 
 def test_a_snapshots_rating_follows_the_latest_fit(tmp_path):
     config = RunConfig(env={"id": "probe"}, eval={"games": 4096})
-    arena, matchmaker = Upsets(0), Matchmaker(config, BLUEPRINT, tmp_path)
-    partners = Partners(config, BLUEPRINT, arena, matchmaker)
-    evaluator = Evaluator(config, BLUEPRINT, arena, matchmaker, partners, pytest.fail)
+    arena, matchmaker = Upsets(0), Matchmaker(config, POLICY_SPEC, tmp_path)
+    partners = Partners(config, POLICY_SPEC, arena, matchmaker)
+    evaluator = Evaluator(config, POLICY_SPEC, arena, matchmaker, partners, pytest.fail)
     logged = {}
     for step, skill in enumerate([1, 2, 3, 4, 5, 6, 7, 8], 1):
         clock = Clock(unit="steps", budget=8, round=step, steps=step)
@@ -174,7 +174,7 @@ def test_a_report_plays_the_snapshots_that_training_rated_against():
 
 
 def test_a_ladder_of_the_first_release_starts_again_from_the_league():
-    ladder = Ladder(Upsets(0), BLUEPRINT, EvalConfig())
+    ladder = Ladder(Upsets(0), POLICY_SPEC, EvalConfig())
     ladder.restore({"0/skill": np.array(9)}, {"steps": [], "rules": None})  # as it is migrated
     past = {step: skilled(step) for step in range(1, 5)}
     (strength,) = ladder.measure([past[4]], (0,), 5, past=lambda _: past)
@@ -268,7 +268,7 @@ def records_of(tmp_path, *agents):
             run,
             env=EnvConfig(id="game"),
             evaluation=EvalConfig(greedy=greedy),
-            best=run.best._replace(policy_spec=BLUEPRINT, weights=player.weights),
+            best=run.best._replace(policy_spec=POLICY_SPEC, weights=player.weights),
         )
 
 

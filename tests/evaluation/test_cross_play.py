@@ -11,7 +11,7 @@ from sparring.evaluation.ladder import Ladder
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.round_robin import Entrant, play_round_robin
 from sparring.rollout.runtime import EnvRuntime
-from tests.evaluation.test_arena import BLUEPRINT, expert
+from tests.evaluation.test_arena import POLICY_SPEC, expert
 from tests.probes import RepeatedTurns
 
 # A seat gains 2 by always being right, and loses 2 if the others always are.
@@ -61,7 +61,7 @@ def test_one_game_gives_a_table_without_intervals_and_one_agent_gives_none(arena
 
 
 def test_given_partners_fitness_and_the_final_go_by_the_return_with_them(arena):
-    ladder = Ladder(arena, BLUEPRINT, EvalConfig(games=6))
+    ladder = Ladder(arena, POLICY_SPEC, EvalConfig(games=6))
     members = [WRONG.weights, RIGHT.weights]
     assert [each.fitness for each in ladder.measure(members, (0,))] == [0, 0]
     ladder.partners = [RIGHT, WRONG]

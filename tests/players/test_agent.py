@@ -17,23 +17,23 @@ def random_weights(game):
     return policy_spec, {name: RNG.random(zeros[name].shape, np.float32) for name in zeros}
 
 
-BLUEPRINT, WEIGHTS = random_weights(RepeatedTurns)
+POLICY_SPEC, WEIGHTS = random_weights(RepeatedTurns)
 
 
 def test_probs_of_a_row_do_not_depend_on_other_rows_and_equal_the_policys():
-    agent, row = Agent(BLUEPRINT, WEIGHTS), RNG.normal(size=(1, 7))
+    agent, row = Agent(POLICY_SPEC, WEIGHTS), RNG.normal(size=(1, 7))
     before, memory = agent.probs(row)
     among_others, _ = agent.probs(np.concatenate([row, 100 * RNG.normal(size=(1000, 7))]))
     assert memory is None
     np.testing.assert_array_equal(agent.probs(row)[0], before)
     np.testing.assert_allclose(among_others[:1], before, atol=1e-6)
-    policy = jax.device_put(from_arrays(BLUEPRINT.template, WEIGHTS))["player"]
+    policy = jax.device_put(from_arrays(POLICY_SPEC.template, WEIGHTS))["player"]
     _, distribution = policy(np.zeros((1, 0)), {"obs": row}, np.ones((1, 3), bool))
     np.testing.assert_allclose(before, np.exp(distribution.log_probs[0]), atol=1e-6)
 
 
 def test_actions_are_legal_repeat_with_a_seed_and_are_the_likeliest_when_greedy():
-    agent, obs = Agent(BLUEPRINT, WEIGHTS), RNG.normal(size=(200, 7))
+    agent, obs = Agent(POLICY_SPEC, WEIGHTS), RNG.normal(size=(200, 7))
     legal = np.tile([1, 0, 1], (200, 1))
     actions, _ = agent.act(obs, legal, seed=1, temperature=50)
     assert set(actions) == {0, 2}
@@ -57,7 +57,7 @@ def test_actions_are_legal_repeat_with_a_seed_and_are_the_likeliest_when_greedy(
 )
 def test_bad_input_is_refused_with_its_cause(arguments, cause):
     with pytest.raises(UsageError, match=cause):
-        Agent(BLUEPRINT, WEIGHTS).act(**arguments)
+        Agent(POLICY_SPEC, WEIGHTS).act(**arguments)
 
 
 def test_where_seats_differ_a_role_or_a_seat_is_needed():

@@ -6,7 +6,7 @@ from sparring.evaluation.arena import Arena
 from sparring.rollout.runtime import EnvRuntime
 from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.nash_table import TABLE, NashTable
-from tests.circular import BLUEPRINT, PAPER, ROCK, SCISSORS, RockPaperScissors, always
+from tests.circular import PAPER, POLICY_SPEC, ROCK, SCISSORS, RockPaperScissors, always
 
 
 @pytest.fixture(scope="module")
@@ -17,8 +17,8 @@ def arena():
 class Rig:
     def __init__(self, arena, folder, **league):
         config = RunConfig(env={"id": "x"}, league={"sampler": "nash", **league}, eval={"games": 8})
-        self.matchmaker = Matchmaker(config, BLUEPRINT, folder)
-        self.table = NashTable(config, BLUEPRINT, arena, self.matchmaker)
+        self.matchmaker = Matchmaker(config, POLICY_SPEC, folder)
+        self.table = NashTable(config, POLICY_SPEC, arena, self.matchmaker)
 
     def add(self, *moves):
         for move in moves:
