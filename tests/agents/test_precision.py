@@ -1,12 +1,11 @@
 """An agent, its old files and its export all compute the same numbers."""
 
-import jax
 import numpy as np
 import pytest
 
-from sparring.agents import agent
 from sparring.agents.normaliser import LARGEST
 from sparring.agents.weights import from_arrays, stack
+from sparring.players import agent
 from tests.agents.made_up import random_weights
 from tests.export.exports import CASES, exported
 
@@ -49,13 +48,13 @@ def test_a_stored_variance_keeps_the_floor_that_it_was_trained_with():
 @pytest.mark.parametrize("method", ["probs", "act"])
 def test_an_agent_asks_for_full_precision_in_every_product(method, monkeypatch):
     """A GPU would otherwise round their operands to TF32."""
-    function, texts = getattr(agent, f"_{method}"), []
+    function, texts = agent._choose, []
 
     def spy(*arguments):
-        texts.append(jax.jit(function).lower(*arguments).as_text())
+        texts.append(function.lower(*arguments).as_text())
         return function(*arguments)
 
-    monkeypatch.setattr(agent, f"_{method}", spy)
+    monkeypatch.setattr(agent, "_choose", spy)
     policy_spec = CASES["mlp"]
     getattr(agent.Agent(policy_spec, random_weights(policy_spec), "player"), method)(
         np.zeros((1, 5))
