@@ -5,6 +5,7 @@ Each follows a comment that names it, and comes from the settings' types, defaul
 
 import json
 import re
+from collections import defaultdict
 
 from pydantic import BaseModel
 
@@ -15,9 +16,8 @@ from tests.manual.pages import ROOT
 
 PAGE = ROOT / "docs" / "config.md"
 
-GAMES = {"Connect Four": "connect_four", "CartPole": "gymnax:CartPole-v1"}
-REPLAY_GAMES = {"dqn": "gymnax:CartPole-v1"}  # the others get continuous actions
-PPO_KINDS = ("ppo", "poca")
+GAMES = ("connect_four", "gymnax:CartPole-v1")
+LEARNER_GAMES = {"ppo": GAMES, "dqn": GAMES[1:]}  # the others get continuous actions
 LARGE = 10**6  # a bound from here on only guards against a slip
 
 
@@ -26,40 +26,65 @@ def resolved(game, kind="ppo"):
 
 
 def tables():
-    """By name: the prefix of a table's keys, and the settings in each of its columns."""
-    runs = {title: resolved(game) for title, game in GAMES.items()}
-    found = {"run": ("", runs)}
-    for name, value in resolved("connect_four"):
-        if isinstance(value, BaseModel):
-            columns = {title: getattr(run, name) for title, run in runs.items()}
-            found["ppo" if name == "learner" else name] = (f"{name}.", columns)
-    signals = runs["CartPole"].learner.signals
+    """By name, the rows of each table."""
+    runs = [resolved(game) for game in GAMES]
+    found = {"run": rows("", {"": runs})}
+    for name, value in runs[0]:
+        if isinstance(value, BaseModel) and name != "learner":
+            found[name] = rows(f"{name}.", {"": [getattr(run, name) for run in runs]})
+    signals = runs[1].learner.signals
     fresh = type(signals).model_validate({name: {} for name, _ in signals})
-    found["signals"] = ("", {f"`{name}`": signal for name, signal in fresh})
-    found["replay"] = (
-        "learner.",
-        {
-            kind.upper(): resolved(REPLAY_GAMES.get(kind, "gymnax:Pendulum-v1"), kind).learner
-            for kind in LEARNERS
-            if kind not in PPO_KINDS
-        },
-    )
+    found["signals"] = rows("", {f"`{name}`": [signal] for name, signal in fresh})
+    return found | learner_tables()
+
+
+def learner_tables():
+    """A table for each set of learners that share keys, so that no key is listed twice."""
+    learners = {
+        kind.upper(): [
+            resolved(game, kind).learner for game in LEARNER_GAMES.get(kind, ["gymnax:Pendulum-v1"])
+        ]
+        for kind in LEARNERS
+        if kind != "poca"  # it has PPO's keys
+    }
+    found = defaultdict(list)
+    for key in keys_of(learners):
+        having = {name: models for name, models in learners.items() if key in dict(models[0])}
+        for names in grouped({name: meaning(each[0], key) for name, each in having.items()}):
+            found[" ".join(names)].append(row("learner.", key, {n: having[n] for n in names}))
     return found
 
 
-def table(prefix, columns):
-    models = list(columns.values())
-    schemas = [type(model).model_json_schema()["properties"] for model in models]
-    values = [model.model_dump(mode="json") for model in models]
-    keys = [key for model in models for key, value in model if not isinstance(value, BaseModel)]
-    lines = [["key", *columns, "meaning"], ["---"] * (len(columns) + 2)]
-    for key in dict.fromkeys(keys):
-        cells = [as_cell(each[key]) if key in each else "-" for each in values]
-        having = {
-            title: each[key] for title, each in zip(columns, schemas, strict=True) if key in each
-        }
-        lines.append([f"`{prefix}{key}`", *cells, meaning(having)])
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+def keys_of(variants):
+    fields = [field for models in variants.values() for field in models[0]]
+    return dict.fromkeys(key for key, value in fields if not isinstance(value, BaseModel))
+
+
+def grouped(texts):
+    """The names that have the same text, as lists."""
+    groups = defaultdict(list)
+    for name, text in texts.items():
+        groups[text].append(name)
+    return list(groups.values())
+
+
+def rows(prefix, variants):
+    """`variants` has the settings of each learner or signal, once for each game."""
+    return [row(prefix, key, variants) for key in keys_of(variants)]
+
+
+def row(prefix, key, variants):
+    texts = {name: default(models, key) for name, models in variants.items()}
+    groups = grouped(texts)
+    if len(groups) == 1 or key == "kind":
+        cell = texts[groups[0][0]]
+    else:
+        cell = "; ".join(f"{', '.join(names)}: {texts[names[0]] or 'unset'}" for names in groups)
+    return f"| `{prefix}{key}` | {cell} | {meaning(variants[groups[0][0]][0], key)} |\n"
+
+
+def default(models, key):
+    return " / ".join(dict.fromkeys(as_cell(each.model_dump(mode="json")[key]) for each in models))
 
 
 def as_cell(value):
@@ -68,45 +93,37 @@ def as_cell(value):
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
-def meaning(schemas):
-    """Once, or for each column if they differ."""
-    texts = {title: described(schema) for title, schema in schemas.items()}
-    if len(set(texts.values())) == 1:
-        return texts.popitem()[1]
-    return ". ".join(f"{title}: {text}" for title, text in texts.items())
-
-
-def described(schema):
-    text = schema["description"]
-    text = text[0].lower() + text[1:]
+def meaning(model, key):
+    schema = type(model).model_json_schema()["properties"][key]
+    text = re.sub(r"^[A-Z](?![A-Z])", lambda first: first[0].lower(), schema["description"])
     if "const" in schema:  # `learner.kind`
         return text
-    limits = " or ".join(filter(None, map(allowed, schema.get("anyOf", [schema]))))
-    is_said = all(word in text for word in re.findall("`(.*?)`", limits) or [limits])
-    return text if is_said else f"{text}; {limits}"
+    limits = [limit for each in schema.get("anyOf", [schema]) for limit in allowed(each)]
+    if all(limit.strip("`") in text for limit in limits):
+        return text
+    return f"{text}; {' or '.join(filter(None, [', '.join(limits[:-1]), limits[-1]]))}"
 
 
 def allowed(schema):
+    """The choices, or the largest count. A fraction's description already implies its range."""
     if "enum" in schema:
-        return " or ".join(f"`{each}`" for each in schema["enum"])
+        return [f"`{each}`" for each in schema["enum"]]
     if "const" in schema:
-        return f"`{schema['const']}`"
-    low = schema.get("minimum", schema.get("exclusiveMinimum"))
-    high = schema.get("maximum", schema.get("exclusiveMaximum", LARGE))
-    if low is None or high >= LARGE:
-        return ""
-    opening, closing = "[" if "minimum" in schema else "(", "]" if "maximum" in schema else ")"
-    return f"in {opening}{low:g}, {high:g}{closing}"
+        return [f"`{schema['const']}`"]
+    high = schema.get("maximum", LARGE)
+    return [f"at most {high:g}"] if high != 1 and high < LARGE else []
 
 
 def page_as_the_code_has_it():
-    text = PAGE.read_text()
-    for name, (prefix, columns) in tables().items():
-        comment = f"<!-- table: {name} -->\n"
-        before, found, after = text.partition(comment)
-        assert found, f"{PAGE.name} needs a section with {comment}"
-        text = f"{before}{comment}\n{table(prefix, columns)}" + re.sub(r"\A\n(\|.*\n)+", "", after)
-    return text
+    text, found = PAGE.read_text(), tables()
+    named = re.findall("<!-- table: (.*) -->", text)
+    assert sorted(named) == sorted(found), f"{PAGE.name} needs one comment for each of {[*found]}"
+    head = "| key | default | meaning |\n|---|---|---|\n"
+    return re.sub(
+        r"(<!-- table: (.*) -->\n)(?:\n(?:\|.*\n)+)?",
+        lambda match: f"{match[1]}\n{head}{''.join(found[match[2]])}",
+        text,
+    )
 
 
 if __name__ == "__main__":

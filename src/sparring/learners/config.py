@@ -21,7 +21,7 @@ class PPOConfig(LearnerConfig):
     )
     lr: float = Field(default=1e-3, ge=0, description="initial learning rate")
     final_lr_share: float = Field(
-        default=0.0, ge=0, description="learning rate at the end of training, as a fraction of `lr`"
+        default=0.0, ge=0, description="final learning rate, as a fraction of the initial one"
     )
     discount: float = Field(
         default=0.99,

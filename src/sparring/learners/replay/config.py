@@ -27,7 +27,7 @@ class ReplayConfig(LearnerConfig):
     final_lr_share: float = Field(
         default=0.1,
         ge=0,
-        description="learning rates at the end of training, as a fraction of the initial",
+        description="final learning rate, as a fraction of the initial one",
     )
     discount: float = Field(
         default=0.99,
