@@ -17,8 +17,7 @@ from sparring.config.schema import config_yaml
 from sparring.core.errors import SparringError
 from sparring.league import League
 from sparring.learners.registry import LEARNERS
-from sparring.report import lineage_charts as family_charts
-from sparring.report import log_charts
+from sparring.report import lineage_charts, log_charts
 from sparring.report.header import page_header
 from sparring.report.records import read_runs
 from sparring.report.verdict import make_verdict
@@ -199,8 +198,8 @@ def reported(run):
     records = read_runs([run])
     page_header(records, None, make_verdict(records, None))
     log_charts.curves(records)
-    log_charts.meetings(records[0])
-    family_charts.stints(records[0])
+    log_charts.opponent_results(records[0])
+    lineage_charts.segments(records[0])
 
 
 def resumed(run):
