@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.core.errors import DamagedFileError
-from sparring.store.atomic import files_named, remove
+from sparring.store.atomic import files_named, naming, remove
 from sparring.store.damage import reading
 
 
@@ -46,13 +46,10 @@ class Journal:
 
     def append(self, entry: Any) -> None:
         line = _with_checksum(json.dumps(entry).encode()) + b"\n"
-        try:
-            with self.path.open("ab") as file:
-                if file.tell() > self.size:
-                    file.truncate(self.size)
-                file.write(line)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) from error
+        with naming(self.path), self.path.open("ab") as file:
+            if file.tell() > self.size:
+                file.truncate(self.size)
+            file.write(line)
         self.size += len(line)
         self.revision += 1
 
