@@ -106,6 +106,9 @@ def listing(run):
     return sorted(re.sub(r"\.\d+\.", "", str(path.relative_to(run))) for path in contents(run))
 
 
+OLD_REPORT = b'<!doctype html><html lang="en"><head><title>old: Sparring report</title>'
+
+
 @pytest.mark.parametrize(
     ("file", "arguments"),
     [
@@ -118,7 +121,7 @@ def listing(run):
 def test_a_command_names_the_file_and_keeps_the_old_one(cli, unbroken, tmp_path, file, arguments):
     run = shutil.copytree(unbroken, tmp_path / "run")
     if "--record" not in arguments:  # which replaces nothing
-        (run / file).write_bytes(b"old")
+        (run / file).write_bytes(OLD_REPORT if file == "report.html" else b"old")
     before = contents(run)
     with full_at(run, file):
         words = [word.format(run=run, file=run / file) for word in arguments.split()]

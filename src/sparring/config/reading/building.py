@@ -172,8 +172,12 @@ class _Reader:
     def _refuse_key(self, key: Key, siblings: list[str], models: Mapping[Any, Any]) -> None:
         *section, name = key
         if owners := [kind for kind, model in models.items() if name in _fields(model)]:
-            fix = f"Remove it, or change {show_key((*section, 'kind'))}."
-            self._note(key, f"{show_key(key)} is a setting only of {', '.join(owners)}. {fix}")
+            chosen = self._written[(*section, "kind")]
+            self._note(
+                key,
+                f"{show_key(key)} is not a setting of {chosen}, only of {', '.join(owners)}. "
+                f"Remove it, or change {show_key((*section, 'kind'))}.",
+            )
             return
         word = str(name).lower().replace("-", "_").lstrip("_")
         known = [(*section, each) for each in siblings] + list(_keys(self._kind, self._prefix))
