@@ -56,7 +56,7 @@ def test_several_cooperative_agents_give_the_ordered_table(arena):
 
 def test_one_game_gives_a_table_without_intervals_and_one_agent_gives_none(arena):
     entrants = [Entrant("same", RIGHT)] * 2
-    assert result_lines(play_round_robin(arena, "game", entrants, 1, 0))[-1].endswith("(- to -)")
+    assert result_lines(play_round_robin(arena, "game", entrants, 1, 0))[-1].endswith("(-)")
     assert "cross_play" not in play_round_robin(arena, "game", entrants[:1], 6, 0)
 
 

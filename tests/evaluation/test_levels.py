@@ -151,4 +151,4 @@ def test_the_verdict_names_each_step_that_is_too_small(distinct, verdict):
     text = "\n".join(
         level_lines("run", document | {"levels": levels, "distinct": all(distinct[1:])})
     )
-    assert verdict in text and "from 0.500 to 0.730" in text
+    assert verdict in text and "from about 0.500 to 0.730" in text

@@ -40,7 +40,8 @@ def score(value: float | None) -> str:
 
 
 def interval(ends: Iterable[float | None], show: Callable[[float | None], str] = score) -> str:
-    return " to ".join(map(show, ends))
+    low, high = map(show, ends)
+    return MISSING if low == high == MISSING else f"{low} to {high}"
 
 
 def duration(seconds: float) -> str:

@@ -44,7 +44,7 @@ def reach_text(measure: str, reach: Sequence[float]) -> str:
     if high <= low:
         return "The champion does no better than random play, so train it further."
     ends = interval(reach, _formatter(measure))
-    return f"In this run, a level's {_STRENGTH[measure]} can range from {ends}."
+    return f"In this run, a level's {_STRENGTH[measure]} can range from about {ends}."
 
 
 def _formatter(measure: str) -> Callable[[float | None], str]:
