@@ -1,9 +1,12 @@
 """The samplers at equal time: each one's mean score against the others' agents of the same seed.
 
 `uniform` is left out, as it is the same function as `fsp`.
+
+Usage: python -m benchmarks.samplers [connect_four] [leduc_holdem]
 """
 
 import json
+import sys
 
 from benchmarks.common import SEEDS, report, sparring, speed, train
 
@@ -22,7 +25,8 @@ def scores_in_round_robin(runs, how):
     ]
 
 
-for game, (minutes, how) in GAMES.items():
+for game in sys.argv[1:] or GAMES:
+    minutes, how = GAMES[game]
     runs = [
         [
             train(

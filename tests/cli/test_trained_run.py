@@ -73,7 +73,8 @@ def test_snapshots_marks_the_champion_and_counts_games(cli, run):
     assert list(document) == ["format_version", "champion", "snapshots"]
     assert document["champion"] == json.loads((run / "summary.json").read_text())["champion"]
     assert document["snapshots"][0]["games"] > 0
-    (marked,) = (line for line in cli("snapshots", run).stdout.splitlines() if "champion" in line)
+    rows = [line for line in cli("snapshots", run).stdout.splitlines() if line.split()[0].isdigit()]
+    (marked,) = (row for row in rows if "champion" in row)
     assert marked.split()[0] == str(document["champion"])
 
 
@@ -89,13 +90,13 @@ def test_a_lone_agent_meets_random_for_exactly_the_games_asked(cli, run):
     assert match["ci95"][0] < match["score"] < match["ci95"][1]
 
 
-def test_all_expands_to_a_round_robin_and_greedy_play_is_warned_of(cli, run):
+def test_all_expands_to_a_round_robin_and_greedy_play_counts_its_distinct_games(cli, run):
     result = cli("eval", f"{run}@all", "--games", "64", "--greedy", "--json")
     document = json.loads(result.stdout)
     count = len(document["agents"])
     assert count > 2
     assert len(document["matches"]) == count * (count - 1) // 2
-    assert "--opening" in result.stderr
+    assert {match["distinct"] for match in document["matches"]} == {2}  # one from each seat
 
 
 def test_an_agent_is_refused_on_a_game_with_other_spaces(cli, run):
