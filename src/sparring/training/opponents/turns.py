@@ -68,8 +68,10 @@ class Turns:
             matchmaker.clear_slots()
         engine.start(keys=keys, offered=self.offered, given={})
         if self.partner is None:
-            learners = unnest(self.suspended, "learners")
-            engine.load(state=engine.state() | nest({"learners": learners}))
+            # None of the fresh learners' arrays may stay: a version 1 checkpoint has other names.
+            state = engine.state()
+            rest = {name: state[name] for name in state if not name.startswith("learners/")}
+            engine.load(state=rest | nest({"learners": unnest(self.suspended, "learners")}))
             self.suspended = {}
 
     def plan(self, updates: int, progress: float, per_update: float) -> Turn:
