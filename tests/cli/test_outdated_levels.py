@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 import sparring
+from sparring.players import NetworkPlayer
+from sparring.runs.agent_names import read_agent
+from sparring.runs.folder import RunFolder
+from sparring.runs.levels import are_made_from, write_levels
 from sparring.store.documents import read_json, write_json
 from sparring.store.tensors import read_tensors, write_tensors
 from tests import runs
@@ -27,6 +31,16 @@ def select_best(run, snapshot):
 def test_levels_of_the_present_champion_load_without_a_word(run):
     with warnings.catch_warnings(action="error"):
         sparring.load(f"{run}@hard")
+
+
+def test_new_levels_of_a_champion_in_the_old_format_are_up_to_date(tmp_path):
+    run = shutil.copytree(STORED / "squashed-run-v1", tmp_path / "run")
+    folder, best = RunFolder(run), read_agent(run)
+    hard = NetworkPlayer.of(best.policy_spec, best.weights).weights
+    assert hard.keys() != best.weights.keys()
+    details = {"levels": [{"level": "hard", "temperature": 1.0}]}
+    write_levels(folder, best.policy_spec, {"hard": hard}, details)
+    assert are_made_from(folder, best)
 
 
 @pytest.mark.parametrize("level", ["easy", "hard"])

@@ -10,6 +10,7 @@ from sparring.agents.tempering import tempered
 from sparring.agents.weights import Arrays, PolicySpec, check_fit, nest, unnest
 from sparring.core.errors import UsageError, command
 from sparring.evaluation.levels import LEVELS
+from sparring.players import NetworkPlayer
 from sparring.runs.folder import RunFolder
 from sparring.store.damage import reading
 from sparring.store.tensors import read_meta, read_tensors, write_tensors
@@ -40,9 +41,12 @@ def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:
     hard, details = read_level(folder, "hard")
     with reading(folder.levels):
         expected = tempered(best.policy_spec, best.weights, details["temperature"])
-    return expected.keys() == hard.weights.keys() and all(
+    # The two files may differ in format version, and so in the names of their arrays.
+    found = NetworkPlayer.of(hard.policy_spec, hard.weights).weights
+    expected = NetworkPlayer.of(best.policy_spec, expected).weights
+    return expected.keys() == found.keys() and all(
         array.shape == expected[name].shape and np.allclose(array, expected[name], rtol=1e-6)
-        for name, array in hard.weights.items()
+        for name, array in found.items()
     )
 
 
