@@ -125,22 +125,25 @@ def test_only_a_showdown_tells_the_other_card(id):
 
 @large_game
 @pytest.mark.parametrize(
-    ("id", "moves", "reason"),
+    ("moves", "reason"),
     [
-        ("chess", "f2f3 e7e5 g2g4 d8h4", "Checkmate."),
-        ("chess", "g1f3 g8f6 f3g1 f6g8 " * 2 + "g1f3", "Threefold repetition."),
+        ("f2f3 e7e5 g2g4 d8h4", "Checkmate."),
+        ("g1f3 g8f6 f3g1 f6g8 " * 2 + "g1f3", "Threefold repetition."),
         (
-            "chess",
             "e2e3 a7a5 d1h5 a8a6 h5a5 h7h5 h2h4 a6h6 a5c7 f7f6 c7d7 e8f7 d7b7 d8d3 b7b8 d3h7 "
             "b8c8 f7g6 c8e6",
             "Stalemate.",
         ),
-        ("go_9x9", "a1 pass pass", "White (O) adds a komi of 7.5."),
     ],
 )
-def test_an_ending_has_its_reason(id, moves, reason):
-    table = Table(id).play(*moves.split())
+def test_an_ending_in_chess_has_its_reason(moves, reason):
+    table = Table("chess").play(*moves.split())
     assert table.time_step.terminated and table.env.end_reason(table.state, 0) == reason
+
+
+def test_an_ending_in_go_names_the_komi():
+    table = Table("go_9x9").play("a1", "pass", "pass")
+    assert table.env.end_reason(table.state, 0) == "White (O) adds a komi of 7.5."
 
 
 def test_leduc_turns_the_public_card_for_the_second_round():
