@@ -79,10 +79,11 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
         logged = ""
     elif standings.spec.seats > 1:
         logged = "Each plays with copies of itself. Dotted: with its partners in training."
+    star = "★ is a run's champion, or its latest agent if it is unfinished."
     yield _card(
         f"{standings.measure.capitalize()} over time",
         chart,
-        f"Measured for this report, with its 95% interval. ★ is a run's best. {logged}".strip(),
+        f"Measured for this report, with its 95% interval. {star} {logged}".strip(),
     )
     spec, games = standings.spec, f"{counted(standings.games, 'game')} or more"
     labels = player_labels(runs, standings.participants)
