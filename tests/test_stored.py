@@ -84,10 +84,19 @@ def test_a_stored_network_with_squashed_actions_acts_as_it_did():
     np.testing.assert_allclose(action, [[0.162167]], atol=2e-6)
 
 
-@pytest.mark.parametrize("name", ["cnn-lstm-run-v1", "s5-partners-run-v1", "squashed-run-v1"])
+@pytest.mark.parametrize(("name", "then"), [("run-v2", 0.500818), ("run-v2@hard", 0.501636)])
+def test_an_agent_of_version_2_plays_as_it_did(name, then):
+    probs, _ = sparring.load(STORED / name).probs(np.eye(7, dtype=bool)[[1]])
+    assert probs[0, 0] == pytest.approx(then, abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    "name", ["cnn-lstm-run-v1", "s5-partners-run-v1", "squashed-run-v1", "run-v2"]
+)
 def test_a_stored_run_of_each_kind_resumes(name, tmp_path):
     run, watcher = copy(name, tmp_path), runs.Watcher()
     before, log = runs.summary(run), (run / "metrics.jsonl").read_text()
+    (run / "levels.safetensors").unlink(missing_ok=True)  # which would be noted as out of date
     runs.resume(run, {"steps": 32}, watcher=watcher)
     assert not watcher.notes
     assert runs.summary(run)["steps"] == before["steps"] + 32

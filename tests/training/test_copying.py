@@ -63,11 +63,14 @@ def test_members_are_ranked_after_equal_steps_on_fresh_games_against_the_same_op
     copied, rankings
 ):
     fitness, played = rankings[0]
-    (first, one), (second, other) = played[:2]
-    assert first._replace(agent=None) == second._replace(agent=None)  # opponent, games and chance
+    members = [match.agent for match, _ in played[:2]]
+    panels = [[each for each in played if each[0].agent is member] for member in members]
+    first, second = ([(id(m.others), m.games, m.seed) for m, _ in panel] for panel in panels)
+    assert first == second  # opponents, games and chance
     head = "player/actor/head/weight"
-    assert (first.agent.weights[head] != second.agent.weights[head]).any()
-    assert fitness.tolist() == pytest.approx([one.score, other.score])
+    assert (members[0].weights[head] != members[1].weights[head]).any()
+    net_returns = [np.mean([outcome.gains for _, outcome in panel]) for panel in panels]
+    assert fitness.tolist() == pytest.approx(net_returns)  # this game's stakes vary
     counts = runs.last_state(copied)["members/learners/player/optimiser/count"]
     assert counts.tolist() == [2, 2]
 
