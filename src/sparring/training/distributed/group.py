@@ -5,6 +5,7 @@ import importlib.metadata
 import math
 import os
 import signal
+import socket
 import traceback
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -118,7 +119,22 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".: ") + "."
 
 
+def _require_free_port(cluster: Cluster) -> None:
+    """JAX 0.10 crashes if its coordinator cannot listen."""
+    try:
+        found = socket.getaddrinfo(*cluster.address, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0])  # IPv4, if it has both
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        raise UsageError(
+            f"Cannot listen at {cluster.coordinator}: {error.strerror or error}. The coordinator "
+            "must name the machine of process 0 and a free port, and only one process has id 0."
+        ) from None
+
+
 def _initialize(cluster: Cluster) -> None:
+    if cluster.process_id == 0:
+        _require_free_port(cluster)
     # JAX's own handler would swallow SIGTERM, on which we write a checkpoint.
     jax.config.update("jax_enable_preemption_service", False)
     # A proxy would make JAX hang.
@@ -136,10 +152,7 @@ def _initialize(cluster: Cluster) -> None:
             heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
         )
     except jax.errors.JaxRuntimeError as error:
-        raise UsageError(
-            f"Cannot start at {cluster.coordinator}. {summary(error)} The coordinator must name "
-            "the machine of process 0 and a free port, and only one process has id 0."
-        ) from None
+        raise UsageError(f"Cannot start at {cluster.coordinator}. {summary(error)}") from None
     except RuntimeError:
         raise UsageError(
             "JAX has already started in this process, so it cannot join others. Train with a "
