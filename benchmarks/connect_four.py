@@ -6,14 +6,13 @@ Usage: python -m benchmarks.connect_four [strength] [league]
 import multiprocessing
 import sys
 
-import sparring
 from benchmarks.common import SEEDS, report, speed, train
 from benchmarks.overhead import report_shares, timed_run
 from benchmarks.tree_search import score_against_mcts
 
 
 def score(run, simulations, seed):
-    return score_against_mcts(sparring.load(run), simulations, seed=seed)
+    return score_against_mcts(run, simulations, seed=seed)
 
 
 def strength():
