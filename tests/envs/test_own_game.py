@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sparring.core.references import import_callable
 from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
-from sparring.envs.factories import import_callable
 from tests import runs
 from tests.envs.python_games import opened, played, returns
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sparring.core.errors import SparringError, UsageError
 from sparring.core.precision import refuse_64_bit_mode
+from sparring.core.references import import_named
 from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import describe_error, prints_to
 from sparring.envs.config import EnvConfig
-from sparring.envs.factories import import_named
 from sparring.envs.own_games import from_factory, gives_game
 from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.stakes import stakes_vary, with_stakes
-from sparring.envs.user_code import describe_error, prints_to
 
 if TYPE_CHECKING:
     from sparring.envs.contract import Env

@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 from sparring.agents.records import NOBODY, Movers
 from sparring.core.errors import UsageError
 from sparring.core.spaces import SEAT, EnvSpec, Role, name_fields
+from sparring.core.user_code import prints_to
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.inference import (
@@ -24,7 +25,6 @@ from sparring.envs.inference import (
 )
 from sparring.envs.layout import action_space_of, cast_like, fields_of, library_action
 from sparring.envs.random_play import random_games
-from sparring.envs.user_code import prints_to
 from sparring.nets.distributions import Action
 
 NAMES = (

@@ -13,13 +13,13 @@ import numpy as np
 
 from sparring.core.forms import flat_action, library_actions, rows_of
 from sparring.core.spaces import EnvSpec, name_fields
+from sparring.core.user_code import prints_to, run_with_timeout
 from sparring.envs.catalog import open_game
 from sparring.envs.contract import Env
 from sparring.envs.python.contract import PythonEnv, PythonGame, StepResult
 from sparring.envs.python.random_play import random_move
 from sparring.envs.python.seeds import global_generators_seeded, seed_global_generators
 from sparring.envs.stepped_game import SteppedGame
-from sparring.envs.user_code import prints_to, run_with_timeout
 
 _GAMES = 16
 _STEPS = 500

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sparring.core.cores import core_count
+from sparring.core.user_code import prints_to, run_with_timeout
 from sparring.envs.catalog import open_game
 from sparring.envs.python.contract import PythonGame
 from sparring.envs.python.infer_spec import VERY_SLOW_STEP
 from sparring.envs.python.random_play import random_game
 from sparring.envs.python.seeds import global_generators_seeded, own_generator, reset_seeds
-from sparring.envs.user_code import prints_to, run_with_timeout
 
 _SLOW_STEP = 5e-4  # seconds
 _FEWEST_STEPS = 8

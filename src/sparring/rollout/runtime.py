@@ -14,9 +14,9 @@ from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 
 from sparring.agents.records import Movers
 from sparring.core.spaces import Role
+from sparring.core.user_code import prints_to
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame, Visibility
-from sparring.envs.user_code import prints_to
 from sparring.envs.workers.bots import Bot
 from sparring.envs.workers.messages import MessageKind
 from sparring.envs.workers.records import bot_request_layout, move_layout

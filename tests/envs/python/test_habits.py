@@ -9,11 +9,11 @@ import pytest
 from sparring.config.reading import read_value
 from sparring.config.resolve import source_layer
 from sparring.core.errors import UsageError
+from sparring.core.references import import_callable
 from sparring.envs.catalog import make_env
 from sparring.envs.checking import random_games
 from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
-from sparring.envs.factories import import_callable
 from sparring.envs.python.contract import SeatView
 from sparring.envs.workers.bots import Bot
 from sparring.envs.workers.messages import MessageKind

@@ -10,11 +10,11 @@ import numpy as np
 from sparring.agents.records import Movers
 from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import describe_error, run_with_timeout
 from sparring.envs.contract import Env, TimeStep
 from sparring.envs.layout import strongly_typed
 from sparring.envs.random_play import random_step
 from sparring.envs.stepped_game import SteppedGame, zero_actions
-from sparring.envs.user_code import describe_error, run_with_timeout
 
 BATCH = 256
 _TIMED_STEPS = 8

@@ -11,6 +11,13 @@ import numpy as np
 from sparring.core.errors import SparringError
 from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import (
+    HungError,
+    describe_error,
+    no_answer,
+    prints_to,
+    run_with_timeout,
+)
 from sparring.envs.catalog import Factory, make_declared, open_game, stakes_vary_in
 from sparring.envs.checking.aec_rewards import with_reward_check
 from sparring.envs.checking.findings import Finding, Findings
@@ -26,13 +33,6 @@ from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.infer_spec import InferredSpec, infer_spec
 from sparring.envs.stakes import stakes_vary, with_stakes
 from sparring.envs.stepped_game import SteppedGame
-from sparring.envs.user_code import (
-    HungError,
-    describe_error,
-    no_answer,
-    prints_to,
-    run_with_timeout,
-)
 
 
 class CheckReport(NamedTuple):

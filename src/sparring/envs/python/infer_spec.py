@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.core.spaces import EnvSpec, Role, name_fields
+from sparring.core.user_code import run_with_timeout
 from sparring.envs.config import EnvConfig
 from sparring.envs.inference import (
     ENOUGH_GAMES,
@@ -22,7 +23,6 @@ from sparring.envs.python.game_kind import are_aligned
 from sparring.envs.python.library import LibraryGame
 from sparring.envs.python.random_play import first_reward, random_game
 from sparring.envs.python.seeds import global_generators_seeded, own_generator, reset_seeds
-from sparring.envs.user_code import run_with_timeout
 
 _GAMES = 32
 _STEPS = 1500

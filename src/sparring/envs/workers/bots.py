@@ -8,10 +8,10 @@ import numpy as np
 
 from sparring.core.errors import SparringError, UsageError
 from sparring.core.forms import flat_action, library_observation
+from sparring.core.references import import_callable
 from sparring.core.spaces import Role
-from sparring.envs.factories import import_callable
+from sparring.core.user_code import describe_error
 from sparring.envs.python.seeds import own_generator
-from sparring.envs.user_code import describe_error
 from sparring.envs.workers.env_batch import Activity
 from sparring.envs.workers.records import bot_request_layout, move_layout
 from sparring.envs.workers.step_writer import ContractError

@@ -15,11 +15,11 @@ from typing import Any
 from sparring.core.errors import SparringError
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import no_answer, where, where_now
 from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.images import image_of
-from sparring.envs.user_code import no_answer, where, where_now
 from sparring.envs.workers.bots import Bot, BotInstances
 from sparring.envs.workers.env_batch import Activity, EnvBatch, SerialEnvBatch
 from sparring.envs.workers.messages import Connection, MessageKind

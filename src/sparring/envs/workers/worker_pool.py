@@ -16,8 +16,8 @@ import numpy as np
 from sparring.core.cores import core_count
 from sparring.core.errors import GameError
 from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import interrupt, no_answer
 from sparring.envs.config import EnvConfig
-from sparring.envs.user_code import interrupt, no_answer
 from sparring.envs.workers import processes
 from sparring.envs.workers.messages import Connection, MessageKind
 from sparring.envs.workers.worker import Job, Worker

@@ -13,7 +13,7 @@ from sparring.agents.policy import Policies, Policy
 from sparring.agents.rows import where_rows
 from sparring.agents.weights import PolicySpec
 from sparring.config.schema import RunConfig
-from sparring.envs.factories import import_callable
+from sparring.core.references import import_callable
 from sparring.learners.contract import Hyper, Learner, Metrics, Setup
 from sparring.learners.registry import LEARNERS
 from sparring.rollout.checks import Violations
