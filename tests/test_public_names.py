@@ -57,8 +57,14 @@ def is_ours(thing):
 def config_keys(prefix, model):
     for key, field in model.model_fields.items():
         yield f"{prefix}{key}"
-        if typing.get_origin(field.annotation) is typing.Literal:
-            yield from (f"{prefix}{key}={choice}" for choice in typing.get_args(field.annotation))
+        arms = (
+            typing.get_args(field.annotation)
+            if key == "kind" and prefix == "config network."
+            else ()
+        )
+        for arm in (field.annotation, *arms):
+            if typing.get_origin(arm) is typing.Literal:
+                yield from (f"{prefix}{key}={choice}" for choice in typing.get_args(arm))
         kinds = (type(field.default), *typing.get_args(field.annotation))  # a section may be unset
         sections = [each for each in kinds if inspect.isclass(each) and issubclass(each, BaseModel)]
         if sections and key != "learner":

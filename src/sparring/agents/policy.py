@@ -12,7 +12,7 @@ from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
 from sparring.nets.memory import Cell
-from sparring.nets.trunk import Inputs, Trunk, build_trunk
+from sparring.nets.trunk import AnyTrunk, Inputs, build_trunk
 
 Memory = Float[Array, "rows memory"]
 Features = Float[Array, "rows features"]
@@ -22,7 +22,7 @@ Legal = Bool[Array, "rows choices"]
 class Actor(eqx.Module):
     """The part of a policy that gradients train."""
 
-    trunk: Trunk
+    trunk: AnyTrunk
     cell: Cell | None
     head: Dense
     log_std: Float[Array, " size"] | None  # None where squashed: the head gives it
@@ -33,7 +33,7 @@ class Actor(eqx.Module):
         size = len(role.action.bounds)
         memory_key = jax.random.fold_in(key, 2)
         self.trunk, self.cell = build_trunk(role.observation, network, trunk_key, memory_key)
-        width, squashed = network.hidden[-1], network.squashed and size > 0
+        width, squashed = self.trunk.width, network.squashed and size > 0
         # A small gain starts the policy close to uniform.
         self.head = Dense(width, role.action.choices + size * (1 + squashed), head_key, gain=0.01)
         self.log_std = None if squashed else jnp.zeros(size)

@@ -1,19 +1,87 @@
-"""Finding what `module:name` or `file.py:name` refers to."""
+"""Finding what `module:name` or `file.py:name` refers to.
 
+A reference that is read from a snapshot or a league is cut down to `:name`, which imports nothing.
+Only a config or an argument says where code is.
+"""
+
+import contextlib
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import itertools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Annotated, Any, NewType
 
-from sparring.core.errors import UsageError
+from pydantic import Field
+
+from sparring.core.errors import SparringError, UsageError
 from sparring.core.paths import user_path
+from sparring.core.user_code import describe_error, is_library
+
+ReferenceText = NewType("ReferenceText", str)
+Reference = Annotated[ReferenceText, Field(pattern=r":\w+$")]
 
 _FILES: dict[Path, tuple[tuple[int, int], ModuleType]] = {}  # each with the version that was run
+
+
+def is_reference(text: str) -> bool:
+    _, colon, name = text.rpartition(":")
+    return bool(colon) and name.isidentifier()
+
+
+def name_in(reference: str) -> str:
+    """The class's or function's own name. A built-in part's name is unchanged."""
+    return reference.rpartition(":")[2]
+
+
+def without_source(text: str) -> str:
+    return f":{name_in(text)}" if ":" in text else text
+
+
+def reference_to(part: Any) -> str:
+    """How a config names a class or function that was given in Python."""
+    home = getattr(inspect.unwrap(part), "__module__", None)
+    for source in filter(sys.modules.__contains__, (home or "", "__main__")):
+        module = sys.modules[source]
+        names = (name for name in (getattr(part, "__name__", ""), *vars(module)))
+        if name := next((name for name in names if vars(module).get(name) is part), None):
+            file = getattr(module, "__file__", None) or ""
+            # Importing a script would run it again. An installed module is found by its name.
+            if source == "__main__" or not file.endswith(".py") or is_library(file):
+                return f"{source}:{name}"
+            path = Path(file).resolve()
+            _FILES[path] = (_version(path), module)
+            return f"{path}:{name}"
+    raise UsageError(
+        f"{part!r:.100} cannot be found again by its name. Define it at the top level of a module."
+    )
+
+
+@contextlib.contextmanager
+def blaming(call: str) -> Iterator[None]:
+    """Report an error in a user's network, learner or sampler as that `call`'s, with its line."""
+    try:
+        yield
+    except SparringError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{call} raised {describe_error(error)}.") from error
+
+
+def import_part(reference: str) -> Any:
+    """A user's network, learner or sampler."""
+    source, _, name = reference.rpartition(":")
+    if source == "__main__" and not hasattr(sys.modules[source], name):
+        raise UsageError(
+            f"{name} was defined in the script or notebook that trained this run. Put it in a file "
+            f"of its own, and replace {reference} with FILE.py:{name} in the run's config.yaml."
+        )
+    with blaming(f"Importing {source}"):
+        return import_callable(reference)
 
 
 def import_callable(reference: str) -> Callable[..., Any]:
@@ -44,13 +112,17 @@ def _import_module(name: str) -> ModuleType:
         ) from None
 
 
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
 def _import_file(source: str) -> ModuleType:
     """A file runs once in a process, and again only after it has been edited."""
     path = user_path(source).resolve()
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
-    status = path.stat()
-    version = (status.st_mtime_ns, status.st_size)
+    version = _version(path)
     if path in _FILES and _FILES[path][0] == version:
         return _FILES[path][1]
     # Named by its whole path, so that a file called random.py shadows nothing.

@@ -72,10 +72,14 @@ def interrupt(thread: threading.Thread) -> None:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, stop)
 
 
+def is_library(file: str) -> bool:
+    return file.startswith((_OURS, *_LIBRARIES))
+
+
 def where(frames: traceback.StackSummary) -> str:
     """The innermost line of the user's own, or else of a library's."""
     theirs = [frame for frame in frames if not frame.filename.startswith(_OURS)]
-    own = [frame for frame in theirs if not frame.filename.startswith(_LIBRARIES)]
+    own = [frame for frame in theirs if not is_library(frame.filename)]
     return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or theirs)[-1:])
 
 

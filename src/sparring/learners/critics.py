@@ -15,13 +15,13 @@ from sparring.learners.returns import Values, advantages
 from sparring.nets.config import NetworkConfig
 from sparring.nets.layers import Dense
 from sparring.nets.memory import Cell
-from sparring.nets.trunk import Inputs, Trunk, build_trunk
+from sparring.nets.trunk import AnyTrunk, Inputs, build_trunk
 
 
 class Critic(eqx.Module):
     """A value network. Its head predicts standardised returns."""
 
-    trunk: Trunk | None  # None if the actor's trunk is shared
+    trunk: AnyTrunk | None  # None if the actor's trunk is shared
     cell: Cell | None  # in a seat's memory vector, its state comes after the actor's
     head: Any
 

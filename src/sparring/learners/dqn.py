@@ -106,7 +106,7 @@ def _scale_head(actor: Actor, factor: Float[Array, "*members"]) -> Actor:
 class DQN(ReplayLearner):
     def init_networks(self, actor: Actor, key: PRNGKeyArray) -> DQNState:
         temperature = jnp.float32(self.config.temperature)
-        value = Dense(self.setup.network.hidden[-1], 1, key, gain=0.1)
+        value = Dense(actor.trunk.width, 1, key, gain=0.1)
         networks = QNetwork(_scale_head(actor, temperature), value)
         return DQNState(self.train_state(networks), jnp.ones(()), temperature)
 

@@ -40,10 +40,17 @@ def orthogonalise(matrix: Float[Array, "rows columns"]) -> Float[Array, "rows co
         return matrix @ functools.reduce(jnp.matmul, factors)
 
 
+def _muon_step(step: Array, _: Any) -> Array:
+    matrix = step.reshape(len(step), -1)  # an own network's convolutions have more axes
+    return (orthogonalise(matrix) * _ADAM_RMS * math.sqrt(max(matrix.shape))).reshape(step.shape)
+
+
 def _labels(parameters: Any) -> Any:
     def label(path: Any, leaf: Array) -> str:
-        hidden = "trunk" in jax.tree_util.keystr(path) and leaf.ndim == 2
-        return "muon" if hidden and min(leaf.shape) >= _MIN_SIDE else "adam"
+        name = jax.tree_util.keystr(path)
+        is_matrix = ".matrices[" in name or (leaf.ndim == 2 and ".others[" not in name)
+        is_wide = is_matrix and min(len(leaf), leaf.size // len(leaf)) >= _MIN_SIDE
+        return "muon" if "trunk" in name and is_wide else "adam"
 
     return jax.tree.map_with_path(label, parameters)
 
@@ -53,12 +60,7 @@ def make_optimiser(name: OptimiserName) -> optax.GradientTransformation:
     adam = optax.scale_by_adam(eps=1e-6)
     if name == "adam":
         return adam
-    muon = optax.chain(
-        optax.trace(0.9, nesterov=True),
-        optax.stateless_with_tree_map(
-            lambda step, _: orthogonalise(step) * _ADAM_RMS * math.sqrt(max(step.shape))
-        ),
-    )
+    muon = optax.chain(optax.trace(0.9, nesterov=True), optax.stateless_with_tree_map(_muon_step))
     return optax.partition({"adam": adam, "muon": muon}, _labels)
 
 

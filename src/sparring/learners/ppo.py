@@ -88,7 +88,7 @@ class PPO:
     def init(self, policy: Policy, key: PRNGKeyArray) -> PPOState:
         role, network, signals = self.setup.role, self.setup.network, self.config.signals
         trunk_key, head_key = jax.random.split(key)
-        head = self.credit.head(network.hidden[-1], len(signals.used), head_key)
+        head = self.credit.head(policy.actor.trunk.width, len(signals.used), head_key)
         critic = Critic(role, network, head, trunk_key)
         optimiser = make_optimiser(self.config.optimiser).init((policy.actor, critic))
         curiosity_key = jax.random.fold_in(key, 2)

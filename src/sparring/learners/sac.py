@@ -23,7 +23,8 @@ from sparring.learners.replay.discrete import ChoiceProbs, expected, one_hot, pr
 from sparring.learners.replay.gaussian import Vectors, clip_to_bounds, reparameterise
 from sparring.learners.replay.learner import ReplayLearner, State, TrainState, weighted_mean
 from sparring.nets.distributions import Distribution
-from sparring.nets.trunk import FeedForward
+from sparring.nets.own import OwnTrunk
+from sparring.nets.trunk import FeedForward, Inputs
 
 _INITIAL_TEMPERATURE = 0.05  # in typical rewards
 _LOG_TEMPERATURE_RANGE = (-12.0, 4.0)  # or an unreachable target would make it diverge
@@ -58,24 +59,41 @@ class SACConfig(EntropyTargets, ModelFreeConfig):
         return {"learner": learner, "network": network, "rollout": {"envs": 8, "length": 4}}
 
 
+class OwnCritic(eqx.Module):
+    """A user's network takes only the observation, so dense layers after it take the action."""
+
+    trunk: OwnTrunk
+    rest: FeedForward
+
+    def __call__(self, inputs: Inputs) -> Float[Array, "rows outputs"]:
+        return self.rest({"obs": self.trunk(inputs), "action": inputs["action"]})
+
+
 class Networks(eqx.Module):
     """If `shared`, the critics read the actor's features, and so help to train its memory."""
 
     actor: Actor
-    critics: tuple[FeedForward, ...]  # outputs: a state value, then a term for each choice
+    critics: tuple[FeedForward | OwnCritic, ...]  # outputs: a state value, then a term a choice
     log_temperature: Float[Array, ""]
     shared: bool = eqx.field(static=True)
 
     @classmethod
     def create(cls, actor: Actor, setup: Setup, key: PRNGKeyArray) -> "Networks":
         network, space = setup.network, setup.role.action
-        shared, width = network.shared or network.memory != "none", network.hidden[-1]
-        fields = (ObservationField(shape=(width,)),) if shared else setup.role.observation
+        shared = network.shared or network.memory != "none"
+        features = (ObservationField(shape=(actor.trunk.width,)),)
+        fields = features if shared or network.is_own else setup.role.observation
         fields += (ObservationField(name="action", shape=(len(space.bounds),)),)
-        critics = tuple(
-            FeedForward(fields, network, 1 + space.choices, trunk_key, head_key)
-            for trunk_key, head_key in jax.random.split(key, (2, 2))
-        )
+        dense = network.model_copy(update={"kind": "mlp"}) if network.is_own else network
+
+        def critic(trunk_key: PRNGKeyArray, head_key: PRNGKeyArray) -> FeedForward | OwnCritic:
+            rest = FeedForward(fields, dense, 1 + space.choices, trunk_key, head_key)
+            if shared or not network.is_own:
+                return rest
+            own_key = jax.random.fold_in(head_key, 1)
+            return OwnCritic(OwnTrunk(setup.role.observation, network, own_key), rest)
+
+        critics = tuple(critic(*keys) for keys in jax.random.split(key, (2, 2)))
         return cls(actor, critics, jnp.log(jnp.float32(_INITIAL_TEMPERATURE)), shared)
 
     def values(

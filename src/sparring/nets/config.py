@@ -1,19 +1,23 @@
 """The `network` section of the config."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, JsonValue, model_validator
 
+from sparring.core.errors import UsageError
+from sparring.core.references import Reference, import_part, name_in
 from sparring.core.settings import Settings
 
 Width = Annotated[int, Field(ge=1, le=10**7)]
 
 
 class NetworkConfig(Settings):
-    kind: Literal["mlp", "cnn"] = Field(
+    kind: Literal["mlp", "cnn"] | Reference = Field(
         default="mlp",
-        description="`cnn` adds convolutions over every observation array with three axes",
+        description="`cnn` adds convolutions over every observation array with three axes; "
+        "`FILE.py:NAME` is your own network",
     )
+    kwargs: dict[str, JsonValue] = Field(default={}, description="arguments for your own network")
     hidden: tuple[Width, ...] = Field(
         default=(64, 64),
         min_length=1,
@@ -47,3 +51,30 @@ class NetworkConfig(Settings):
         default=False,
         description="continuous actions use a tanh-squashed Gaussian with state-dependent variance",
     )
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.hidden, self.channels, self.memory))
+
+    @property
+    def is_own(self) -> bool:
+        return ":" in self.kind
+
+    @property
+    def name(self) -> str:
+        """The kind, without the file of an own network."""
+        return name_in(self.kind)
+
+    def own_class(self) -> Any:
+        """Imports it. None for a built-in network."""
+        if self.kind.startswith(":"):
+            raise UsageError(
+                f"This agent has its own network, {self.name}, and loading imports no code that a "
+                f"run names. Pass the class: sparring.load(run, network={self.name})."
+            )
+        return import_part(self.kind) if self.is_own else None
+
+    @model_validator(mode="after")
+    def _check_kwargs(self) -> Self:
+        if self.kwargs and not self.is_own:
+            raise ValueError(f"network.kwargs is for your own network, and not for {self.kind}")
+        return self

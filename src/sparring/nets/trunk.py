@@ -13,6 +13,7 @@ from sparring.core.spaces import ObservationField
 from sparring.nets.config import NetworkConfig
 from sparring.nets.layers import Convolution, Dense
 from sparring.nets.memory import CELLS, Cell
+from sparring.nets.own import OwnTrunk
 
 Inputs = dict[str, Float[Array, "rows _width"]]
 
@@ -51,6 +52,10 @@ class Trunk(eqx.Module):
         self.layers = [Dense(inputs, outputs, next(keys), gain) for inputs, outputs in sizes]
 
     @property
+    def width(self) -> int:
+        return self.layers[-1].bias.shape[-1]
+
+    @property
     def units(self) -> int:
         """The number of activations for one row, for estimating memory."""
         convolutions = itertools.chain(*self.convolutions.values())
@@ -74,23 +79,26 @@ class Trunk(eqx.Module):
         return parts[0]
 
 
+AnyTrunk = Trunk | OwnTrunk
+
+
 def build_trunk(
     fields: tuple[ObservationField, ...],
     config: NetworkConfig,
     key: PRNGKeyArray,
     memory_key: PRNGKeyArray | None = None,
-) -> tuple[Trunk, Cell | None]:
+) -> tuple[AnyTrunk, Cell | None]:
     """A network's trunk and recurrent cell. Without `memory_key`, it is feed-forward."""
-    trunk = Trunk(fields, config, key)
+    trunk = OwnTrunk(fields, config, key) if config.is_own else Trunk(fields, config, key)
     if memory_key is None or config.memory == "none":
         return trunk, None
-    return trunk, CELLS[config.memory](config.hidden[-1], memory_key)
+    return trunk, CELLS[config.memory](trunk.width, memory_key)
 
 
 class FeedForward(eqx.Module):
     """A trunk with a linear head and no memory."""
 
-    trunk: Trunk
+    trunk: AnyTrunk
     head: Dense
 
     def __init__(
@@ -103,7 +111,7 @@ class FeedForward(eqx.Module):
         gain: float = 0.1,
     ) -> None:
         self.trunk, _ = build_trunk(fields, config, trunk_key)
-        self.head = Dense(config.hidden[-1], outputs, head_key, gain)
+        self.head = Dense(self.trunk.width, outputs, head_key, gain)
 
     def __call__(self, inputs: Inputs) -> Float[Array, "rows outputs"]:
         return self.head(self.trunk(inputs))

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -19,11 +19,17 @@ from sparring.config.reading.layers import (
     show_text,
 )
 from sparring.core.errors import UsageError
+from sparring.core.references import ReferenceText
 
 M = TypeVar("M", bound=BaseModel)
 _UNSET: Any = object()
 _UNTYPED = (Any, JsonValue)
-_READERS = {int: scalars.read_int, float: scalars.read_float, bool: scalars.read_bool}
+_READERS: dict[Any, Callable[[str], Any]] = {
+    int: scalars.read_int,
+    float: scalars.read_float,
+    bool: scalars.read_bool,
+    ReferenceText: scalars.read_reference,
+}
 _MOST_PROBLEMS = 10
 
 
@@ -135,7 +141,7 @@ class _Reader:
         if _takes_keys(kind):
             example = show_key((*key, next(iter(_fields(kind))) if _is_model(kind) else "NAME"))
             raise ValueError(f"It is a section: set keys in it, as `key: value`, such as {example}")
-        if get_origin(kind) is not tuple:
+        if get_origin(kind) not in (tuple, list):
             if isinstance(value, list):
                 raise ValueError("It takes one value, not a list")
             return _READERS.get(kind, str)(value.strip() if isinstance(value, Plain) else value)

@@ -8,6 +8,7 @@ import re
 from fractions import Fraction
 
 from sparring.config.reading.layers import Plain
+from sparring.core.references import is_reference
 
 NULLS = frozenset({"null", "Null", "NULL", "~", "None"})
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -46,6 +47,12 @@ def read_bool(text: str) -> bool:
     if boolean is None:
         raise ValueError("Write true or false")
     return boolean
+
+
+def read_reference(text: str) -> str:
+    if not is_reference(text) or text.startswith(":"):
+        raise ValueError("Name your own as FILE.py:NAME")
+    return str(text)
 
 
 def read_untyped(text: str) -> bool | int | float | str | None:

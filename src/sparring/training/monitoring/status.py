@@ -104,6 +104,8 @@ def member_table(
 
 
 def _network(network: NetworkConfig) -> str:
+    if network.is_own:
+        return network.name
     layers = [network.channels, network.hidden] if network.kind == "cnn" else [network.hidden]
     return f"{network.kind} " + "+".join("x".join(map(str, widths)) for widths in layers)
 
