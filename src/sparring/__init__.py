@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sparring.core.errors import SparringError, TrainingError, UsageError
 
 if TYPE_CHECKING:
-    from sparring.api import Cluster, Run, resume, train
+    from sparring.api import Cluster, Round, Run, resume, train
     from sparring.loading import load
     from sparring.players.agent import Agent
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Cluster",
+    "Round",
     "Run",
     "SparringError",
     "TrainingError",

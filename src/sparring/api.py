@@ -20,22 +20,26 @@ from sparring.runs.agent_names import warn_of_outdated_levels
 from sparring.runs.folder import RunFolder
 from sparring.store.atomic import StrPath
 from sparring.store.documents import read_json
+from sparring.store.tensors import read_tensors
 from sparring.training import launch
 from sparring.training.distributed import Cluster, Leader, run_in_cluster
+from sparring.training.monitoring.callbacks import Callback, calling, checked_callbacks
+from sparring.training.monitoring.callbacks import Round as Round
 from sparring.training.monitoring.progress import watching
 
 
 @dataclasses.dataclass(frozen=True)
 class Run(os.PathLike[str]):
-    """A finished run. You can pass it wherever a run's folder or an agent's name is expected."""
+    """A trained run. You can pass it wherever a run's folder or an agent's name is expected."""
 
     path: Path
     """The run's folder."""
     summary: dict[str, Any] = dataclasses.field(repr=False, compare=False)
-    """The contents of its `summary.json`."""
+    """The contents of its `summary.json`. If a callback stopped the run, it holds only `steps`,
+    `rounds` and `"stopped": True`."""
 
     def agent(self, role: str | None = None) -> Agent:
-        """Load the run's champion."""
+        """Load the run's champion, or the latest agent of a run that was stopped."""
         return load(self, role)
 
     def __fspath__(self) -> str:
@@ -65,6 +69,7 @@ def train(  # type: ignore[misc]
     init_from: StrPath | None = None,
     force: bool = False,
     progress: bool = True,
+    callbacks: Iterable[Callback] | None = None,
     cluster: Cluster | None = None,
 ) -> Run | list[Run] | None:
     """Train an agent, as the `sparring train` command does.
@@ -82,22 +87,25 @@ def train(  # type: ignore[misc]
         init_from: An agent whose weights training starts from.
         force: Replace the run that is already in `out`.
         progress: Print progress to stderr.
+        callbacks: Functions to call with a `Round` after each round. An exception in one is
+            raised after a checkpoint has been written. In a cluster, only process 0 calls them.
         cluster: Train on several machines.
 
     Returns:
-        The finished run, or a list of them if `seeds` is given. In a cluster, every process
+        The run, or a list of them if `seeds` is given. In a cluster, every process
             except process 0 returns None.
     """
     require_types(bool, "True or False", force=force, progress=progress)
     require_types(Cluster | None, "a sparring.Cluster", cluster=cluster)
+    functions = checked_callbacks(callbacks)
     chosen = [
         mapping_layer({} if overrides is None else overrides),
         _given("sparring.train", steps=steps, minutes=minutes, seed=seed, init_from=init_from),
     ]
-    paths = train_folders(env, chosen, out, seeds, force, cluster, progress)
+    paths = train_folders(env, chosen, out, seeds, force, cluster, progress, functions)
     if paths is None:
         return None
-    runs = list(map(_finished, paths))
+    runs = list(map(_run, paths))
     return runs[0] if seeds is None else runs
 
 
@@ -109,6 +117,7 @@ def resume(
     devices: int | str | None = None,
     env: Factory | None = None,
     progress: bool = True,
+    callbacks: Iterable[Callback] | None = None,
     cluster: Cluster | None = None,
 ) -> Run | list[Run] | None:
     """Continue a run from its last checkpoint, as the `sparring resume` command does.
@@ -120,10 +129,12 @@ def resume(
         devices: A new value for `placement.devices`.
         env: The function that makes the game, if the run was trained from one.
         progress: Print progress to stderr.
+        callbacks: Functions to call with a `Round` after each round. An exception in one is
+            raised after a checkpoint has been written. In a cluster, only process 0 calls them.
         cluster: Train on several machines.
 
     Returns:
-        The finished run, or a list for a folder of seeds. In a cluster, every process except
+        The run, or a list for a folder of seeds. In a cluster, every process except
             process 0 returns None.
     """
     require_types(bool, "True or False", progress=progress)
@@ -133,10 +144,10 @@ def resume(
     changes = _given(
         "sparring.resume", steps=steps, minutes=minutes, **{"placement.devices": devices}
     )
-    paths = resume_folders(path, changes, cluster, env, progress)
+    paths = resume_folders(path, changes, cluster, env, progress, checked_callbacks(callbacks))
     if paths is None:
         return None
-    runs = list(map(_finished, paths))
+    runs = list(map(_run, paths))
     return runs[0] if paths == [user_folder(path)] else runs
 
 
@@ -148,6 +159,7 @@ def train_folders(
     force: bool,
     cluster: Cluster | None,
     progress: bool = True,
+    callbacks: Sequence[Callback] = (),
 ) -> list[Path] | None:
     """The folder of each seed; None in every process of a cluster but process 0."""
     factory = source if callable(source) else None
@@ -158,7 +170,8 @@ def train_folders(
         return [source_layer(source), *chosen]
 
     def work(leader: Leader | None) -> list[Path]:
-        return launch.train(layers(), factory, folder, listed, force, observer, leader)
+        with calling(callbacks, observer) as caller:
+            return launch.train(layers(), factory, folder, listed, force, caller, leader)
 
     with watching(progress) as observer, explaining_exhaustion():
         return run_in_cluster(cluster, work, layers, factory, observer)
@@ -170,13 +183,15 @@ def resume_folders(
     cluster: Cluster | None,
     factory: Factory | None = None,
     progress: bool = True,
+    callbacks: Sequence[Callback] = (),
 ) -> list[Path] | None:
     def layers() -> list[Layer]:
         root = RunFolder(user_folder(path))
         return [config_layer((root.seeds() or [root])[0].config), changes]
 
     def work(leader: Leader | None) -> list[Path]:
-        return launch.resume(user_folder(path), changes, factory, observer, leader)
+        with calling(callbacks, observer) as caller:
+            return launch.resume(user_folder(path), changes, factory, caller, leader)
 
     with watching(progress) as observer, explaining_exhaustion():
         paths = run_in_cluster(cluster, work, layers, factory, observer)
@@ -199,5 +214,9 @@ def _given(origin: str, **values: Any) -> Layer:
     return mapping_layer({key: value for key, value in values.items() if value is not None}, origin)
 
 
-def _finished(path: Path) -> Run:
-    return Run(path, read_json(RunFolder(path).summary, "summary"))
+def _run(path: Path) -> Run:
+    folder = RunFolder(path)
+    if folder.is_finished:
+        return Run(path, read_json(folder.summary, "summary"))
+    latest = read_tensors(folder.latest, "snapshot")[1]
+    return Run(path, {"steps": latest["steps"], "rounds": latest["round"], "stopped": True})

@@ -69,7 +69,7 @@ class Loop:
         self._last_tick = time.perf_counter()
         self.save(finished=False)
         while updates := min(self._updates_left(), self._config.rollout.updates):
-            if should_stop():
+            if should_stop() or self._observer.wants_stop():
                 self.save(finished=False)
                 return
             self._round(updates)
@@ -88,6 +88,7 @@ class Loop:
             run.log(result, by_opponent, clock)
             run.snapshot(result, clock)
         self._show_progress(is_last)
+        self._run_callbacks()
         self._checkpoint_if_due()
 
     def _evolve(self) -> None:
@@ -163,6 +164,12 @@ class Loop:
                 self._turns.partner,
             )
         )
+
+    def _run_callbacks(self) -> None:
+        policies = self._turns.main_policies(self._policies)
+        for run in self._live_runs:
+            self._observer.round_ended(run.best_member(select(policies, run.rows)))
+        self._tick()
 
     def _checkpoint_if_due(self) -> None:
         if self._last_tick >= self._next_checkpoint and self._updates_left():

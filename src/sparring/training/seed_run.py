@@ -16,7 +16,7 @@ from sparring.runs.clock import Clock
 from sparring.runs.folder import RunFolder
 from sparring.store.lines import Lines
 from sparring.training.device.member import RoundMetrics
-from sparring.training.monitoring.events import MemberStatus, Observer
+from sparring.training.monitoring.events import BestMember, MemberStatus, Observer
 from sparring.training.opponents.matchmaker import ByOpponent, Matchmaker
 from sparring.training.opponents.nash_table import NashTable
 from sparring.training.opponents.partner_schedule import Phase
@@ -169,6 +169,10 @@ class SeedRun:
             write_schedule(self.config, self.folder, champion, clock.steps, self._observer.noted)
         anchor_steps = self.evaluator.ladder.anchor_steps
         write_summary(self.config, self.folder, state, self.matchmaker, champion, anchor_steps)
+
+    def best_member(self, policies: Arrays) -> BestMember:
+        best, seed = self.population.best, self.config.seed
+        return BestMember(seed, self.folder.path, best, self._policy_spec, select(policies, best))
 
     def status(self, clock: Clock) -> list[MemberStatus]:
         return [

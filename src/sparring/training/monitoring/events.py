@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sparring.agents.weights import Arrays, PolicySpec
 from sparring.config.schema import RunConfig
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation.ladder import Strength
@@ -42,6 +43,16 @@ class Progress(NamedTuple):
     partner: int | None = None  # which one trained, if not the main agent
 
 
+class BestMember(NamedTuple):
+    """Sent for each seed when a round has ended."""
+
+    seed: int
+    folder: Path
+    member: int
+    policy_spec: PolicySpec
+    weights: Arrays
+
+
 class Observer:
     """Ignores everything. A display overrides what it shows."""
 
@@ -56,3 +67,34 @@ class Observer:
 
     def noted(self, message: str) -> None:
         """A warning, such as a damaged file or a diverged member."""
+
+    def round_ended(self, best: BestMember) -> None:
+        pass
+
+    def wants_stop(self) -> bool:
+        return False
+
+
+class Relay(Observer):
+    """Passes everything on to another observer."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def opened(self, opening: Opening) -> None:
+        self._observer.opened(opening)
+
+    def progressed(self, progress: Progress) -> None:
+        self._observer.progressed(progress)
+
+    def logged(self, folder: Path, records: list[dict[str, Any]]) -> None:
+        self._observer.logged(folder, records)
+
+    def noted(self, message: str) -> None:
+        self._observer.noted(message)
+
+    def round_ended(self, best: BestMember) -> None:
+        self._observer.round_ended(best)
+
+    def wants_stop(self) -> bool:
+        return self._observer.wants_stop()

@@ -12,31 +12,22 @@ from sparring.runs.folder import RunFolder
 from sparring.store.atomic import append
 from sparring.store.documents import plain
 from sparring.store.lines import Lines
-from sparring.training.monitoring.events import Observer, Opening, Progress
+from sparring.training.monitoring.events import Observer, Relay
 
 # The x axis, the name of the TensorBoard run, and a table with new keys every round.
 _NOT_CHARTED = ("steps", "member", "opponents")
 
 
-class TensorBoardWriter(Observer):
-    """Passes everything on to `observer`. Each member is one of TensorBoard's runs."""
+class TensorBoardWriter(Relay):
+    """Each member is one of TensorBoard's runs."""
 
     def __init__(self, observer: Observer) -> None:
         require_extra("tensorboard=true", "tensorboardX", "tensorboardx>=2.6")
-        self._observer = observer
+        super().__init__(observer)
         self._began: dict[Path, float] = {}  # each run's start time, as if it had never stopped
 
-    def opened(self, opening: Opening) -> None:
-        self._observer.opened(opening)
-
-    def progressed(self, progress: Progress) -> None:
-        self._observer.progressed(progress)
-
-    def noted(self, message: str) -> None:
-        self._observer.noted(message)
-
     def logged(self, folder: Path, records: list[dict[str, Any]]) -> None:
-        self._observer.logged(folder, records)
+        super().logged(folder, records)
         run = RunFolder(folder)
         if folder not in self._began:
             # Written anew, as a resume drops the rounds after its checkpoint.
