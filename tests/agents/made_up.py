@@ -1,15 +1,21 @@
 """Agents whose weights are drawn at random, and so use every part of their network."""
 
+import jax
 import numpy as np
 
 from sparring.agents.saved import describe
+from sparring.agents.weights import to_arrays
 from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 
 
-def random_weights(policy_spec, seed=0):
+def random_weights(policy_spec, seed=0, value=()):
+    """`value` names the parts of a value: "head", and any of "trunk", "cell" and "per_logit"."""
     rng, weights = np.random.default_rng(seed), {}
-    for name, zeros in policy_spec.zeros().items():
+    parts = {f"{role.name}/value/{part}": 0 for role in policy_spec.spec.roles for part in value}
+    template = policy_spec.template_of(parts)
+    blank = to_arrays(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), template))
+    for name, zeros in blank.items():
         values = rng.normal(size=zeros.shape) / np.sqrt(len(zeros) if zeros.ndim == 2 else 4)
         weights[name] = np.asarray(
             values**2 + 0.05 if name.endswith(("deviation", "count")) else values, zeros.dtype

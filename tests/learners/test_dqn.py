@@ -68,6 +68,11 @@ def test_three_seats_learn_their_best_moves_and_sampled_play_makes_them(turns):
     assert len(np.unique(masses)) > 10
 
 
+def test_the_agents_value_is_the_return_of_best_play(turns):
+    values = turns.agent.value(np.eye(7)[:6])
+    np.testing.assert_allclose(values, [0, -1, 1, 1.5, 0.5, 1], atol=0.25)  # others explore
+
+
 def test_a_child_takes_the_weights_and_keeps_its_own_replay(turns):
     own = turns.start.learners["player"]
     child = turns.learner.inherit(own, turns.state)

@@ -106,9 +106,10 @@ def assert_slides_to_zero(agent):
 @pytest.mark.slow
 @pytest.mark.parametrize("horizon", [1, 4])
 def test_svg_learns_a_move_that_only_later_steps_repay(horizon):
-    assert_slides_to_zero(
-        Trained(Slide(), "svg", discount=0.8, horizon=horizon, policy_lr=0.01).agent
-    )
+    agent = Trained(Slide(), "svg", discount=0.8, horizon=horizon, policy_lr=0.01).agent
+    assert_slides_to_zero(agent)
+    # From 0.9 it pays for standing there, and then at 0.4.
+    np.testing.assert_allclose(agent.value([[0], [0.9]]), [0, -0.81 - 0.8 * 0.16], atol=0.15)
 
 
 @pytest.mark.slow

@@ -33,26 +33,22 @@ class Trained:
         policy_spec = PolicySpec(spec=game.spec, network=self.config.network)
         self.agent = Agent(policy_spec, to_arrays(self.member.policies(self.state)))
 
-    def values(self, obs):
-        rows = (jnp.zeros((len(obs), 0)), {"obs": jnp.asarray(obs)}, jnp.ones((len(obs), 1), bool))
-        return self.member.learners["player"].act(self.state.learners["player"], *rows)[2][:, 0]
-
 
 def test_values_count_down_to_the_end_of_a_game():
     trained = Trained(probes.ConstantReward(length=3), discount=0.5)
-    np.testing.assert_allclose(trained.values(np.eye(4)[:3]), [1.75, 1.5, 1], atol=0.03)
+    np.testing.assert_allclose(trained.agent.value(np.eye(4)[:3]), [1.75, 1.5, 1], atol=0.03)
 
 
 def test_values_look_past_a_time_limit():
     trained = Trained(probes.ConstantReward(truncate=True, reward=100.0), discount=0.5)
-    np.testing.assert_allclose(trained.values(np.ones((1, 1))), [200], rtol=0.01)
+    np.testing.assert_allclose(trained.agent.value(np.ones((1, 1))), [200], rtol=0.01)
 
 
 def test_three_seats_with_repeated_turns_learn_their_best_moves_and_values():
     trained = Trained(probes.RepeatedTurns(), discount=1.0, entropy_weight=0.0)
     steps = np.eye(7)[:6]
     assert (trained.agent.probs(steps)[0][range(6), [0, 1, 2, 0, 1, 2]] > 0.95).all()
-    np.testing.assert_allclose(trained.values(steps), [0, -1, 1, 1.5, 0.5, 1], atol=0.1)
+    np.testing.assert_allclose(trained.agent.value(steps), [0, -1, 1, 1.5, 0.5, 1], atol=0.1)
 
 
 def test_unequal_seats_learn_a_policy_each():

@@ -1,4 +1,6 @@
-"""The policy: all that is needed to play one role. Critics belong to the learner."""
+"""The policy: all that is needed to play one role, and to judge its positions."""
+
+from itertools import accumulate, pairwise
 
 import equinox as eqx
 import jax
@@ -7,6 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from sparring.agents.normaliser import Normaliser
 from sparring.agents.records import Observation
+from sparring.agents.value import Value
 from sparring.core.spaces import ActionSpace, Role
 from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
@@ -63,6 +66,7 @@ class Actor(eqx.Module):
 class Policy(eqx.Module):
     normaliser: Normaliser
     actor: Actor
+    value: Value | None = None  # left out while training, and wherever only moves are needed
 
     @classmethod
     def fresh(cls, role: Role, network: NetworkConfig, key: PRNGKeyArray) -> "Policy":
@@ -71,13 +75,35 @@ class Policy(eqx.Module):
     @property
     def memory_size(self) -> int:
         """The length of the one flat vector that a seat carries between its moves."""
-        return self.actor.memory_size
+        cell = self.value and self.value.cell
+        return self.actor.memory_size + (cell.size if cell else 0)
 
     def __call__(
         self, memory: Memory, obs: Observation, legal: Legal
     ) -> tuple[Memory, Distribution]:
-        memory, distribution, _ = self.actor(memory, self.normaliser(obs), legal)
-        return memory, distribution
+        return self.evaluate(memory, obs, legal)[:2]
+
+    def evaluate(
+        self, memory: Memory, obs: Observation, legal: Legal
+    ) -> tuple[Memory, Distribution, Float[Array, " rows"] | None]:
+        """The next memory, the distribution and the value if there is one, in one pass."""
+        inputs, value = self.normaliser(obs), self.value
+        memory, distribution, features = self.actor(memory, inputs, legal)
+        if value is None:
+            return memory, distribution, None
+        if value.trunk:
+            features = value.trunk(inputs)
+        if value.cell:
+            own = slice(self.actor.memory_size, self.memory_size)
+            state, output = value.cell(memory[:, own], features)
+            memory, features = memory.at[:, own].set(state), features + output
+        estimate = value.head(features)[:, 0]
+        if value.per_logit is not None:
+            logits = jnp.where(legal, self.actor.head(features), -jnp.inf)
+            for start, stop in pairwise(accumulate(self.actor.space.branches, initial=0)):
+                best = logits[:, start:stop].max(-1)
+                estimate += value.per_logit * jnp.where(best > -jnp.inf, best, 0)
+        return memory, distribution, estimate * value.scale + value.shift
 
 
 Policies = dict[str, Policy]  # by role name

@@ -18,7 +18,7 @@ class SavedAgent(NamedTuple):
         weights, meta = read_tensors(path, "snapshot")
         with reading(path):
             policy_spec = PolicySpec.model_validate(meta["blueprint"])
-            check_fit(policy_spec.template, weights, path)
+            check_fit(policy_spec.template_of(weights), weights, path)
         return cls(policy_spec, weights, path)
 
 

@@ -13,6 +13,8 @@ def tempered(policy_spec: PolicySpec, weights: Arrays, temperature: float) -> Ar
         actor, choices = f"{role.name}/actor", role.action.choices
         arrays[f"{actor}/head/weight"][:, :choices] /= temperature
         arrays[f"{actor}/head/bias"][:choices] /= temperature
+        if (per_logit := f"{role.name}/value/per_logit") in arrays:
+            arrays[per_logit] *= temperature
         if f"{actor}/log_std" in arrays:
             arrays[f"{actor}/log_std"] += widening
         else:  # squashed: the head's last outputs are the log standard deviations

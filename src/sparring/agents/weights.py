@@ -1,6 +1,7 @@
 """Trees as named NumPy arrays: the form in which weights are stored, sent and stacked."""
 
 import contextlib
+import dataclasses
 import functools
 import re
 from collections.abc import Mapping, Sequence
@@ -10,9 +11,10 @@ import jax
 import numpy as np
 
 from sparring.agents.policy import Policies, Policy
-from sparring.core.errors import DamagedFileError
+from sparring.agents.value import Value
+from sparring.core.errors import DamagedFileError, UsageError
 from sparring.core.settings import Settings
-from sparring.core.spaces import EnvSpec
+from sparring.core.spaces import EnvSpec, Role
 from sparring.nets.config import NetworkConfig
 from sparring.store.tensors import Arrays
 
@@ -52,8 +54,27 @@ def check_fit(template: Any, arrays: Arrays, source: object) -> None:
 
 
 def stack(many: Sequence[Arrays]) -> Arrays:
-    names = (re.sub(r"(/moments/.*/)variance$", r"\1deviation", name) for name in many[0])
+    """Policies on a new first axis, without the values that only some of them may have."""
+    names = (name for name in many[0] if not _is_of_value(name))
+    names = (re.sub(r"(/moments/.*/)variance$", r"\1deviation", name) for name in names)
     return {name: np.stack([_read(arrays, name) for arrays in many]) for name in names}
+
+
+def _is_of_value(name: str) -> bool:
+    part = re.search(r"/(normaliser|actor|value)/", name)
+    return bool(part and part[1] == "value")
+
+
+def has_value(weights: Arrays) -> bool:
+    return any(map(_is_of_value, weights))
+
+
+def require_value(weights: Arrays, name: object = "This agent") -> None:
+    if not has_value(weights):
+        raise UsageError(
+            f"{name} has no value: an older Sparring stored it, or its learner keeps none (ppo, "
+            "dqn and svg do). To get one, train on from it: sparring train GAME --init-from RUN"
+        )
 
 
 def select(arrays: Arrays, index: int | slice) -> Arrays:
@@ -78,8 +99,22 @@ class PolicySpec(Settings):
 
     @property
     def template(self) -> Policies:
-        """The policies, with shapes in place of arrays."""
+        """The policies without values, with shapes in place of arrays."""
         return _template(self)
+
+    def template_of(self, weights: Arrays) -> Policies:
+        """Like `template`, with whatever values `weights` hold."""
+        policies = dict(self.template)
+        for role in self.spec.roles:
+            parts = {name.split("/")[0] for name in unnest(weights, f"{role.name}/value")}
+            if parts:
+                value = _value_template(role, self.network, frozenset(parts))
+                policies[role.name] = dataclasses.replace(policies[role.name], value=value)
+        return policies
+
+    def policies(self, weights: Arrays) -> Policies:
+        """With their values, if `weights` hold any."""
+        return from_arrays(self.template_of(weights), weights)
 
     def zeros(self) -> Arrays:
         """Weights that play every legal move equally often."""
@@ -94,3 +129,9 @@ def _template(policy_spec: PolicySpec) -> Policies:
 
     with jax.enable_x64(False):
         return jax.eval_shape(fresh)
+
+
+@functools.lru_cache(maxsize=64)
+def _value_template(role: Role, network: NetworkConfig, parts: frozenset[str]) -> Value:
+    with jax.enable_x64(False):
+        return jax.eval_shape(lambda: Value.fresh(role, network, parts, jax.random.key(0)))

@@ -13,6 +13,7 @@ import numpy as np
 
 from sparring.agents.saved import SavedAgent
 from sparring.agents.tempering import tempered
+from sparring.agents.weights import Arrays
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation import merit
@@ -40,7 +41,8 @@ _RANDOM, _HARD = 0, 1  # the indices of random play and the hard level
 class Candidate(NamedTuple):
     source: int  # which of the agents
     temperature: float
-    player: NetworkPlayer  # with the temperature in its weights
+    weights: Arrays  # with the temperature in them, and the agent's value
+    player: NetworkPlayer
 
 
 class Level(NamedTuple):
@@ -253,8 +255,8 @@ class _Search:
 
     def _candidate(self, source: int, temperature: float) -> Candidate:
         policy_spec, weights, _ = self._agents[source]
-        player = NetworkPlayer.of(policy_spec, tempered(policy_spec, weights, temperature))
-        return Candidate(source, temperature, player)
+        weights = tempered(policy_spec, weights, temperature)
+        return Candidate(source, temperature, weights, NetworkPlayer.of(policy_spec, weights))
 
     def _play(self, pairs: Sequence[tuple[Player, Player]], games: int) -> list[Outcome]:
         return self._arena.play([Match(a, b, games, next(self._seeds)) for a, b in pairs])

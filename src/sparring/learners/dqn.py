@@ -14,6 +14,7 @@ from pydantic import Field
 
 from sparring.agents.policy import Actor, Legal, Memory
 from sparring.agents.records import Observation
+from sparring.agents.value import Value
 from sparring.core.spaces import EnvSpec
 from sparring.learners.contract import Hyper, Metrics
 from sparring.learners.replay.batches import PolicyInput, ReplayBatch
@@ -112,6 +113,11 @@ class DQN(ReplayLearner):
 
     def actor(self, learnt: DQNState) -> Actor:
         return _scale_head(learnt.fitted.networks.actor, 1 / learnt.temperature)
+
+    def value(self, learnt: DQNState, unit: Array) -> Value:
+        """The best legal move's Q."""
+        head = learnt.fitted.networks.value
+        return Value(head, unit, jnp.zeros_like(unit), per_logit=learnt.temperature)
 
     def act(
         self, state: State, memory: Memory, obs: Observation, legal: Legal

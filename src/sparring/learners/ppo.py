@@ -11,6 +11,7 @@ from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Trajectory
 from sparring.agents.rows import merge_axes, split_axis
+from sparring.agents.value import Value
 from sparring.learners.averaging import Average
 from sparring.learners.config import PPOConfig
 from sparring.learners.contract import Hyper, Metrics, Setup
@@ -20,6 +21,7 @@ from sparring.learners.optimisers import annealed, apply_gradients, make_optimis
 from sparring.learners.returns import Values
 from sparring.learners.sequences import SequenceLayout, fold_trajectory, unroll
 from sparring.nets.distributions import Distribution
+from sparring.nets.layers import Dense
 
 _METRICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _BY_SEAT = SeatCredit()
@@ -99,7 +101,18 @@ class PPO:
         return PPOState(policy, critic, returns, optimiser, curiosity, average)
 
     def policy(self, state: PPOState) -> Policy:
-        return Policy(state.policy.normaliser, (state.average or state.policy).actor)
+        actor = (state.average or state.policy).actor
+        return Policy(state.policy.normaliser, actor, self._value(state))
+
+    def _value(self, state: PPOState) -> Value | None:
+        """The critic of the game's own reward. POCA's needs the whole team, so it has none."""
+        critic, returns = state.critic, state.returns
+        if not isinstance(critic.head, Dense):
+            return None
+        head = jax.tree.map(lambda leaf: leaf[..., :1], critic.head)
+        # A shared head was fitted to the features of the latest actor, and not of the average.
+        body = state.policy.actor if state.average and not critic.trunk else critic
+        return Value(head, returns.deviation[..., 0], returns.mean[..., 0], body.trunk, body.cell)
 
     def inherit(self, state: PPOState, parent: PPOState) -> PPOState:
         return parent

@@ -16,6 +16,7 @@ from pydantic import Field
 from sparring.agents.policy import Actor
 from sparring.agents.records import Observation
 from sparring.agents.rows import merge_axes, split_axis, where_rows
+from sparring.agents.value import Value
 from sparring.core.spaces import EnvSpec
 from sparring.learners.contract import Hyper, Metrics
 from sparring.learners.replay.batches import Scaling
@@ -148,6 +149,10 @@ class SVG(ModelLearner):
 
     def actor(self, learnt: SVGState) -> Actor:
         return learnt.policy.networks
+
+    def value(self, learnt: SVGState, unit: Array) -> Value:
+        network = learnt.value.networks
+        return Value(network.head, unit, jnp.zeros_like(unit), network.trunk)
 
     def learn(
         self, state: State, warm: Bool[Array, ""], hyper: Hyper, key: PRNGKeyArray

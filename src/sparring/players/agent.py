@@ -1,6 +1,7 @@
 """A trained agent, for use from NumPy."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.agents.keys import as_key, key_data
+from sparring.agents.policy import Policy
 from sparring.agents.records import Observation
-from sparring.agents.weights import Arrays, PolicySpec
+from sparring.agents.weights import Arrays, PolicySpec, require_value
 from sparring.core.errors import UsageError
 from sparring.core.forms import library_actions
 from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
@@ -32,7 +34,8 @@ class Agent:
         if not self._roles:
             names = ", ".join(each.name for each in self._spec.roles)
             raise UsageError(f"This agent has no role {role!r}. Its roles are: {names}.")
-        player = NetworkPlayer.of(blueprint, weights)
+        player = NetworkPlayer(blueprint, blueprint.policies(weights), np.float32(1))
+        self._weights = weights
         self._player = jax.device_put(player)
         self._memory_size = jax.eval_shape(lambda: player.start(1)).shape[1]
         self._rng = np.random.default_rng()
@@ -88,6 +91,20 @@ class Agent:
         memory, action, _ = self._choose(role, seat, obs, legal, memory, key, used)
         return library_actions(role.action, *action), memory
 
+    def value(
+        self, obs: Any, legal: Any = None, memory: Any = None, *, seat: int | None = None
+    ) -> np.ndarray:
+        """Return the mover's expected return for each row, in the game's units.
+
+        The arguments are those of `act`. It is the critic's estimate of the game's own reward
+        from here on, discounted as in training, against the opponents of its training.
+        """
+        require_value(self._weights)
+        role = self._role(seat)
+        rows = self._rows(role, seat, obs, legal, memory)
+        policy = self._player.policies[role.name]
+        return _call_padded(functools.partial(_value, policy), role, *rows)
+
     def _role(self, seat: int | None) -> Role:
         roles = [role for role in self._roles if seat is None or seat in role.seats]
         if len(roles) == 1:
@@ -99,6 +116,14 @@ class Agent:
     def _choose(
         self, role: Role, seat: int | None, obs: Any, legal: Any, memory: Any, *sampling: Any
     ) -> tuple[np.ndarray | None, Any, Any]:
+        rows = self._rows(role, seat, obs, legal, memory)
+        memory, action, probs = choose_rows(self._player, role, *rows, *sampling)
+        return memory if self._memory_size else None, action, probs
+
+    def _rows(
+        self, role: Role, seat: int | None, obs: Any, legal: Any, memory: Any
+    ) -> tuple[int, Arrays, np.ndarray, np.ndarray]:
+        """The caller's arguments, checked and with their defaults filled in."""
         obs = _checked_observation(role, obs)
         count = len(next(iter(obs.values())))
         if role.sees_seat and seat is None:
@@ -111,9 +136,7 @@ class Agent:
         memory = np.zeros(shape, np.float32) if memory is None else np.asarray(memory, np.float32)
         if memory.shape != shape:
             raise UsageError("memory must be None, or what the last call gave for these rows.")
-        seat = role.seats[0] if seat is None else seat
-        memory, action, probs = choose_rows(self._player, role, seat, obs, legal, memory, *sampling)
-        return memory if self._memory_size else None, action, probs
+        return role.seats[0] if seat is None else seat, obs, legal, memory
 
 
 def choose_rows(
@@ -130,6 +153,17 @@ def choose_rows(
 
     So the player must need no state and no bots. Actions are within the game's bounds.
     """
+
+    def choose(*rows: Any) -> tuple[Memory, Action, Any]:
+        return _choose(role, player, np.int32(seat), *rows, key, temperature)
+
+    return _call_padded(choose, role, seat, obs, legal, memory)
+
+
+def _call_padded(
+    function: Callable[..., Any], role: Role, seat: int, obs: Arrays, legal: Any, memory: Memory
+) -> Any:
+    """`function(memory, obs, legal)`, from NumPy arrays and back."""
     count = len(legal)
     if role.sees_seat:
         obs = {**obs, SEAT: np.full(count, role.seats.index(seat), np.float32)}
@@ -140,8 +174,13 @@ def choose_rows(
     )
     # In plain float32, as an export computes. A GPU's default, TF32, is off by about 1e-3.
     with jax.enable_x64(False), jax.default_matmul_precision("highest"):
-        outputs = _choose(role, player, np.int32(seat), *rows, key, temperature)
+        outputs = function(*rows)
     return jax.tree.map(lambda leaf: np.array(leaf)[:count], outputs)
+
+
+@jax.jit
+def _value(policy: Policy, memory: Memory, obs: Observation, legal: Any) -> Any:
+    return policy.evaluate(memory, obs, legal)[2]
 
 
 @functools.partial(jax.jit, static_argnums=0)

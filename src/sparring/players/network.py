@@ -27,6 +27,7 @@ class NetworkPlayer(Player):
 
     @classmethod
     def of(cls, policy_spec: PolicySpec, weights: Arrays, temperature: float = 1.0) -> Self:
+        """Without the value, so that snapshots with and without one share a compiled program."""
         return cls(policy_spec, from_arrays(policy_spec.template, weights), np.float32(temperature))
 
     @property

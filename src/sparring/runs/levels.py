@@ -32,7 +32,7 @@ def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any
         policy_spec = PolicySpec.model_validate(meta["blueprint"])
         details = {each["level"]: each for each in meta["levels"]}[level]
         weights = unnest(arrays, level)
-        check_fit(policy_spec.template, weights, folder.levels)
+        check_fit(policy_spec.template_of(weights), weights, folder.levels)
     return SavedAgent(policy_spec, weights, folder.levels), details
 
 

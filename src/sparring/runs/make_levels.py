@@ -67,7 +67,7 @@ def make_levels(
         "distinct": all(entry["distinct"] for entry in entries[1:]),
         "levels": entries,
     }
-    weights = (each.candidate.player.weights for each in found.levels)
+    weights = (each.candidate.weights for each in found.levels)
     write_levels(run, agents[0].policy_spec, dict(zip(LEVELS, weights, strict=True)), document)
     return document
 

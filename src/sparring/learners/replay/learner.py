@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from sparring.agents.normaliser import Moments, Normaliser
 from sparring.agents.policy import Actor, Legal, Memory, Policy
 from sparring.agents.records import Observation, Trajectory
+from sparring.agents.value import Value
 from sparring.learners.contract import Hyper, Metrics, Setup
 from sparring.learners.optimisers import annealed, apply_gradients, make_optimiser
 from sparring.learners.replay.batches import ReplayBatch, Scaling, make_batch
@@ -47,10 +48,14 @@ class State(NamedTuple):
     learnt: Any  # the algorithm's own networks and optimisers
     replay: Replay
 
+    @property
+    def typical_reward(self) -> Float[Array, "*members"]:
+        """Values are in this unit, so that the settings suit any scale."""
+        size = jnp.hypot(self.rewards.deviation, self.rewards.mean)[..., 0]
+        return jnp.where(size > 0, size, 1)
+
     def scaling(self, hyper: Hyper) -> Scaling:
-        """Values are in units of a typical reward, so that the settings suit any scale."""
-        size = jnp.hypot(self.rewards.deviation, self.rewards.mean)[0]
-        return Scaling(self.normaliser, jnp.where(size > 0, size, 1), hyper["discount"])
+        return Scaling(self.normaliser, self.typical_reward, hyper["discount"])
 
 
 def weighted_mean(values: Float[Array, " rows"], weight: Float[Array, " rows"]) -> Array:
@@ -87,6 +92,10 @@ class ReplayLearner(ABC):
     @abstractmethod
     def actor(self, learnt: Any) -> Actor: ...
 
+    def value(self, learnt: Any, unit: Float[Array, "*members"]) -> Value | None:
+        """What snapshots keep. SAC's critics include its entropy bonus, so it has none."""
+        return None
+
     @abstractmethod
     def learn(
         self, state: State, warm: Bool[Array, ""], hyper: Hyper, key: PRNGKeyArray
@@ -103,7 +112,8 @@ class ReplayLearner(ABC):
         )
 
     def policy(self, state: State) -> Policy:
-        return Policy(state.normaliser, self.actor(state.learnt))
+        value = self.value(state.learnt, state.typical_reward)
+        return Policy(state.normaliser, self.actor(state.learnt), value)
 
     def inherit(self, state: State, parent: State) -> State:
         return parent._replace(replay=state.replay)
