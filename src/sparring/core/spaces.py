@@ -72,11 +72,18 @@ class ActionSpace(Settings):
     """Set by adapters: the library's shape for the continuous vector, if it is not flat."""
     form: ActionForm | None = None
     """Set by adapters: the library's layout. None is a number, an array or a dict of both."""
+    names: tuple[str, ...] = ()
+    """The name of each discrete option, if the game has names that hold in every position."""
 
     @property
     def choices(self) -> int:
         """The length of an action mask, in which the branches are concatenated."""
         return sum(self.branches)
+
+    def _has_moved_in(self, other: "ActionSpace") -> bool:
+        """Whether a named action has another number in `other`. Renaming is no move."""
+        numbers = {name: number for number, name in enumerate(other.names)}
+        return any(numbers.get(name, number) != number for number, name in enumerate(self.names))
 
 
 class Role(Settings):
@@ -121,6 +128,8 @@ class EnvSpec(Settings):
     """Whether every seat sees the whole state. If not, the game may have secrets."""
     stakes_vary: bool = False
     """Whether some wins pay more than others, as in poker."""
+    can_copy: bool = False
+    """Whether a position can be copied, for search and bots. Sparring sets it."""
 
     @property
     def seats(self) -> int:
@@ -167,9 +176,12 @@ class EnvSpec(Settings):
                 field.model_copy(update={"channels_first": False, "dtype": field.dtype == "bool"})
                 for field in role.observation
             )
-            return role.model_copy(update={"observation": tuple(fields)})
+            action = role.action.model_copy(update={"names": ()})
+            return role.model_copy(update={"observation": tuple(fields), "action": action})
 
-        return list(map(plain, self.roles)) == list(map(plain, other.roles))
+        pairs = zip(self.roles, other.roles, strict=False)
+        has_moved = any(ours.action._has_moved_in(theirs.action) for ours, theirs in pairs)
+        return not has_moved and list(map(plain, self.roles)) == list(map(plain, other.roles))
 
     def with_layout(self, channels_first: bool) -> "EnvSpec":
         """Return a copy in which every grid is read with its channels first, or last."""

@@ -2,6 +2,8 @@
 
 import contextlib
 import ctypes
+import inspect
+import re
 import sys
 import sysconfig
 import threading
@@ -81,6 +83,19 @@ def where(frames: traceback.StackSummary) -> str:
     theirs = [frame for frame in frames if not frame.filename.startswith(_OURS)]
     own = [frame for frame in theirs if not is_library(frame.filename)]
     return "".join(f" ({frame.filename}, line {frame.lineno})" for frame in (own or theirs)[-1:])
+
+
+def where_defined(game: Any, member: str) -> str:
+    """The line of the game's class that defines or sets `member`, or else the class's first."""
+    defines = re.compile(rf"\s*(def {member}\(|(self\.)?{member}\s*(:.*)?=[^=])")
+    places = []
+    for owner in type(game).__mro__:
+        with contextlib.suppress(OSError, TypeError):  # no source, as in a shell
+            lines, first = inspect.getsourcelines(owner)
+            found = [first + at for at, line in enumerate(lines) if member and defines.match(line)]
+            places.append((not found, inspect.getfile(owner), found[0] if found else first))
+    places.sort(key=lambda place: place[0])
+    return "".join(f" ({file}, line {line})" for _, file, line in places[:1])
 
 
 def where_now(thread: threading.Thread) -> str:

@@ -75,12 +75,12 @@ def make_and_infer(
         env = copy.copy(env)  # a factory may hand out one instance many times
         env.spec = config.apply_to(env.spec)
         config = with_stakes(config, env.spec, lambda spec: stakes_vary_in(env, spec))
-        env.spec = config.apply_to(env.spec)
+        env.spec = config.apply_to(env.spec).model_copy(update={"can_copy": True})
     return env, config
 
 
 def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) -> PythonGame:
-    from sparring.envs.python.infer_spec import infer_spec  # which loads Gymnasium
+    from sparring.envs.python.infer_spec import infer_spec
 
     if game.is_local:
         if config.workers not in ("auto", 0):
@@ -91,9 +91,10 @@ def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) ->
         config = config.model_copy(update={"workers": 0})
     is_built_in = not (game.is_local or factory or config.kwargs or names_code(config.id))
     vector_form = game.vector_form() if is_built_in else None
+    can_copy = game.can_copy()
     found = infer_spec(game, config)
     config = with_stakes(config, found.spec, lambda spec: stakes_vary(spec, found.returns))
-    spec = config.apply_to(found.spec)
+    spec = config.apply_to(found.spec).model_copy(update={"can_copy": can_copy})
     if game.is_inferred:
         config = config.with_inferred(spec)
     return PythonGame(spec, config, factory, found.spec_warning, vector_form)
@@ -133,7 +134,7 @@ def make_declared(config: EnvConfig, factory: Factory | None = None) -> "Env | P
     if not is_inferred and (config.roles, config.show_seat) != (None, None):
         raise UsageError(
             f"{config.id} declares its own roles. Leave out env.roles and env.show_seat, which are "
-            "for PettingZoo's and OpenSpiel's games of several seats."
+            "for Python games of several seats."
         )
     return env
 

@@ -1,5 +1,6 @@
 """From a user's factory, or a game instance in their module, to an environment."""
 
+import contextlib
 import copy
 import sys
 import weakref
@@ -10,6 +11,7 @@ from sparring.core.spaces import EnvSpec
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.plain_adapter import PlainGame, is_plain
 from sparring.envs.registry import LIBRARIES
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ def gives_game(found: Any) -> bool:
     return (
         callable(found)
         or isinstance(found, tuple)
+        or is_plain(found)
         or any(base.__module__.partition(".")[0] in _PACKAGES for base in type(found).__mro__)
     )
 
@@ -39,13 +42,15 @@ def from_factory(config: EnvConfig, factory: Any) -> "Env | PythonEnv":
         )
     else:
         made = factory
-    env = _adapted(config, made)
-    if isinstance(env, PythonEnv) and hasattr(made, "reset"):  # it holds the state of one game
+    # A plain game is reset when it is adapted, which must not happen to one that is in play.
+    env = None if hasattr(made, "to_move") else _adapted(config, made)
+    if (env is None or isinstance(env, PythonEnv)) and hasattr(made, "reset"):  # it has a state
         core = getattr(made, "unwrapped", made)
         if made is factory or id(core) in _IN_USE:
             return _adapted(config, _copied(config, made))
-        _IN_USE[id(core)] = core
-    return env
+        with contextlib.suppress(TypeError):  # a class with __slots__
+            _IN_USE[id(core)] = core
+    return env or _adapted(config, made)
 
 
 def _adapted(config: EnvConfig, made: Any) -> "Env | PythonEnv":
@@ -57,9 +62,12 @@ def _adapted(config: EnvConfig, made: Any) -> "Env | PythonEnv":
     for library in reversed(LIBRARIES.values()):
         if library.package in sys.modules and (env := library.adapter.wrap(made)):
             return env
+    if is_plain(made):
+        return PlainGame(made)
     raise UsageError(
         f"{config.id} returned {type(made).__name__}. A factory must return an environment of "
-        f"{', '.join(LIBRARIES)}, or a sparring.envs.Env. Subclass one of theirs."
+        f"{', '.join(LIBRARIES)}, a sparring.envs.Env, or a plain game with seats, actions, "
+        "reset, to_move, legal, step, observe and result."
     )
 
 

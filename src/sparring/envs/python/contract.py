@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
@@ -62,6 +64,22 @@ class PythonEnv(ABC):
     @abstractmethod
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         """Play an action, in the library's own form, for each seat that was to move."""
+
+    def views(self) -> Sequence[SeatView]:
+        """Those of the seats that must move now; none at the end. Needed if it can be copied."""
+        raise NotImplementedError
+
+    def copy(self, rng: np.random.Generator) -> Self:
+        """Another game at this position, which draws its chance from `rng` and is never reset."""
+        raise NotImplementedError
+
+    def own_state(self, rng: np.random.Generator) -> Any:
+        """A copy of this position in the library's own type, likewise with `rng` for its chance."""
+        raise NotImplementedError
+
+    def can_copy(self) -> bool:
+        """Whether `copy` and `own_state` work. It may play the game to find out."""
+        return False
 
     def render(self, seat: int) -> str | None:
         """What a person in `seat` may see, as text; None if the game has no such picture."""

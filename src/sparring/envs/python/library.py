@@ -4,13 +4,15 @@ import copy
 import difflib
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparring.core.errors import GameError, UsageError
 from sparring.envs.python.contract import PythonEnv
-from sparring.envs.python.gym_spaces import SeatSpaces
+
+if TYPE_CHECKING:
+    from sparring.envs.python.gym_spaces import SeatSpaces  # which loads Gymnasium
 
 
 class LibraryGame(PythonEnv):
@@ -18,7 +20,7 @@ class LibraryGame(PythonEnv):
 
     library: str
     names: Sequence[str]  # one a seat
-    spaces: Sequence[SeatSpaces] = ()  # one a seat, where the library has Gymnasium's
+    spaces: Sequence["SeatSpaces"] = ()  # one a seat, where the library has Gymnasium's
 
     @property
     def is_inferred(self) -> bool:
@@ -69,7 +71,7 @@ def text_picture(env: Any) -> str | None:
     return picture if isinstance(picture, str) else None
 
 
-def label(spaces: SeatSpaces, action: int) -> str:
+def label(spaces: "SeatSpaces", action: int) -> str:
     """Choice number `action` in the library's numbering."""
     start = getattr(spaces.action_space, "start", 0)
     return str(action + start if np.ndim(start) == 0 else action)

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import random
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class OpenSpielGame(LibraryGame):
             else game.observation_tensor_shape()
         )
         self._has_step_rewards = about.reward_model.name != "TERMINAL"
-        self._rng = random.Random(0)
+        self._rng: Any = random.Random(0)  # a copy has NumPy's
         self._has_public_chance = not openspiel_text.hides_state(about)
         self.names = [f"player_{seat}" for seat in range(game.num_players())]
         layout = (
@@ -112,6 +112,15 @@ class OpenSpielGame(LibraryGame):
         if is_duel and self.spec.perfect_information and game.max_utility() == 1:
             self.spec = self.spec.model_copy(update={"stakes_vary": False})
 
+    @classmethod
+    def at(cls, state: Any) -> Self:
+        """The game at a position of the caller's, where a player is to move or it is over."""
+        if state.is_chance_node():
+            raise UsageError("The state is at a chance node. Apply a chance outcome first.")
+        game = cls(state.get_game())
+        game.state, game._returns, game._player = state, state.returns(), state.current_player()
+        return game
+
     def reset(self, seed: int | None) -> StepResult:
         if seed is not None:
             self._seed(seed)
@@ -132,6 +141,21 @@ class OpenSpielGame(LibraryGame):
         if player == _TERMINAL:
             return StepResult((), self._rewards(), True)
         return StepResult(self._views(player), self._rewards() if self._has_step_rewards else None)
+
+    def views(self) -> list[SeatView]:
+        return [] if self._player == _TERMINAL else self._views(self._player)
+
+    def copy(self, rng: np.random.Generator) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), state=self.state.clone(), _rng=rng)
+        return twin
+
+    def own_state(self, rng: np.random.Generator) -> Any:
+        return self.state.clone()
+
+    def can_copy(self) -> bool:
+        """Not if the game rolls its own dice, which its states would share."""
+        return self._about.chance_mode.name != "SAMPLED_STOCHASTIC"
 
     def observe(self, seat: int) -> np.ndarray:
         state = self.state

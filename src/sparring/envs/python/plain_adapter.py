@@ -1,0 +1,165 @@
+"""A game that is a plain class, with no library behind it."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from sparring.core.errors import GameError
+from sparring.core.spaces import name_fields
+from sparring.core.user_code import where_defined
+from sparring.envs.python import plain_values as values
+from sparring.envs.python.contract import SeatView, StepResult
+from sparring.envs.python.copies import Copier, NotACopyError
+from sparring.envs.python.library import LibraryGame
+from sparring.envs.python.plain_values import MemberError
+
+# Each method's arguments.
+REQUIRED = {
+    "reset": ("rng",),
+    "to_move": (),
+    "legal": (),
+    "step": ("action",),
+    "observe": ("seat",),
+    "result": (),
+}
+_OPTIONAL = {"describe": ("seat",), "describe_action": ("action", "seat"), "copy": ()}
+_MOST_RESETS = 100
+
+
+def is_plain(made: Any) -> bool:
+    """Whether it is meant as a plain game, though some members may be missing."""
+    return sum(hasattr(made, name) for name in (*REQUIRED, "seats", "actions")) >= 2
+
+
+class PlainGame(LibraryGame):
+    library = "plain Python"
+    keeps_generator = True
+
+    def __init__(self, game: Any, *, is_live: bool = False) -> None:
+        """The spaces are those of a new game, or of this position if the game `is_live`."""
+        self.game, self._rng = game, np.random.default_rng(0)
+        self._copier: Copier | None = None
+        try:
+            _require_members(game)
+            self._seats, action = values.seat_count(game.seats), values.action_space(game.actions)
+            self._actions, self.names = action.choices, values.seat_names(self._seats)
+            if not is_live:
+                self._start()
+            self._layouts = [values.layout_of(game.observe(seat)) for seat in range(self._seats)]
+            is_perfect = getattr(game, "perfect_information", None)
+            self.spec = values.declared_spec(self._layouts, action, is_perfect)
+        except MemberError as error:
+            raise self.placed(error) from None
+
+    def reset(self, seed: int | None) -> StepResult:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        self._copier = None
+        try:
+            self._start()
+            return StepResult(self._views())
+        except MemberError as error:
+            raise self.placed(error) from None
+
+    def step(self, actions: Mapping[int, Any]) -> StepResult:
+        (action,) = actions.values()
+        game = self.game
+        game.step(int(action))
+        try:
+            if (result := game.result()) is None:
+                return StepResult(self._views())
+            return StepResult((), values.returns(result, self._seats), True)
+        except MemberError as error:
+            raise self.placed(error) from None
+
+    def views(self) -> Sequence[SeatView]:
+        try:
+            return self._views() if self.game.result() is None else ()
+        except MemberError as error:
+            raise self.placed(error) from None
+
+    def observe(self, seat: int) -> Any:
+        try:
+            return values.observation(self.game.observe(seat), self._layouts[seat])
+        except MemberError as error:
+            raise self.placed(error) from None
+
+    def dtypes(self, seat: int) -> Mapping[str, Any]:
+        return {name: array.dtype for name, array in name_fields(self.observe(seat)).items()}
+
+    def copy(self, rng: np.random.Generator) -> Self:
+        game, twin = self.own_state(rng), object.__new__(type(self))
+        vars(twin).update(vars(self), game=game, _rng=rng)
+        return twin
+
+    def own_state(self, rng: np.random.Generator) -> Any:
+        self._copier = self._copier or Copier(self.game)
+        try:
+            return self._copier(self.game, rng)
+        except NotACopyError as found:
+            fix = "Return a new game in the same position."
+            raise self.placed(MemberError("copy", f"copy() returned {found}", fix)) from None
+
+    def can_copy(self) -> bool:
+        try:
+            self.own_state(np.random.default_rng(0))
+        except Exception:
+            return False
+        return True
+
+    def placed(self, error: MemberError) -> GameError:
+        """The error, with the file and line of the member at fault."""
+        return GameError(f"{error.problem}{where_defined(self.game, error.member)}. {error.fix}")
+
+    def _start(self) -> None:
+        for _ in range(_MOST_RESETS):  # chance alone may end a game, and then nobody has played
+            self.game.reset(self._rng)
+            if (result := self.game.result()) is None:
+                return
+        raise MemberError(
+            "result",
+            f"result() returned {result!r:.60} before anybody had moved",
+            "Return None until the game ends, and have reset() clear the last game's result.",
+        )
+
+    def _views(self) -> tuple[SeatView]:
+        game = self.game
+        seat = values.mover(game.to_move(), self._seats)
+        obs = values.observation(game.observe(seat), self._layouts[seat])
+        return (SeatView(seat, obs, values.mask(game.legal(), self._actions)),)
+
+
+def _require_members(game: Any) -> None:
+    kind = type(game).__name__
+    missing = [name for name in ("seats", "actions") if not hasattr(game, name)]
+    missing += [_call(name, each) for name, each in REQUIRED.items() if not hasattr(game, name)]
+    if missing:
+        raise MemberError(
+            "",
+            f"{kind} has no {', '.join(missing)}",
+            "A game has the attributes seats and actions, set on the class or in __init__, and "
+            f"the methods {', '.join(map(_call, REQUIRED, REQUIRED.values()))}.",
+        )
+    for name, arguments in (REQUIRED | _OPTIONAL).items():
+        if not hasattr(game, name):
+            continue
+        method, wanted = getattr(game, name), f"def {_call(name, ('self', *arguments))}"
+        if not callable(method):
+            raise MemberError(
+                name,
+                f"{kind}.{name} is {method!r:.60}, and not a method",
+                f"Write {wanted}, and give no attribute that name.",
+            )
+        try:
+            inspect.signature(method).bind(*arguments)
+        except TypeError:
+            problem = f"{kind}.{name} cannot be called as {_call(name, arguments)}"
+            raise MemberError(name, problem, f"Write {wanted}.") from None
+        except ValueError:  # a compiled method may have no signature
+            pass
+
+
+def _call(name: str, arguments: Sequence[str]) -> str:
+    return f"{name}({', '.join(arguments)})"
