@@ -1,3 +1,4 @@
+import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -45,6 +46,10 @@ def test_the_value_is_the_critics_estimate_of_the_games_own_reward(shared, memor
         np.testing.assert_allclose(agent.value(obs, memory=ours), values[:, 0], atol=1e-4)
         ours = agent.probs(obs, memory=ours)[1]
 
+    blank = jax.tree.map(np.zeros_like, state)._replace(policy=state.policy, average=state.average)
+    restarted = jax.jit(learner.with_value)(blank, learner.policy(state).value)
+    assert eqx.tree_equal(jax.device_get(learner.policy(restarted)), learner.policy(state))
+
 
 def test_a_q_value_is_of_the_best_legal_move_at_any_temperature():
     weights = random_weights(SMALL, value=["head", "per_logit"])
@@ -68,4 +73,6 @@ def test_a_run_stored_without_a_value_gets_one_in_the_way_that_it_is_told(tmp_pa
     settings = {"init_from": str(old), "league.include": [str(old)], "steps": 3 * runs.ROUND}
     run = runs.train("tic_tac_toe", tmp_path / "run", settings)
     assert np.ptp(sparring.load(run).value(board)) > 0
+    again = runs.train("tic_tac_toe", tmp_path / "again", settings | {"init_from": str(run)})
+    np.testing.assert_array_equal(*(sparring.load(n).value(board) for n in (run, f"{again}@1")))
     assert {has_value(each.weights) for each in read_agents(f"{run}@all").values()} == {True, False}

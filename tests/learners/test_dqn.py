@@ -73,6 +73,12 @@ def test_the_agents_value_is_the_return_of_best_play(turns):
     np.testing.assert_allclose(values, [0, -1, 1, 1.5, 0.5, 1], atol=0.25)  # others explore
 
 
+def test_it_can_start_from_a_snapshots_value(turns):
+    value = turns.learner.policy(turns.state).value
+    state = turns.learner.with_value(turns.start.learners["player"], value)
+    assert eqx.tree_equal(turns.learner.policy(state).value, value, rtol=1e-6)
+
+
 def test_a_child_takes_the_weights_and_keeps_its_own_replay(turns):
     own = turns.start.learners["player"]
     child = turns.learner.inherit(own, turns.state)

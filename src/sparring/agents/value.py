@@ -10,7 +10,7 @@ from sparring.core.spaces import Role
 from sparring.nets.config import NetworkConfig
 from sparring.nets.layers import Dense
 from sparring.nets.memory import Cell
-from sparring.nets.trunk import Trunk, build_trunk
+from sparring.nets.trunk import AnyTrunk, build_trunk
 
 
 class Value(eqx.Module):
@@ -19,7 +19,7 @@ class Value(eqx.Module):
     head: Dense  # with one output
     scale: Float[Array, ""]
     shift: Float[Array, ""]
-    trunk: Trunk | None = None  # None: the head reads the actor's features
+    trunk: AnyTrunk | None = None  # None: the head reads the actor's features
     cell: Cell | None = None  # in a seat's memory vector, its state comes after the actor's
     per_logit: Float[Array, ""] | None = None  # for Q-learning, whose logits are advantages
 
@@ -30,7 +30,7 @@ class Value(eqx.Module):
         """With those of the optional fields that `parts` names."""
         trunk, cell = build_trunk(role.observation, network, key, key)
         return cls(
-            Dense(network.hidden[-1], 1, key),
+            Dense(trunk.width, 1, key),
             jnp.zeros(()),
             jnp.zeros(()),
             trunk if "trunk" in parts or "cell" in parts else None,

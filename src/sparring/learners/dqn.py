@@ -12,6 +12,7 @@ import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from pydantic import Field
 
+from sparring.agents.normaliser import Moments
 from sparring.agents.policy import Actor, Legal, Memory
 from sparring.agents.records import Observation
 from sparring.agents.value import Value
@@ -118,6 +119,15 @@ class DQN(ReplayLearner):
         """The best legal move's Q."""
         head = learnt.fitted.networks.value
         return Value(head, unit, jnp.zeros_like(unit), per_logit=learnt.temperature)
+
+    def with_value(self, state: State, value: Value) -> State:
+        if value.per_logit is None:
+            return state
+        networks = QNetwork(state.learnt.fitted.networks.actor, value.head)
+        learnt = state.learnt._replace(fitted=self.train_state(networks))
+        # With a count of 0, this unit lasts only until the first reward is seen.
+        rewards = Moments(jnp.zeros(()), jnp.zeros(1), value.scale[None])
+        return state._replace(learnt=learnt, rewards=rewards)
 
     def act(
         self, state: State, memory: Memory, obs: Observation, legal: Legal

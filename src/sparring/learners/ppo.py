@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
@@ -113,6 +114,23 @@ class PPO:
         # A shared head was fitted to the features of the latest actor, and not of the average.
         body = state.policy.actor if state.average and not critic.trunk else critic
         return Value(head, returns.deviation[..., 0], returns.mean[..., 0], body.trunk, body.cell)
+
+    def with_value(self, state: PPOState, value: Value) -> PPOState:
+        """Start the critic from a snapshot's value, if that came from a critic like this one."""
+        critic, returns = state.critic, state.returns
+        needs_its_trunk = value.trunk and not (critic.trunk or state.average)
+        if not isinstance(critic.head, Dense) or value.per_logit is not None or needs_its_trunk:
+            return state
+        body = (value if value.trunk else state.policy.actor) if critic.trunk else critic
+        head = jax.tree.map(lambda own, new: own.at[..., :1].set(new), critic.head, value.head)
+        critic = eqx.tree_at(
+            lambda own: (own.head, own.trunk, own.cell),
+            critic,
+            (head, body.trunk, body.cell),
+            is_leaf=lambda leaf: leaf is None,
+        )
+        mean, scale = returns.mean.at[0].set(value.shift), returns.deviation.at[0].set(value.scale)
+        return state._replace(critic=critic, returns=Moments(returns.count, mean, scale))
 
     def inherit(self, state: PPOState, parent: PPOState) -> PPOState:
         return parent

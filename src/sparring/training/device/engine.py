@@ -113,19 +113,24 @@ class Engine:
     def start(self, keys: np.ndarray, offered: np.ndarray, given: Arrays) -> None:
         """Fresh members; with `given`, they start from those weights."""
         self._state = self._programs["init"](*self._init_arguments(keys, offered, given))
+        for role, policy in self._policy_spec.policies(given).items() if given else ():
+            if policy.value and hasattr(self._member.learners[role], "with_value"):
+                self._apply(role, "with_value", policy.value)
         self._wait()
 
     def fill_replay(self, experience: Arrays) -> None:
         """Put rows into every member's replay, for the roles that have some."""
-        learners = dict(self._state.learners)
         for role in self._policy_spec.spec.roles:
             if arrays := unnest(experience, role.name):
-                learner: Any = self._member.learners[role.name]
-                rows = self._put_everywhere(from_arrays((row_shapes(role, 0), 0), arrays))
-                add = jax.vmap(learner.add_transitions, (0, None, None))
-                add = jax.jit(add, out_shardings=self._by_member, donate_argnums=0)
-                learners[role.name] = add(learners[role.name], *rows)
-        self._state = self._state._replace(learners=learners)
+                rows = from_arrays((row_shapes(role, 0), 0), arrays)
+                self._apply(role.name, "add_transitions", *rows)
+
+    def _apply(self, role: str, method: str, *arguments: Any) -> None:
+        """Replace each member's training state with `learner.method(state, *arguments)`."""
+        each = jax.vmap(getattr(self._member.learners[role], method), (0, *[None] * len(arguments)))
+        every = jax.jit(each, out_shardings=self._by_member, donate_argnums=0)
+        state = every(self._state.learners[role], *self._put_everywhere(arguments))
+        self._state = self._state._replace(learners=self._state.learners | {role: state})
 
     def load(self, state: Arrays) -> None:
         def restore(shape: Any, array: np.ndarray) -> jax.Array:
