@@ -20,6 +20,7 @@ PAGE = {
     "samplers": (),
     "evolution": (),
     "python_games": (),
+    "vector_games": (),
     "own_game": (),
     "memory": (),
     "buffers": (),

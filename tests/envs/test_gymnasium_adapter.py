@@ -36,8 +36,8 @@ def test_kwargs_reach_the_class_and_are_checked():
         opened("gymnasium:FrozenLake-v1", slippery=False)
 
 
-def test_a_vector_environment_is_refused():
-    with pytest.raises(UsageError, match="Return one environment"):
+def test_a_vector_environment_of_a_fixed_size_is_refused():
+    with pytest.raises(UsageError, match="function that takes num_envs"):
         opened(lambda: gymnasium.make_vec("CartPole-v1", 2))
 
 

@@ -89,8 +89,8 @@ def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) ->
                 "env.workers=0, or name a function that makes it: file.py:NAME."
             )
         config = config.model_copy(update={"workers": 0})
-    is_built_in = not (game.is_local or factory or config.kwargs or names_code(config.id))
-    vector_form = game.vector_form() if is_built_in else None
+    has_factory = factory is not None or _split(config.id)[0] is None
+    vector_form = game.vector_form((lambda: open_game(config, factory)) if has_factory else None)
     can_copy = game.can_copy()
     found = infer_spec(game, config)
     config = with_stakes(config, found.spec, lambda spec: stakes_vary(spec, found.returns))

@@ -34,7 +34,15 @@ def gives_game(found: Any) -> bool:
 
 def from_factory(config: EnvConfig, factory: Any) -> "Env | PythonEnv":
     if callable(factory):
-        made = factory(**checked(config.id, config.kwargs, parameters_of(factory)))
+        parameters = parameters_of(factory)
+        size = {"num_envs": 1} if "num_envs" in parameters else {}
+        kwargs = checked(config.id, size | config.kwargs, parameters)
+        made = factory(**kwargs)
+        if "gymnasium" in sys.modules:  # or it did not make this
+            from sparring.envs.python.gymnasium_adapter import wrap_vector
+
+            if game := wrap_vector(config, made, factory, kwargs):
+                return game
     elif config.kwargs:
         raise UsageError(
             f"{config.id} is a game instance, so env.kwargs cannot reach it. "

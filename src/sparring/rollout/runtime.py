@@ -57,15 +57,15 @@ class EnvRuntime:
         config = config or EnvConfig(id=type(game).__name__)
         python_game = game if isinstance(game, PythonGame) else PythonGame(self.spec, config)
         self._name, self.spec_warning = python_game.config.id, python_game.spec_warning
-        # A Gymnasium vector environment takes a step to reset, and that step is no transition.
-        self.idles_between_games = python_game.vector_form is not None
+        # Such a vector environment takes a step to reset, and that step is no transition.
+        self.idles_between_games = python_game.vector_form == "NextStep"
         self._worker_pool = WorkerPool(
             self.spec,
             python_game.config,
             python_game.factory,
             self.bots,
             devices,
-            python_game.vector_form,
+            python_game.vector_form is not None,
         )
 
     def __enter__(self) -> Self:

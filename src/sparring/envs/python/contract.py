@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from sparring.core.spaces import EnvSpec
 from sparring.envs.config import EnvConfig
+
+# The values of Gymnasium's AutoresetMode.
+Autoreset = Literal["NextStep", "SameStep", "Disabled"]
 
 
 class SeatView(NamedTuple):
@@ -104,8 +107,8 @@ class PythonEnv(ABC):
         """By field, the library's own dtype, where the spec may have a narrower one."""
         return {}
 
-    def vector_form(self) -> str | None:
-        """The name under which Gymnasium makes a vector form of just this game, if it does."""
+    def vector_form(self, another: Callable[[], "PythonEnv"] | None) -> Autoreset | None:
+        """How its `open_vector(size)` resets, if it has one. `another` calls its factory again."""
         return None
 
     def close(self) -> None:  # noqa: B027
@@ -119,4 +122,4 @@ class PythonGame(NamedTuple):
     config: EnvConfig
     factory: Callable[..., Any] | None = None
     spec_warning: str | None = None
-    vector_form: str | None = None  # Gymnasium's name for it, if it can step many copies at once
+    vector_form: Autoreset | None = None  # if it can step many copies at once

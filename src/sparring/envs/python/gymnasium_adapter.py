@@ -2,8 +2,10 @@
 
 import contextlib
 import dataclasses
+import functools
+import importlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
@@ -12,8 +14,9 @@ import numpy as np
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec, Role
 from sparring.envs.arguments import checked, parameters_of
-from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
-from sparring.envs.python.gym_spaces import MASK, SeatSpaces
+from sparring.envs.config import EnvConfig
+from sparring.envs.python.contract import Autoreset, PythonEnv, SeatView, StepResult
+from sparring.envs.python.gym_spaces import SeatSpaces
 from sparring.envs.python.library import (
     LibraryGame,
     copied,
@@ -23,6 +26,9 @@ from sparring.envs.python.library import (
     text_picture,
     wrong_results,
 )
+from sparring.envs.python.one_copy import OneCopy
+from sparring.envs.python.registered_vectors import has_vector_form, is_unchanged, open_registered
+from sparring.envs.python.vector_copies import VectorCopies
 
 NAMES = (
     "Acrobot-v1",
@@ -43,17 +49,25 @@ def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
     limit = arguments.pop("max_episode_steps", None)
     entry: Any = name
     try:
-        if known := gymnasium.registry.get(name):
+        module, _, id = name.rpartition(":")
+        if module:
+            importlib.import_module(module)
+        if known := gymnasium.registry.get(id):
             entry = dataclasses.replace(known, order_enforce=False)
             arguments = _checked(known, arguments)
-        env = gymnasium.make(entry, limit, disable_env_checker=True, **arguments)
+        if known and known.entry_point is None:  # it is registered only as a vector environment
+            vector = functools.partial(gymnasium.make_vec, known, **kwargs)
+            game: GymnasiumGame = VectorGame(vector(1), vector)
+        else:
+            game = GymnasiumGame(
+                gymnasium.make(entry, limit, disable_env_checker=True, **arguments)
+            )
     except gymnasium.error.DependencyNotInstalled as error:
         raise UsageError(f"gymnasium:{name} cannot be created. {error}") from None
     except (gymnasium.error.UnregisteredEnv, gymnasium.error.DeprecatedEnv):
         refuse_near_miss("gymnasium", name, gymnasium.registry, cutoff=0.8)
         return None
-    game = GymnasiumGame(env)
-    game.is_local = name.startswith("__main__:") or (":" not in name and not _is_built_in(env.spec))
+    game.is_local = module == "__main__" or not (module or _is_built_in(known or game.env.spec))
     return game
 
 
@@ -61,10 +75,32 @@ def wrap(made: Any) -> PythonEnv | None:
     """What a factory made, or None if it is not Gymnasium's."""
     if isinstance(made, gymnasium.vector.VectorEnv):
         raise UsageError(
-            f"The game is a vector environment ({type(made).__name__}). Return one environment, "
-            "as gymnasium.make does: Sparring makes the copies (rollout.envs)."
+            f"The game is a vector environment ({type(made).__name__}). Name a function that takes "
+            "num_envs and makes it: Sparring chooses the size, from rollout.envs."
         )
     return GymnasiumGame(made) if isinstance(made, gymnasium.Env) else None
+
+
+def wrap_vector(
+    config: EnvConfig, made: Any, factory: Callable[..., Any], kwargs: dict[str, Any]
+) -> PythonEnv | None:
+    """None unless what the factory `made` from `kwargs` is a vector environment."""
+
+    def make(size: int) -> Any:
+        return factory(**kwargs | {"num_envs": size})
+
+    parameters = parameters_of(factory).values()
+    takes_size = any(
+        each.name == "num_envs" or each.kind is each.VAR_KEYWORD for each in parameters
+    )
+    if not (takes_size and isinstance(made, gymnasium.vector.VectorEnv)):
+        return None
+    if "num_envs" in config.kwargs:
+        raise UsageError("Sparring sets num_envs. Leave it out, and set rollout.envs.")
+    if "num_envs" not in kwargs:  # it takes any keyword, as a partial of envpool.make does
+        made.close()
+        made = make(1)
+    return VectorGame(made, make)
 
 
 class GymnasiumGame(LibraryGame):
@@ -120,33 +156,50 @@ class GymnasiumGame(LibraryGame):
     def action_name(self, seat: int, action: int) -> str:
         return label(self.spaces[0], action)
 
-    def vector_form(self) -> str | None:
-        return self.env.spec.id if _has_vector_form(self.env) else None
+    def vector_form(self, another: Callable[[], PythonEnv] | None) -> Autoreset | None:
+        # A vector form that fails must not stop a game that works one copy at a time.
+        with contextlib.suppress(Exception), contextlib.ExitStack() as stack:
+            if not has_vector_form(self.env):
+                return None
+            if another:
+                twin: Any = stack.enter_context(contextlib.closing(another()))
+                if not is_unchanged(self.env, twin.env):
+                    return None
+            copies = self.open_vector(2)
+            stack.callback(copies.env.close)
+            masks = copies.split(*copies.reset(0))[1]
+            if (
+                copies.env.single_observation_space == self.env.observation_space
+                and copies.env.single_action_space == self.env.action_space
+                and (masks is None) == (self.reset(0).views[0].legal is None)
+            ):
+                return copies.mode.value
+        return None
+
+    def open_vector(self, size: int) -> VectorCopies:
+        return open_registered(self.env, size)
 
     def close(self) -> None:
         self.env.close()
 
 
-def _has_vector_form(env: Any) -> bool:
-    """Whether this registered game has a vector version with the same spaces and no masks."""
-    entry = gymnasium.spec(env.spec.id)
-    if not entry.vector_entry_point or entry.additional_wrappers or env.metadata.get("jax"):
+class VectorGame(GymnasiumGame):
+    """A game that exists only as a vector environment."""
+
+    def __init__(self, single: Any, make: Callable[[int], Any]) -> None:
+        """`single` is a vector environment of one copy, and `make` gives one of any size."""
+        self._copies, self._make = VectorCopies(single, 1), make
+        super().__init__(OneCopy(self._copies))
+        self.keeps_generator = self._copies.is_envpool  # which is made anew for each seed
+
+    def vector_form(self, another: Callable[[], PythonEnv] | None) -> Autoreset:
+        return self._copies.mode.value
+
+    def open_vector(self, size: int) -> VectorCopies:
+        return VectorCopies(self._make(size), size)
+
+    def can_copy(self) -> bool:
         return False
-    # A vector form that fails must not stop a game that works one copy at a time.
-    with contextlib.suppress(Exception), contextlib.closing(make_vector(entry.id, 2)) as copies:
-        return (
-            copies.metadata.get("autoreset_mode") == gymnasium.vector.AutoresetMode.NEXT_STEP
-            and isinstance(env.observation_space, gymnasium.spaces.Box)
-            and copies.single_observation_space == env.observation_space
-            and copies.single_action_space == env.action_space
-            and not env.has_wrapper_attr("action_masks")
-            and MASK not in copies.reset(seed=0)[1]
-        )
-    return False
-
-
-def make_vector(name: str, size: int) -> Any:
-    return gymnasium.make_vec(name, size, "vector_entry_point")
 
 
 def _is_built_in(entry: Any) -> bool:
@@ -156,7 +209,7 @@ def _is_built_in(entry: Any) -> bool:
 
 
 def _checked(entry: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
-    if not kwargs:
+    if not kwargs or entry.entry_point is None:
         return kwargs
     creator = entry.entry_point
     if isinstance(creator, str):

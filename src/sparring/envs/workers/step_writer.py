@@ -64,6 +64,24 @@ class StepWriter:
             if number:
                 number[0][game] = number[1]
 
+    def write_batch(self, obs: Any, legal: Any, moving: np.ndarray) -> np.ndarray | None:
+        """Seat 0's views in the games that are `moving`. Returns the masks of all the games."""
+        seats, columns, masks, _ = self._places[0]
+        rows = slice(None) if np.count_nonzero(moving) == len(moving) else moving
+        seats[rows] = 0
+        for field, path, column, is_integer in columns:
+            values = _entry(obs, path, 0) if path else obs
+            if getattr(values, "shape", None) != column.shape:
+                values = shaped(values, column.shape, f"a batch of observations ({field.name})")
+            values = values[rows]
+            if is_integer and _has_nan_or_infinity(values):
+                raise _not_finite(0, field)
+            column[rows] = values
+        if legal is not None:
+            legal = shaped(legal, masks.shape, "a batch of action masks").astype(bool)
+            masks[rows], self._has_masks = legal[rows], True
+        return legal
+
     def check(self, must_move: bool = True) -> None:
         """What is cheaper to look for in the whole batch at once."""
         for field, seats, values in self._floats:

@@ -12,6 +12,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from sparring.core.errors import SparringError
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
@@ -33,7 +35,7 @@ class Job(Settings):
     config: EnvConfig
     bots: tuple[str, ...]
     path: tuple[str, ...]  # the trainer's sys.path
-    vector_form: str | None = None
+    is_vector: bool = False
 
 
 class Worker:
@@ -85,7 +87,7 @@ class Worker:
         if kind == MessageKind.STEP:
             return self._env_batches[batch].step(body).data
         if kind == MessageKind.START:
-            return self._env_batch(batch, len(body) // START.itemsize).start(body).data
+            return self._env_batch(batch, np.frombuffer(body, START)).start(body).data
         if kind == MessageKind.DESCRIBE:
             game = self._env_batches[batch].games[0]
             return json.dumps(_describe(game, *json.loads(body))).encode()
@@ -103,14 +105,14 @@ class Worker:
             )
         return self._instances[batch, role_number]
 
-    def _env_batch(self, batch: int, size: int) -> EnvBatch:
-        """A single game may be rendered for a person, which a vector environment cannot do."""
-        spec, name, batches = self._job.spec, self._job.vector_form, self._env_batches
-        if name and size > 1:
+    def _env_batch(self, batch: int, rows: np.ndarray) -> EnvBatch:
+        """A person or a bot may need one game on its own, to see it or to copy it."""
+        spec, batches, is_training = self._job.spec, self._env_batches, rows["autoreset"][0]
+        if self._job.is_vector and (is_training or (len(rows) > 1 and not self._job.bots)):
             from sparring.envs.workers.vector_env_batch import VectorEnvBatch  # loads Gymnasium
 
             if not isinstance(batches.get(batch), VectorEnvBatch):
-                batches[batch] = VectorEnvBatch(spec, name, self._activity)
+                batches[batch] = VectorEnvBatch(spec, self._make, self._activity)
         elif not isinstance(batches.get(batch), SerialEnvBatch):
             batches[batch] = SerialEnvBatch(spec, self._make, self._activity)
         return batches[batch]

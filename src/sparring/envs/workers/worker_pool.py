@@ -89,10 +89,10 @@ class WorkerPool:
         factory: Callable[..., Any] | None,
         bots: tuple[str, ...],
         devices: int,
-        vector_form: str | None = None,
+        is_vector: bool = False,
     ) -> None:
         path = tuple(map(os.path.abspath, sys.path))
-        self._job = Job(spec=spec, config=config, bots=bots, path=path, vector_form=vector_form)
+        self._job = Job(spec=spec, config=config, bots=bots, path=path, is_vector=is_vector)
         self._factory = None if factory and _is_importable(factory, config.id) else factory
         self._devices = devices
         workers = core_count() if config.workers == "auto" else config.workers
