@@ -156,6 +156,8 @@ def test_envpool_follows_the_seed_and_keeps_final_observations():
     game = functools.partial(envpool.make_gymnasium, "CartPole-v1", max_episode_steps=2)
     first, again, other = (transitions(play(game, 5, seed=seed)[0]) for seed in (1, 1, 2))
     assert first == again != other and len(first) == 4
+    wrapped = play(lambda num_envs: VectorWrapper(game(num_envs=num_envs)), 5, seed=1)
+    assert transitions(wrapped[0]) == first
     assert first[1][3] and first[1][4][0][1] < -0.3 and abs(first[2][0][0][1]) <= 0.05
 
 

@@ -7,10 +7,10 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from sparring.core.errors import GameError, UsageError
+from sparring.envs.python import envpools
 from sparring.envs.python.gym_spaces import MASK, SeatSpaces
 from sparring.envs.python.library import wrong_results
 
-_ENVPOOL_MASK = "legal_action_mask"
 _DECLARE = 'Set its metadata["autoreset_mode"] to the gymnasium.vector.AutoresetMode that it has.'
 
 
@@ -19,9 +19,8 @@ class VectorCopies:
 
     def __init__(self, env: Any, size: int) -> None:
         self.env, self.size, core = env, size, env.unwrapped
-        self.is_envpool = hasattr(core, "all_env_ids")
-        if self.is_envpool:
-            _require_one_player_in_step(core)
+        self.is_envpool = envpools.is_envpool(env)
+        self._step = env.step
         if (found := getattr(env, "num_envs", None)) != size:
             raise UsageError(
                 f"The vector environment was made with num_envs={size}, and has num_envs={found}. "
@@ -41,7 +40,8 @@ class VectorCopies:
     def reset(self, seed: int | None = None, rows: np.ndarray | None = None) -> tuple[Any, dict]:
         """With `rows`, only the copies where it is true."""
         if self.is_envpool and seed is not None:
-            self.env, seed = _reseeded(self.env, seed), None
+            self.env, seed = envpools.reseeded(self.env, seed), None
+            self._step = envpools.fast_step(self.env)
         if self._restarting is not None:
             self._restarting[:] = False
         arguments = {"seed": seed} if rows is None else {"options": {"reset_mask": rows}}
@@ -51,7 +51,7 @@ class VectorCopies:
         return results[0], self._with_masks(results[1])
 
     def step(self, actions: Any) -> tuple[Any, Any, np.ndarray, np.ndarray, dict]:
-        results = self.env.step(actions)
+        results = self._step(actions)
         if not (isinstance(results, tuple) and len(results) == 5 and isinstance(results[4], dict)):
             wanted = "observations, rewards, terminations, truncations, infos"
             raise wrong_results("step", results, wanted)
@@ -94,8 +94,8 @@ class VectorCopies:
         return one_copy(obs, info if isinstance(info, dict) else {}, row)
 
     def _with_masks(self, info: dict) -> dict:
-        if self.is_envpool and _ENVPOOL_MASK in info:
-            return info | {MASK: info[_ENVPOOL_MASK]}
+        if self.is_envpool and envpools.MASK in info:
+            return info | {MASK: info[envpools.MASK]}
         return info | {MASK: self._ask()} if self._ask and MASK not in info else info
 
     def _by_copy(self, what: str, values: Any, dtype: Any) -> np.ndarray:
@@ -138,25 +138,3 @@ def _mask_method(env: Any) -> Any:
     if hasattr(env, "call") and all(env.call("has_wrapper_attr", "action_masks")):
         return lambda: list(env.call("action_masks"))
     return None
-
-
-def _require_one_player_in_step(pool: Any) -> None:
-    if pool.config["max_num_players"] > 1:
-        raise UsageError(
-            "This EnvPool game has several players, and a vector environment may have only one. "
-            "Train it from pgx, OpenSpiel or PettingZoo."
-        )
-    if pool.is_async:
-        raise UsageError("Sparring steps all of EnvPool's copies at once. Leave out batch_size.")
-
-
-def _reseeded(env: Any, seed: int) -> Any:
-    """EnvPool takes a seed only when it is made. Without one, all workers' games would be alike."""
-    if isinstance(env, VectorWrapper):
-        env.env = _reseeded(env.env, seed)
-        return env
-    config = env.spec.config._replace(seed=seed % 2**30, env_seed=[])
-    pool = type(env)(type(env.spec)(config))
-    vars(pool).update(vars(env) | vars(pool))  # its settings for rendering
-    env.close()
-    return pool
