@@ -93,7 +93,9 @@ def test_squashing_does_not_set_agents_apart_in_a_game_of_choices(tmp_path):
     write_tensors(folder.latest, "snapshot", theirs.zeros(), describe(theirs))
     config = resolved(game, league__include=[str(tmp_path)], network__squashed=False).config
     assert theirs.network.squashed
-    assert RunInputs.read(config, PolicySpec(spec=game.spec, network=config.network)).included
+    assert RunInputs.read(
+        config, PolicySpec(spec=game.spec, network=config.network), print
+    ).included
 
 
 def test_a_model_has_no_memory():
@@ -113,14 +115,14 @@ def test_a_reward_function_that_does_not_fit_is_refused(function, message, tmp_p
     learner = {"kind": "mbpo", "reward_function": f"{tmp_path}/mine.py:reward"}
     config = resolved(Slide, learner=learner).config
     with pytest.raises(UsageError, match=message):
-        RunInputs.read(config, PolicySpec(spec=Slide.spec, network=config.network))
+        RunInputs.read(config, PolicySpec(spec=Slide.spec, network=config.network), print)
 
 
 @pytest.mark.parametrize("reference", ["mine.py", "./mine:reward"])
 def test_a_reward_function_that_is_not_named_in_full_is_refused(reference):
     config = resolved(Slide, learner={"kind": "mbpo", "reward_function": reference}).config
     with pytest.raises(UsageError, match=r"Write FILE\.py:NAME"):
-        RunInputs.read(config, PolicySpec(spec=Slide.spec, network=config.network))
+        RunInputs.read(config, PolicySpec(spec=Slide.spec, network=config.network), print)
 
 
 def test_the_estimate_of_memory_counts_the_replay():

@@ -1,7 +1,10 @@
 """The agents, functions and files that a config names, checked before anything is written."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from sparring.agents.growth import grow
+from sparring.agents.matching import MismatchError
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, PolicySpec
 from sparring.config.schema import RunConfig
@@ -18,7 +21,9 @@ class RunInputs(NamedTuple):
     experience: Arrays  # what the replays start with
 
     @classmethod
-    def read(cls, config: RunConfig, policy_spec: PolicySpec) -> "RunInputs":
+    def read(
+        cls, config: RunConfig, policy_spec: PolicySpec, note: Callable[[str], None]
+    ) -> "RunInputs":
         def stackable(key: str, name: str) -> dict[str, Arrays]:
             if key != "init_from" and not names_run(name):  # a bot's weights only hold its place
                 return {name: policy_spec.zeros()}
@@ -28,11 +33,7 @@ class RunInputs(NamedTuple):
                 _require_same_policy(f"{key}: {each}", agent.policy_spec, policy_spec)
             return {each: agent.weights for each, agent in agents.items()}
 
-        if config.init_from == RANDOM:
-            raise UsageError("A run starts from random weights unless init_from names an agent.")
-        start = (
-            stackable("init_from", config.init_from)[config.init_from] if config.init_from else {}
-        )
+        start = _starting_weights(config.init_from, policy_spec, note) if config.init_from else {}
         included: dict[str, Arrays] = {}
         for name in config.league.include:
             included |= stackable("league.include", name)
@@ -59,11 +60,31 @@ def _require_same_policy(what: str, theirs: PolicySpec, ours: PolicySpec) -> Non
     settings = theirs.network.model_dump(mode="json", exclude=ignored)
     own = ours.network.model_dump(mode="json")
     changes = [f"network.{key}={value}" for key, value in settings.items() if value != own[key]]
-    for their, our in zip(theirs.spec.grids, ours.spec.grids, strict=True):
-        if their.channels_first != our.channels_first:
+    layouts = {grid.name: grid.channels_first for grid in ours.spec.grids}
+    for their in theirs.spec.grids:
+        if their.channels_first != layouts.get(their.name, their.channels_first):
             changes.append(f"env.channels_first={str(their.channels_first).lower()}")
     if changes:
         wanted = " ".join(change.replace(" ", "") for change in changes)
         raise UsageError(
             f"{what} has another network than this run. Leave it out, or set {wanted}."
         )
+
+
+def _starting_weights(name: str, ours: PolicySpec, note: Callable[[str], None]) -> Arrays:
+    if name == RANDOM:
+        raise UsageError("A run starts from random weights unless init_from names an agent.")
+    agent = read_agent(name)
+    _require_same_policy(f"init_from: {name}", agent.policy_spec, ours)
+    if agent.policy_spec.spec.has_spaces_of(ours.spec):
+        return agent.weights
+    try:
+        weights, lines = grow(agent.weights, agent.policy_spec, ours)
+    except MismatchError as reason:
+        raise UsageError(
+            f"init_from: {name} was trained on another game, and cannot be carried over: {reason}. "
+            "Undo that change, or train without init_from."
+        ) from None
+    for line in (f"The game has grown since {name} was trained.", *lines):
+        note(line)
+    return weights

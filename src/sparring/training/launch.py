@@ -44,7 +44,7 @@ def train(
     if seeds is not None:
         folders = {seed: RunFolder(root.path / f"seed-{seed}") for seed in sorted(seeds)}
     session = Session(resolved, folders, root.path, observer, leader)
-    run_inputs = RunInputs.read(resolved.config, session.policy_spec)
+    run_inputs = RunInputs.read(resolved.config, session.policy_spec, observer.noted)
     replaced = [root, *root.seeds()]
     kept = {root.path, *(folder.path for folder in folders.values())}
     _require_sources_kept(resolved, replaced)
@@ -127,7 +127,9 @@ def _resume(
             f"{root} was stopped before all its seeds were set up. Train with --force."
         )
     else:
-        session.begin(RunInputs.read(resolved[0].config, session.policy_spec), extension)
+        session.begin(
+            RunInputs.read(resolved[0].config, session.policy_spec, observer.noted), extension
+        )
 
 
 def _require_sources_kept(resolved: Resolved, replaced: list[RunFolder]) -> None:

@@ -43,7 +43,8 @@ def named_agent_defaults(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: 
         derived["league.capacity"] = own_snapshots + sum(len(_expand_all(name)) for name in runs)
     network = (f"network.{key}" for key in NetworkConfig.model_fields)
     if not all(map(is_stated, network)) and (first := first_agent(layers)):
-        derived["network"] = read_agent(first, spec).policy_spec.network
+        may_grow = first == read_value(str | None, "init_from", *layers)
+        derived["network"] = read_agent(first, None if may_grow else spec).policy_spec.network
     return mapping_layer(derived, "the defaults")
 
 
