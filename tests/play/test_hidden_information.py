@@ -124,7 +124,7 @@ def test_who_only_watches_sees_everything():
 )
 def test_adapters_say_what_every_seat_sees(id, kwargs, public_moves, safe_render):
     with contextlib.closing(open_game(EnvConfig(id=id, kwargs=kwargs))) as game:
-        assert game.visibility() == (public_moves, safe_render)
+        assert game.visibility() == (public_moves, safe_render, False)
 
 
 def test_a_users_wrapper_may_hide_what_the_game_inside_does_not():
@@ -137,4 +137,4 @@ def test_a_users_wrapper_may_hide_what_the_game_inside_does_not():
     def make():
         return Blindfold(pettingzoo.make("aec", "classic/rps-v2"))
 
-    assert open_game(EnvConfig(id="own.py:make"), make).visibility() == (False, False)
+    assert open_game(EnvConfig(id="own.py:make"), make).visibility() == (False, False, False)

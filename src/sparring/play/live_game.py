@@ -76,7 +76,7 @@ class LiveGame:
         is_person = np.array([[seat == person for seat in range(self.spec.seats)]], np.int32)
         started = self._reset(np.ones(1, bool), as_key(key_data("deal", seed)))
         self._set_state(initial_state(started, jnp.asarray(is_person), jnp.zeros(1, int), 0))
-        self._public_moves, self._safe_render = self._runtime.visibility()
+        self._public_moves, self._safe_render, self._describes_moves = self._runtime.visibility()
         # True if the game has a picture, and it may show more than the person's seat can see.
         self.hides_picture = (self._has_hidden_information and not self._safe_render) and bool(
             self._runtime.render(self._now.state, person or 0) or self._runtime.image()
@@ -106,7 +106,17 @@ class LiveGame:
 
     @property
     def hides_moves(self) -> bool:
-        return self.hides_probabilities and not self._public_moves
+        """Whether all of the agent's moves are held back until the end."""
+        return self.hides_probabilities and not (self._public_moves or self._describes_moves)
+
+    @property
+    def has_secret_moves(self) -> bool:
+        return self.hides_moves or (self.hides_probabilities and self._describes_moves)
+
+    @property
+    def has_own_words(self) -> bool:
+        """Whether the game's author worded its moves, so that they may not follow "plays"."""
+        return self._describes_moves or any(role.action.names for role in self.spec.roles)
 
     def picture(self, seat: int) -> str | None:
         if self._has_hidden_information and not (self._safe_render and seat == self._viewer):
@@ -141,7 +151,7 @@ class LiveGame:
     def step(self, action: int = 0) -> list[Move]:
         """Returns what the person sees of others' moves. `action` counts only on their turn."""
         # A Python game changes in place, and can name a move only before it is made.
-        names = {seat: self._legal(seat) for seat in playable_seats(self.spec)}
+        names = {seat: self._as_seen(seat) for seat in playable_seats(self.spec)}
         rollout, ended, choices = self._step(*self._step_arguments(action))
         before, self.ended = self._now.movers, bool(ended)
         self._set_state(rollout)
@@ -151,6 +161,7 @@ class LiveGame:
             for at, seat in enumerate(movers.seat.tolist())
             if seat != NOBODY
         ]
+        moves = [move for move in moves if move.name]  # a secret move has no name
         moves = sorted(moves, key=lambda move: move.seat != self.person) + self._chance()
         self._history += moves
         self.steps += 1
@@ -196,7 +207,19 @@ class LiveGame:
             return {}
         actions = np.flatnonzero(view.legal).tolist()
         names = self._runtime.action_names(self._now.state, seat, actions)
+        if self._describes_moves and not self.spec.role_of(seat).action.names:
+            told = self._runtime.describe_moves(seat, actions, seat)
+            if len(set(filter(None, told))) == len(told):  # or nobody could choose among them
+                names = list(map(str, told))
         return dict(zip(actions, names, strict=True))
+
+    def _as_seen(self, seat: int) -> dict[int, str]:
+        """The seat's legal moves as the viewer would see them. A secret one is empty."""
+        names = self._legal(seat)
+        if not (names and self._describes_moves) or self._viewer in (None, seat):
+            return names
+        told = self._runtime.describe_moves(seat, list(names), self._viewer or 0)
+        return {action: text or "" for action, text in zip(names, told, strict=True)}
 
     def _move(self, seat: int, choice: Choices, names: dict[int, str] | None) -> Move:
         discrete, continuous = choice.action
@@ -206,7 +229,7 @@ class LiveGame:
         action, probabilities = int(discrete[0]), choice.probabilities[self._now.players[seat]]
         if probabilities is None:
             return Move(self.steps, seat, names[action], action)
-        options = (Option(each, name, float(probabilities[each])) for each, name in names.items())
+        options = (Option(at, name, float(probabilities[at])) for at, name in names.items() if name)
         return Move(self.steps, seat, names[action], action, tuple(options))
 
 

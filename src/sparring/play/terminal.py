@@ -54,9 +54,11 @@ def play_in_terminal(
 def _move_text(game: LiveGame, move: Move) -> str:
     if move.seat == CHANCE:
         return f"Chance: {move.name}."
-    if move.seat == game.person:
-        return f"You play {move.name}."
-    return f"The agent{f' in seat {move.seat}' * (game.spec.seats > 2)} plays {move.name}."
+    is_own = move.seat == game.person
+    who = "You" if is_own else f"The agent{f' in seat {move.seat}' * (game.spec.seats > 2)}"
+    if game.has_own_words:
+        return f"{who}: {move.name}"
+    return f"{who} {'play' if is_own else 'plays'} {move.name}."
 
 
 def _board(game: LiveGame, seat: int) -> list[str]:
@@ -74,7 +76,9 @@ def _is_check(game: LiveGame, seat: int, layout: Layout) -> bool:
 
 def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int | None:
     """None if the person quits."""
-    listed = "Legal moves: " + " ".join(moves.values())
+    numbers = {str(action): action for action in moves} if _are_phrases(moves) else {}
+    numbered = (f"[{action}] {name}" for action, name in moves.items())
+    listed = "Legal moves: " + ("  ".join(numbered) if numbers else " ".join(moves.values()))
     while True:
         write_lines(wrapped(listed, 78, indent="  "), screen)
         print("Your move (q to quit): ", end="", file=screen, flush=True)
@@ -84,10 +88,18 @@ def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int 
         if (action := _move_named(line, moves)) is not None:
             return action
         typed = _normalised(line)
+        if typed in numbers:
+            return numbers[typed]
         if not line or typed in _QUIT:
             return None
         if typed:
             write_lines([f"{line.strip()[:40]!r} is not a legal move."], screen)
+
+
+def _are_phrases(moves: dict[int, str]) -> bool:
+    """Names of several words get numbers, which set them apart and are quicker to type."""
+    names = moves.values()
+    return any(" " in name for name in names) and not any(name.isdigit() for name in names)
 
 
 def _move_named(typed: str, moves: dict[int, str]) -> int | None:

@@ -144,6 +144,10 @@ class EnvRuntime:
             return self._describe("action_names", seat, actions)
         return [self.game.action_name(state, action) for action in actions]
 
+    def describe_moves(self, mover: int, actions: list[int], seat: int) -> list[str | None]:
+        """How `seat` would see each. Only for a game whose visibility has `describes_moves`."""
+        return self._describe("describe_moves", mover, actions, seat)
+
     def visibility(self) -> Visibility:
         if isinstance(self.game, PythonGame):
             return Visibility(*self._describe("visibility"))

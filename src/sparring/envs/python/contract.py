@@ -46,6 +46,7 @@ class Visibility(NamedTuple):
 
     public_moves: bool = False  # every seat sees each move once it is made
     safe_render: bool = False  # its text and image leave out what the seat must not see
+    describes_moves: bool = False  # it has `describe_moves`, which outranks `public_moves`
 
 
 class PythonEnv(ABC):
@@ -91,6 +92,10 @@ class PythonEnv(ABC):
     def action_name(self, seat: int, action: int) -> str:
         """What a person types to make choice number `action`, counted from 0."""
         return str(action)
+
+    def describe_moves(self, mover: int, actions: Sequence[int], seat: int) -> list[str | None]:
+        """How `seat` would see each of the mover's choices; None for a secret one."""
+        raise NotImplementedError
 
     def visibility(self) -> Visibility:
         return Visibility()

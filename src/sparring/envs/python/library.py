@@ -2,23 +2,30 @@
 
 import copy
 import difflib
+import inspect
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sparring.core.errors import GameError, UsageError
-from sparring.envs.python.contract import PythonEnv
+from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import where_defined
+from sparring.envs.python.contract import PythonEnv, Visibility
 
 if TYPE_CHECKING:
     from sparring.envs.python.gym_spaces import SeatSpaces  # which loads Gymnasium
+
+# The methods that a user's class may have in any library, and their arguments.
+OPTIONAL = {"describe": ("seat",), "describe_action": ("action", "seat"), "copy": ()}
 
 
 class LibraryGame(PythonEnv):
     """A game whose spec is only partly declared. `kind` is set in it only if it is known."""
 
     library: str
+    env: Any = None  # the object that may have the OPTIONAL methods, itself or within wrappers
     names: Sequence[str]  # one a seat
     spaces: Sequence["SeatSpaces"] = ()  # one a seat, where the library has Gymnasium's
 
@@ -32,6 +39,65 @@ class LibraryGame(PythonEnv):
 
     def dtypes(self, seat: int) -> Mapping[str, Any]:
         return self.spaces[seat].dtypes if self.spaces else {}
+
+    def render(self, seat: int) -> str | None:
+        if not self.optional("describe"):
+            return self.library_text(seat)
+        return self._text("describe", seat)
+
+    def library_text(self, seat: int) -> str | None:
+        """What `render` gives if the game has no `describe`."""
+        return text_picture(self.env)
+
+    def describe_moves(self, mover: int, actions: Sequence[int], seat: int) -> list[str | None]:
+        first = _first_action(self.spaces[mover]) if self.spaces else 0
+        return [self._text("describe_action", first + action, seat) for action in actions]
+
+    def visibility(self) -> Visibility:
+        has_view, has_moves = map(self.optional, ("describe", "describe_action"))
+        return Visibility(safe_render=bool(has_view), describes_moves=bool(has_moves))
+
+    def optional(self, name: str) -> Any:
+        """The outermost layer of the game that has this one of the OPTIONAL methods, or None."""
+        for layer in layers(self.env):
+            if hasattr(type(layer), name) and takes(getattr(layer, name), OPTIONAL[name]):
+                return layer
+        return None
+
+    def _text(self, name: str, *arguments: int) -> str | None:
+        owner = self.optional(name)
+        text = getattr(owner, name)(*arguments)
+        if isinstance(text, str) or (text is None and name == "describe_action"):
+            return text
+        raise GameError(
+            f"{name}() returned {text!r:.60}{where_defined(owner, name)}. Return the text as a str."
+        )
+
+
+def layers(env: Any) -> list[Any]:
+    """A game's wrappers from the outermost in, and then the game."""
+    found, core = [env], getattr(env, "unwrapped", env)
+    while found[-1] is not core:
+        own = getattr(found[-1], "__dict__", {})
+        found.append(own.get("env", own.get("aec_env", core)))
+    return found
+
+
+def with_stated_information(spec: EnvSpec, env: Any) -> EnvSpec:
+    stated = (getattr(layer, "perfect_information", None) for layer in layers(env))
+    found = [fact for fact in stated if isinstance(fact, bool)]
+    return spec.model_copy(update={"perfect_information": found[0]}) if found else spec
+
+
+def takes(method: Callable[..., Any], arguments: Sequence[str]) -> bool:
+    """Whether it can be called with so many arguments."""
+    try:
+        inspect.signature(method).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:  # a compiled method may have no signature
+        pass
+    return True
 
 
 def scalar(reward: Any) -> Any:
@@ -73,5 +139,9 @@ def text_picture(env: Any) -> str | None:
 
 def label(spaces: "SeatSpaces", action: int) -> str:
     """Choice number `action` in the library's numbering."""
-    start = getattr(spaces.action_space, "start", 0)
-    return str(action + start if np.ndim(start) == 0 else action)
+    return str(action + _first_action(spaces))
+
+
+def _first_action(spaces: "SeatSpaces") -> int:
+    start: Any = getattr(spaces.action_space, "start", 0)
+    return int(start) if np.ndim(start) == 0 else 0

@@ -17,6 +17,7 @@ from sparring.envs.python.library import (
     label,
     scalar,
     text_picture,
+    with_stated_information,
     wrong_results,
 )
 from sparring.envs.python.pettingzoo_text import board_text, end_text, move_text, visibility_of
@@ -47,6 +48,7 @@ class _Game(LibraryGame):
         self.spec = EnvSpec(roles=roles, simultaneous=simultaneous and len(self._agents) > 1)
         if len(self._agents) == 1:
             self.spec = self.spec.model_copy(update={"kind": "cooperative"})
+        self.spec = with_stated_information(self.spec, env)
         # Seeding one of RLCard's games builds it anew, which takes longer than playing a hand.
         families = type(getattr(env, "unwrapped", env)).__mro__
         self.keeps_generator = any(base.__name__ == "RLCardBase" for base in families)
@@ -54,14 +56,15 @@ class _Game(LibraryGame):
         self._ask = ask if callable(ask) else None
         self._asks_by_agent = callable(ask) and bool(inspect.signature(ask).parameters)
 
-    def render(self, seat: int) -> str | None:
+    def library_text(self, seat: int) -> str | None:
         return board_text(self.env, seat) or text_picture(self.env)
 
     def action_name(self, seat: int, action: int) -> str:
         return move_text(self.env, seat, action) or label(self.spaces[seat], action)
 
     def visibility(self) -> Visibility:
-        return visibility_of(self.env)
+        own, (public_moves, safe_render, _) = super().visibility(), visibility_of(self.env)
+        return Visibility(public_moves, safe_render or own.safe_render, own.describes_moves)
 
     def end_reason(self, seat: int) -> str | None:
         return end_text(self.env)

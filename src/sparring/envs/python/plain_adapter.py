@@ -1,6 +1,5 @@
 """A game that is a plain class, with no library behind it."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from sparring.core.user_code import where_defined
 from sparring.envs.python import plain_values as values
 from sparring.envs.python.contract import SeatView, StepResult
 from sparring.envs.python.copies import Copier, NotACopyError
-from sparring.envs.python.library import LibraryGame
+from sparring.envs.python.library import OPTIONAL, LibraryGame, takes
 from sparring.envs.python.plain_values import MemberError
 
 # Each method's arguments.
@@ -24,7 +23,6 @@ REQUIRED = {
     "observe": ("seat",),
     "result": (),
 }
-_OPTIONAL = {"describe": ("seat",), "describe_action": ("action", "seat"), "copy": ()}
 _MOST_RESETS = 100
 
 
@@ -39,7 +37,7 @@ class PlainGame(LibraryGame):
 
     def __init__(self, game: Any, *, is_live: bool = False) -> None:
         """The spaces are those of a new game, or of this position if the game `is_live`."""
-        self.game, self._rng = game, np.random.default_rng(0)
+        self.env, self._rng = game, np.random.default_rng(0)
         self._copier: Copier | None = None
         try:
             _require_members(game)
@@ -65,7 +63,7 @@ class PlainGame(LibraryGame):
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         (action,) = actions.values()
-        game = self.game
+        game = self.env
         game.step(int(action))
         try:
             if (result := game.result()) is None:
@@ -76,28 +74,35 @@ class PlainGame(LibraryGame):
 
     def views(self) -> Sequence[SeatView]:
         try:
-            return self._views() if self.game.result() is None else ()
+            return self._views() if self.env.result() is None else ()
         except MemberError as error:
             raise self.placed(error) from None
 
     def observe(self, seat: int) -> Any:
         try:
-            return values.observation(self.game.observe(seat), self._layouts[seat])
+            return values.observation(self.env.observe(seat), self._layouts[seat])
         except MemberError as error:
             raise self.placed(error) from None
+
+    def library_text(self, seat: int) -> None:
+        return None
+
+    def action_name(self, seat: int, action: int) -> str:
+        names = self.spec.roles[0].action.names
+        return names[action] if names else str(action)
 
     def dtypes(self, seat: int) -> Mapping[str, Any]:
         return {name: array.dtype for name, array in name_fields(self.observe(seat)).items()}
 
     def copy(self, rng: np.random.Generator) -> Self:
         game, twin = self.own_state(rng), object.__new__(type(self))
-        vars(twin).update(vars(self), game=game, _rng=rng)
+        vars(twin).update(vars(self), env=game, _rng=rng)
         return twin
 
     def own_state(self, rng: np.random.Generator) -> Any:
-        self._copier = self._copier or Copier(self.game)
+        self._copier = self._copier or Copier(self.env)
         try:
-            return self._copier(self.game, rng)
+            return self._copier(self.env, rng)
         except NotACopyError as found:
             fix = "Return a new game in the same position."
             raise self.placed(MemberError("copy", f"copy() returned {found}", fix)) from None
@@ -111,12 +116,12 @@ class PlainGame(LibraryGame):
 
     def placed(self, error: MemberError) -> GameError:
         """The error, with the file and line of the member at fault."""
-        return GameError(f"{error.problem}{where_defined(self.game, error.member)}. {error.fix}")
+        return GameError(f"{error.problem}{where_defined(self.env, error.member)}. {error.fix}")
 
     def _start(self) -> None:
         for _ in range(_MOST_RESETS):  # chance alone may end a game, and then nobody has played
-            self.game.reset(self._rng)
-            if (result := self.game.result()) is None:
+            self.env.reset(self._rng)
+            if (result := self.env.result()) is None:
                 return
         raise MemberError(
             "result",
@@ -125,7 +130,7 @@ class PlainGame(LibraryGame):
         )
 
     def _views(self) -> tuple[SeatView]:
-        game = self.game
+        game = self.env
         seat = values.mover(game.to_move(), self._seats)
         obs = values.observation(game.observe(seat), self._layouts[seat])
         return (SeatView(seat, obs, values.mask(game.legal(), self._actions)),)
@@ -142,7 +147,7 @@ def _require_members(game: Any) -> None:
             "A game has the attributes seats and actions, set on the class or in __init__, and "
             f"the methods {', '.join(map(_call, REQUIRED, REQUIRED.values()))}.",
         )
-    for name, arguments in (REQUIRED | _OPTIONAL).items():
+    for name, arguments in (REQUIRED | OPTIONAL).items():
         if not hasattr(game, name):
             continue
         method, wanted = getattr(game, name), f"def {_call(name, ('self', *arguments))}"
@@ -152,13 +157,9 @@ def _require_members(game: Any) -> None:
                 f"{kind}.{name} is {method!r:.60}, and not a method",
                 f"Write {wanted}, and give no attribute that name.",
             )
-        try:
-            inspect.signature(method).bind(*arguments)
-        except TypeError:
+        if not takes(method, arguments):
             problem = f"{kind}.{name} cannot be called as {_call(name, arguments)}"
-            raise MemberError(name, problem, f"Write {wanted}.") from None
-        except ValueError:  # a compiled method may have no signature
-            pass
+            raise MemberError(name, problem, f"Write {wanted}.")
 
 
 def _call(name: str, arguments: Sequence[str]) -> str:

@@ -98,6 +98,7 @@ class PlaySession:
             "level": self._level,
             "playStyle": _play_style(game.agent),
             "hidesProbabilities": game.hides_probabilities,
+            "hasOwnWords": game.has_own_words,
             "warning": self._opponent.warning,
             "notes": [note for note, applies in notes.items() if applies],
             "board": self._board and self._board_state(self._board, moves),
@@ -138,7 +139,7 @@ class PlaySession:
     def _refresh(self) -> None:
         game, seat = self._game, self._game.person or 0
         # Even how many moves the agent makes, and in which seats, may be a secret.
-        while game.hides_moves and not game.legal_moves():
+        while game.has_secret_moves and not game.legal_moves():
             game.step()
         self._turn = secrets.token_hex(8)
         text = game.picture(seat)

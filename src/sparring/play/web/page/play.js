@@ -176,7 +176,8 @@ function latestEvents() {
   const describe = ({ seat, name }) => {
     if (seat === null) return `Chance: ${name}.`;
     if (state.board?.layout === "discs" && name === "pass") return "The agent had no move, and passed.";
-    return state.seats.length > 2 ? `Seat ${seat} played ${name}.` : `The agent played ${name}.`;
+    const who = state.seats.length > 2 ? `Seat ${seat}` : "The agent";
+    return state.hasOwnWords ? `${who}: ${name.replace(/\.$/, "")}.` : `${who} played ${name}.`;
   };
   return since.slice(-3).map(describe);
 }
