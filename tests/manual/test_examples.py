@@ -95,8 +95,8 @@ def test_a_broken_example_is_caught(language, text, error, message, clone):
 def test_a_program_runs_outside_the_checkout(example, tmp_path, monkeypatch):
     if "onnx" in example:
         pytest.skip("it needs an exported agent, which tests/cli/test_shipping.py gives it")
-    if example == "bluff.py":
-        pytest.skip("it is only a game, which docs/own-game.md trains and plays")
+    if example in ("bluff.py", "openspiel_bot.py"):
+        pytest.skip("it is no program, and tests/envs has it played")
     if "torch" in example:
         pytest.importorskip("torch")
         monkeypatch.setenv("OMP_NUM_THREADS", "1")  # its threads spin when the cores are busy

@@ -68,3 +68,7 @@ class Env(ABC):
     def end_reason(self, state: Any, seat: int) -> str | None:
         """Optional, for `play`: tell the person in `seat` why the game ended, in a sentence."""
         return None
+
+    def _own_state(self, state: Any) -> Any:
+        """What a bot gets as `game`. An adapter gives the state of its library."""
+        return state

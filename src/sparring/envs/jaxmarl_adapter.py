@@ -191,6 +191,9 @@ class JaxMarlEnv(Env):
     def _by_seat(self, values: Mapping[Any, Any], dtype: Any) -> Array:
         return jnp.stack([jnp.asarray(values[agent], dtype).reshape(()) for agent in self._agents])
 
+    def _own_state(self, state: Any) -> Any:
+        return state[0]
+
     def _time_step(
         self, obs: Any, state: Any, alive: Array, reward: Array, terminated: Any, truncated: Any
     ) -> tuple[Any, TimeStep]:

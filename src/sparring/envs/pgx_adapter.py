@@ -127,6 +127,10 @@ class PgxEnv(Env):
         viewer = Viewer(seat, int(state.players[seat]))
         return text.ending(state.game, viewer, self.game) if text else None
 
+    def _own_state(self, state: PgxState) -> Any:
+        game = state.game
+        return game.replace(observation=self.game.observe(game)) if self._is_built_in else game
+
     def _first_step(self) -> Any:
         key = jax.random.key(0)
         return self.game.step(self._init(key), jnp.int32(0), key)

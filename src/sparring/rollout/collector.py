@@ -129,7 +129,9 @@ class Collector:
             def choose(
                 role: Role, turn: Turn, key: PRNGKeyArray
             ) -> tuple[Memory, Action, Decisions]:
-                return self._decide(act, opponents, role, turn, noise[role.name], key)
+                return self._decide(
+                    act, opponents, role, turn, noise[role.name], key, rollout.state
+                )
 
             rollout, result, decisions = move(self._vector_env, rollout, choose, move_key)
             done = result.terminated | result.truncated
@@ -167,6 +169,7 @@ class Collector:
         turn: Turn,
         noise: Noise,
         key: PRNGKeyArray,
+        state: Any,
     ) -> tuple[Memory, Action, Decisions]:
         seat, obs, legal = turn.movers
         memory, distribution, extras = act(role, turn.memory, obs, legal)
@@ -188,7 +191,8 @@ class Collector:
         if opponents is not None and opponents.bots is not None:
             bots = jnp.where(is_chosen & ~is_own, opponents.bots[turn.player], NO_BOT)
             # A bot's memory only marks that it has moved.
-            scripted = self.runtime.call_bots(role, turn.movers, bots, turn.memory[:, 0] == 0, key)
+            is_first = turn.memory[:, 0] == 0
+            scripted = self.runtime.call_bots(role, turn.movers, bots, is_first, key, state)
             memory, action = where_rows(
                 bots != NO_BOT, (jnp.ones_like(memory), scripted), (memory, action)
             )

@@ -1,5 +1,6 @@
 """A batch of games among any players. Matches and live games share it."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -56,7 +57,8 @@ def play_move(
 
         active = by_row(playing) & (turn.movers.seat != NOBODY)
         state = jax.tree.map(by_row, rollout.state) if needs_state else None
-        view = View(role, *turn.movers, active, state, runtime.call_bots)
+        call_bots = functools.partial(runtime.call_bots, state=rollout.state)
+        view = View(role, *turn.movers, active, state, call_bots)
         memory, action, probabilities = choose_by_seat(
             players, turn.memory, view, turn.player, turn.at_random, key
         )

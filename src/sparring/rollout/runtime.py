@@ -13,11 +13,13 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 
 from sparring.agents.records import Movers
+from sparring.core.errors import UsageError
 from sparring.core.spaces import Role
 from sparring.core.user_code import prints_to
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame, Visibility
 from sparring.envs.workers.bots import Bot
+from sparring.envs.workers.jax_states import StateBytes
 from sparring.envs.workers.messages import MessageKind
 from sparring.envs.workers.records import bot_request_layout, move_layout
 from sparring.envs.workers.worker_pool import WorkerPool
@@ -51,10 +53,17 @@ class EnvRuntime:
         self.steps_slowly = self._in_python
         self.worker_groups = devices if self._in_python else 1  # each steps games of its own
         with prints_to(sys.stderr):  # stdout is for results
-            for name in self.bots:
-                Bot(name)  # raises if it cannot be found or called
+            # `Bot` raises if it cannot be found or called.
+            want_game = [name for name in self.bots if Bot(name).wants_game]
         # A JAX game's workers have only its bots to run.
         config = config or EnvConfig(id=type(game).__name__)
+        self._states = None
+        if want_game:
+            _require_copies(want_game[0], game, config)
+        if want_game and not isinstance(game, PythonGame):
+            self._states = StateBytes(game)
+            # Such a bot calls JAX, which in this process would wait for the program that called it.
+            config = config.model_copy(update={"workers": config.workers or 1})
         python_game = game if isinstance(game, PythonGame) else PythonGame(self.spec, config)
         self._name, self.spec_warning = python_game.config.id, python_game.spec_warning
         # Such a vector environment takes a step to reset, and that step is no transition.
@@ -66,6 +75,7 @@ class EnvRuntime:
             self.bots,
             devices,
             python_game.vector_form is not None,
+            self._states is not None,
         )
 
     def __enter__(self) -> Self:
@@ -117,15 +127,21 @@ class EnvRuntime:
         bots: Int[Array, " rows"],
         is_first: Bool[Array, " rows"],
         key: PRNGKeyArray,
+        state: Any,
     ) -> Action:
-        """Each row's action from its bot, or zeros for `NO_BOT`. `is_first` starts a bot anew."""
+        """Each row's action from its bot, or zeros for `NO_BOT`. `is_first` starts a bot anew.
+
+        `state` has the games on its first axis.
+        """
+        layout = bot_request_layout(role, self._states and self._states.layout)
         blank = np.zeros(len(bots), move_layout(role))
         moves = call_python(
-            functools.partial(self._ask_bots, role, bot_request_layout(role), blank),
+            functools.partial(self._ask_bots, role, layout, blank),
             blank,
             self._batch,
             {"bot": bots, "seed": jax.random.bits(key, bots.shape), "is_first": is_first},
             movers,
+            self._states.arrays(state) if self._states else {},
         )
         return from_bounds(role.action, Action(**moves))
 
@@ -167,13 +183,21 @@ class EnvRuntime:
         return json.loads(self._worker_pool.ask(MessageKind.DESCRIBE, 0, question, split=False))
 
     def _ask(
-        self, kind: int, batch: int, rows: np.ndarray, blank: np.ndarray, split: bool = True
+        self, kind: int, batch: int, rows: np.ndarray, blank: np.ndarray, games: int | None = None
     ) -> np.ndarray:
-        if not self._worker_pool.error:
+        """`rows` has one for each game, or else each names its `game`, one of so many."""
+        pool = self._worker_pool
+        if not pool.error:
             try:
-                return np.frombuffer(self._worker_pool.ask(kind, batch, rows, split), blank.dtype)
+                if games is None:
+                    answer = pool.ask(kind, batch, rows)
+                elif self._in_python:
+                    answer = pool.ask_holders(kind, batch, rows, games)
+                else:
+                    answer = pool.ask(kind, batch, rows, split=False)
+                return np.frombuffer(answer, blank.dtype)
             except BaseException as error:
-                self._worker_pool.error = self._worker_pool.error or error
+                pool.error = pool.error or error
         return blank
 
     def _ask_bots(
@@ -184,17 +208,36 @@ class EnvRuntime:
         batch: np.ndarray,
         details: dict[str, np.ndarray],
         movers: Movers,
+        states: dict[str, np.ndarray],
     ) -> np.ndarray:
         (rows,) = np.nonzero(details["bot"] != NO_BOT)
         if not len(rows):
             return blank
         requests = np.zeros(len(rows), layout)
         mover = requests["mover"]
-        requests["row"] = rows
+        requests["game"] = rows // self.spec.movers(role)
+        for name, values in states.items():
+            requests["state"][name] = values[requests["game"]]
         mover["seat"], mover["legal"] = movers.seat[rows], movers.legal[rows]
         for target, arrays in ((requests, details), (mover["obs"], movers.obs)):
             for name, values in arrays.items():
                 target[name] = values[rows]
         moves, kind = blank.copy(), MessageKind.BOTS + self.spec.roles.index(role)
-        moves[rows] = self._ask(kind, int(batch), requests, blank[rows], split=False)
+        games = len(blank) // self.spec.movers(role)
+        moves[rows] = self._ask(kind, int(batch), requests, blank[rows], games)
         return moves
+
+
+def _require_copies(bot: str, game: Game, config: EnvConfig) -> None:
+    if isinstance(game, PythonGame):
+        if not game.spec.can_copy:
+            raise UsageError(
+                f"The bot {bot} takes `game`, but {game.config.id} cannot be copied. If the game "
+                "is your own, give it a method copy(), and run check-env. Or have the bot choose "
+                "from obs and legal."
+            )
+    elif config.id.startswith("__main__:") or "<" in config.id:
+        raise UsageError(
+            f"The bot {bot} takes `game`, so its worker must import {config.id}, and cannot. "
+            "Name the game as file.py:NAME."
+        )

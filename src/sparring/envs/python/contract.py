@@ -82,7 +82,7 @@ class PythonEnv(ABC):
         raise NotImplementedError
 
     def can_copy(self) -> bool:
-        """Whether `copy` and `own_state` work. It may play the game to find out."""
+        """Whether `copy` and `own_state` work."""
         return False
 
     def render(self, seat: int) -> str | None:

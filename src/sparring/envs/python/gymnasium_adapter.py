@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import importlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -23,7 +23,7 @@ from sparring.envs.python.library import (
     label,
     refuse_near_miss,
     scalar,
-    text_picture,
+    with_stated_information,
     wrong_results,
 )
 from sparring.envs.python.one_copy import OneCopy
@@ -118,13 +118,13 @@ class GymnasiumGame(LibraryGame):
         has_masks = env.has_wrapper_attr("action_masks")
         self._ask = env.get_wrapper_attr("action_masks") if has_masks else None
         role = Role(seats=(0,), observation=own.observation, action=own.action)
-        self.spec = EnvSpec(roles=(role,), kind="cooperative")
+        self.spec = with_stated_information(EnvSpec(roles=(role,), kind="cooperative"), env)
 
     def reset(self, seed: int | None) -> StepResult:
         results = self.env.reset(seed=seed)
         if not (isinstance(results, tuple) and len(results) == 2 and isinstance(results[1], dict)):
             raise wrong_results("reset", results, "observation, info")
-        return StepResult((self._view(*results),))
+        return StepResult(self._views(*results))
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         results = self.env.step(actions[0])
@@ -140,18 +140,20 @@ class GymnasiumGame(LibraryGame):
                 "Several players need a PettingZoo game. For one, add the rewards up."
             )
         if terminated:  # even on its last allowed step, there is no future to bootstrap from
+            self._movers = ()
             return StepResult((), (reward,), True)
-        return StepResult((self._view(obs, info),), (reward,), False, bool(truncated))
+        views = self._views(obs, info)
+        if truncated:
+            self._movers = ()
+        return StepResult(views, (reward,), False, bool(truncated))
 
-    def _view(self, obs: Any, info: Any) -> SeatView:
+    def _views(self, obs: Any, info: Any) -> Sequence[SeatView]:
         # Asking for the mask calls the game again.
-        return self.spaces[0].view(0, copied(obs) if self._ask else obs, info, self._ask)
+        self._movers = (self.spaces[0].view(0, copied(obs) if self._ask else obs, info, self._ask),)
+        return self._movers
 
     def observe(self, seat: int) -> None:
         return None
-
-    def render(self, seat: int) -> str | None:
-        return text_picture(self.env)
 
     def action_name(self, seat: int, action: int) -> str:
         return label(self.spaces[0], action)

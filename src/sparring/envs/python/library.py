@@ -5,14 +5,15 @@ import difflib
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.core.user_code import where_defined
-from sparring.envs.python.contract import PythonEnv, Visibility
+from sparring.envs.python.contract import PythonEnv, SeatView, Visibility
+from sparring.envs.python.copies import Copier, deep_copy, is_plain_data
 
 if TYPE_CHECKING:
     from sparring.envs.python.gym_spaces import SeatSpaces  # which loads Gymnasium
@@ -28,6 +29,7 @@ class LibraryGame(PythonEnv):
     env: Any = None  # the object that may have the OPTIONAL methods, itself or within wrappers
     names: Sequence[str]  # one a seat
     spaces: Sequence["SeatSpaces"] = ()  # one a seat, where the library has Gymnasium's
+    _movers: Sequence[SeatView] = ()
 
     @property
     def is_inferred(self) -> bool:
@@ -39,6 +41,22 @@ class LibraryGame(PythonEnv):
 
     def dtypes(self, seat: int) -> Mapping[str, Any]:
         return self.spaces[seat].dtypes if self.spaces else {}
+
+    def views(self) -> Sequence[SeatView]:
+        return self._movers
+
+    def copy(self, rng: np.random.Generator) -> Self:
+        ready = {id(part): part for part in (self.spec, self.spaces)}
+        if owner := self.optional("copy"):
+            ready[id(owner)] = Copier(owner)(owner, rng)
+        return deep_copy(self, rng, ready)
+
+    def own_state(self, rng: np.random.Generator) -> Any:
+        return self.copy(rng).env
+
+    def can_copy(self) -> bool:
+        """Judged without trying, as a copy might start a simulator or fill the memory."""
+        return is_plain_data(self.env, self.optional("copy"))
 
     def render(self, seat: int) -> str | None:
         if not self.optional("describe"):

@@ -146,13 +146,14 @@ class TurnGame(_Game):
             if paid:
                 reward = self._with_reward(reward, agent, paid)
             if not (terminated or truncated):
-                view, last = self._view(agent, copied(obs), info), list(cut_off.values())
-                return StepResult((view,), reward, False, False, self._alive(agents), last)
+                self._movers, last = (self._view(agent, copied(obs), info),), list(cut_off.values())
+                return StepResult(self._movers, reward, False, False, self._alive(agents), last)
             if not terminated:
                 cut_off[agent] = _final(self._view(agent, copied(obs), info))
                 due = getattr(self._bare, "_skip_agent_selection", None) if due is None else due
             closed.append(agent)
             env.step(None)
+        self._movers = ()
         return self._ending(reward, closed, cut_off, due)
 
     def _refuse_all(self, agent: Any) -> None:
@@ -188,7 +189,8 @@ class ParallelGame(_Game):
         if not (isinstance(results, tuple) and len(results) == 2):
             raise wrong_results("reset", results, "observations, infos")
         agents = self.env.agents
-        return StepResult(self._views(agents, *results), alive=self._alive(agents))
+        self._movers = self._views(agents, *results)
+        return StepResult(self._movers, alive=self._alive(agents))
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         env, everyone = self.env, self._agents
@@ -209,6 +211,7 @@ class ParallelGame(_Game):
         playing = [agent for agent in env.agents if agent not in out and agent not in cut]
         views = self._views(playing + cut_off, observations, infos)
         views, last = views[: len(playing)], list(map(_final, views[len(playing) :]))
+        self._movers = views
         if playing:
             return StepResult(views, reward, False, False, self._alive(playing), last)
         if cut_off:

@@ -10,7 +10,7 @@ from sparring.core.spaces import name_fields
 from sparring.core.user_code import where_defined
 from sparring.envs.python import plain_values as values
 from sparring.envs.python.contract import SeatView, StepResult
-from sparring.envs.python.copies import Copier, NotACopyError
+from sparring.envs.python.copies import Copier
 from sparring.envs.python.library import OPTIONAL, LibraryGame, takes
 from sparring.envs.python.plain_values import MemberError
 
@@ -101,11 +101,7 @@ class PlainGame(LibraryGame):
 
     def own_state(self, rng: np.random.Generator) -> Any:
         self._copier = self._copier or Copier(self.env)
-        try:
-            return self._copier(self.env, rng)
-        except NotACopyError as found:
-            fix = "Return a new game in the same position."
-            raise self.placed(MemberError("copy", f"copy() returned {found}", fix)) from None
+        return self._copier(self.env, rng)
 
     def can_copy(self) -> bool:
         try:

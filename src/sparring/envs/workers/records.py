@@ -65,7 +65,12 @@ def blank_steps(spec: EnvSpec, count: int) -> np.ndarray:
     return records
 
 
-def bot_request_layout(role: Role) -> np.dtype:
-    """A row for a bot to answer. `bot` is its place among the bots' names."""
-    fields = [("bot", "i4"), ("row", "i4"), ("seed", "u4"), ("is_first", "?")]
-    return np.dtype([*fields, ("mover", row_layout(role))], True)
+def bot_request_layout(role: Role, state: np.dtype | None = None) -> np.dtype:
+    """A row for a bot to answer. `bot` is its place among the bots' names.
+
+    `state` is a JAX game's, if a bot asks for it. A Python game is in the worker already.
+    """
+    fields = [("bot", "i4"), ("game", "i4"), ("seed", "u4"), ("is_first", "?")]
+    return np.dtype(
+        [*fields, ("mover", row_layout(role)), ("state", [] if state is None else state)], True
+    )

@@ -10,7 +10,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from sparring.core.errors import SparringError
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec
 from sparring.core.user_code import no_answer, where, where_now
-from sparring.envs.catalog import open_game
+from sparring.envs.catalog import make_declared, open_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.images import image_of
@@ -29,6 +29,10 @@ from sparring.envs.workers.processes import exit_with
 from sparring.envs.workers.records import START
 from sparring.envs.workers.step_writer import ContractError
 
+if TYPE_CHECKING:
+    from sparring.envs.contract import Env
+    from sparring.envs.workers.jax_states import StateBytes
+
 
 class Job(Settings):
     spec: EnvSpec
@@ -36,6 +40,7 @@ class Job(Settings):
     bots: tuple[str, ...]
     path: tuple[str, ...]  # the trainer's sys.path
     is_vector: bool = False
+    sends_states: bool = False  # of a JAX game, to its bots
 
 
 class Worker:
@@ -91,19 +96,24 @@ class Worker:
         if kind == MessageKind.DESCRIBE:
             game = self._env_batches[batch].games[0]
             return json.dumps(_describe(game, *json.loads(body))).encode()
-        return self._bot_instances(batch, kind - MessageKind.BOTS).answer(body).tobytes()
+        games = self._env_batches[batch].games if batch in self._env_batches else {}
+        return self._bot_instances(batch, kind - MessageKind.BOTS).answer(body, games).tobytes()
 
     def _bot_instances(self, batch: int, role_number: int) -> BotInstances:
         if (batch, role_number) not in self._instances:
-            spec = self._job.spec
-            role = spec.roles[role_number]
-            # Only a Python game has a batch here.
-            games = self._env_batches[batch].games if batch in self._env_batches else {}
-            dtypes = games[0].dtypes(role.seats[0]) if games else {}
+            role, states = self._job.spec.roles[role_number], self._states
             self._instances[batch, role_number] = BotInstances(
-                self._bots, role, spec.movers(role), dtypes, self._activity
+                self._bots, role, self._activity, states
             )
         return self._instances[batch, role_number]
+
+    @functools.cached_property
+    def _states(self) -> "StateBytes | None":
+        if not self._job.sends_states:
+            return None
+        from sparring.envs.workers.jax_states import StateBytes  # which loads JAX
+
+        return StateBytes(cast("Env", make_declared(self._job.config)))
 
     def _env_batch(self, batch: int, rows: np.ndarray) -> EnvBatch:
         """A person or a bot may need one game on its own, to see it or to copy it."""

@@ -90,9 +90,17 @@ class WorkerPool:
         bots: tuple[str, ...],
         devices: int,
         is_vector: bool = False,
+        sends_states: bool = False,
     ) -> None:
         path = tuple(map(os.path.abspath, sys.path))
-        self._job = Job(spec=spec, config=config, bots=bots, path=path, is_vector=is_vector)
+        self._job = Job(
+            spec=spec,
+            config=config,
+            bots=bots,
+            path=path,
+            is_vector=is_vector,
+            sends_states=sends_states,
+        )
         self._factory = None if factory and _is_importable(factory, config.id) else factory
         self._devices = devices
         workers = core_count() if config.workers == "auto" else config.workers
@@ -103,15 +111,40 @@ class WorkerPool:
 
     def ask(self, kind: int, batch: int, rows: np.ndarray, split: bool = True) -> bytes:
         """Split the rows among the workers, always in the same way, and join the answers."""
-        own = range(batch % self._devices % self._size, self._size, self._devices)
-        workers = [self._worker(number) for number in own[: len(rows) if split else 1]]
+        shares = self._shares(batch, len(rows) if split else 1)
+        parts = [rows[first:last] for _, first, last in shares] if split else [rows]
+        return self._exchange(kind, batch, [worker for worker, _, _ in shares], parts)
+
+    def ask_holders(self, kind: int, batch: int, rows: np.ndarray, games: int) -> bytes:
+        """Send each row to the worker that holds its `game`, one of so many and in rising order.
+
+        A worker gets its own number for that game.
+        """
+        workers, parts = [], []
+        for worker, first, last in self._shares(batch, games):
+            part = rows[(first <= rows["game"]) & (rows["game"] < last)]
+            if len(part):
+                part["game"] -= first
+                workers.append(worker)
+                parts.append(part)
+        return self._exchange(kind, batch, workers, parts)
+
+    def _shares(self, batch: int, games: int) -> list[tuple[_WorkerHandle, int, int]]:
+        """The workers of a batch, each with the start and end of its games."""
+        own = range(batch % self._devices % self._size, self._size, self._devices)[:games]
+        return [
+            (self._worker(number), at * games // len(own), (at + 1) * games // len(own))
+            for at, number in enumerate(own)
+        ]
+
+    def _exchange(
+        self, kind: int, batch: int, workers: list[_WorkerHandle], parts: list[np.ndarray]
+    ) -> bytes:
         # Callers who share a worker have only that one, so its lock is enough.
         with workers[0].lock:
             try:
-                for index, worker in enumerate(workers):
-                    first, last = index * len(rows), (index + 1) * len(rows)
-                    share = rows[first // len(workers) : last // len(workers)]
-                    worker.connection.send(kind, batch, share.tobytes())
+                for worker, part in zip(workers, parts, strict=True):
+                    worker.connection.send(kind, batch, part.tobytes())
                 answers = []
                 for worker in workers:
                     answers.append(worker.answer())
