@@ -6,10 +6,12 @@ import os
 import numpy as np
 import onnx
 
-from sparring.agents.weights import PolicySpec, from_arrays
+from sparring.agents.weights import PolicySpec, has_value
 from sparring.core.forms import flat_action, library_observation, rows_of
 from sparring.core.spaces import SEAT, ActionForm, ActionSpace, EnvSpec, ObservationField, Role
-from sparring.export.model import onnx_bytes
+from sparring.export.agent import role_metadata
+from sparring.export.layouts import LAYOUTS
+from sparring.export.onnx_file import onnx_bytes
 from sparring.nets.config import NetworkConfig
 from sparring.players.agent import Agent
 from tests.agents.made_up import random_weights
@@ -56,11 +58,26 @@ CASES = {
     ),
     "s5, squashed": made_up(VECTOR, BOX, memory="s5", squashed=True),
 }
+VALUES = {  # the parts of each case's value
+    "cnn, gru, branches": ["head", "per_logit"],
+    "strided cnn, lstm, mixed": ["head", "trunk", "cell"],
+    "s5, squashed": ["head"],
+}
 
 
-def exported(policy_spec, weights, **options):
+def weights_of(case):
+    return random_weights(CASES[case], value=VALUES.get(case, ()))
+
+
+def policy_of(policy_spec, weights):
+    """With its role and metadata, as `Exported` has them."""
     role = policy_spec.spec.roles[-1]
-    data = onnx_bytes(from_arrays(policy_spec.template, weights)[role.name], role, {}, **options)
+    return policy_spec.policies(weights)[role.name], role, role_metadata(role)
+
+
+def exported(policy_spec, weights, layout="sparring", is_level=False):
+    policy, role, metadata = policy_of(policy_spec, weights)
+    data = onnx_bytes(LAYOUTS[layout](policy, role, is_level), metadata)
     onnx.checker.check_model(data, full_check=True)
     session = onnxruntime.InferenceSession(data)
     assert not session.get_overridable_initializers()
@@ -83,10 +100,10 @@ def draw_inputs(role, batch, rng):
 
 
 def worst_difference(policy_spec, batches, weights=None, steps=4):
-    """Over probabilities, greedy actions and memories. Each side carries its own memory."""
+    """Over probabilities, greedy actions, values and memories. Each side carries its own memory."""
     weights, role = weights or random_weights(policy_spec), policy_spec.spec.roles[-1]
     session, agent = exported(policy_spec, weights), Agent(policy_spec, weights)
-    size, rng = policy_spec.template[role.name].memory_size, np.random.default_rng(0)
+    size, rng = policy_of(policy_spec, weights)[0].memory_size, np.random.default_rng(0)
     gaps = []
     for batch, seat in itertools.product(batches, role.seats):
         ours, theirs = None, np.zeros((batch, size), np.float32)
@@ -103,6 +120,8 @@ def worst_difference(policy_spec, batches, weights=None, steps=4):
             if role.action.bounds:
                 vectors = [flat_action(role.action, row)[1] for row in rows_of(action)]
                 gaps.append(outputs["action"].reshape(batch, -1) - vectors)
+            if has_value(weights):
+                gaps.append(outputs["value"] - agent.value(*given, seat=seat))
             if size:
                 theirs = outputs["memory_out"]
                 gaps.append(theirs - ours)

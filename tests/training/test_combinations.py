@@ -166,6 +166,6 @@ def test_it_trains_resumes_loads_and_exports(combination, tmp_path):
     saved = read_agent(run)
     role = saved.policy_spec.spec.roles[-1].name
     sparring.load(run, role)
-    export(str(run), str(tmp_path / "agent.onnx"), role)
+    export(str(run), {"onnx": str(tmp_path / "agent.onnx")}, role)
     onnx.checker.check_model(tmp_path / "agent.onnx")
     assert worst_difference(saved.policy_spec, [2], saved.weights, steps=2) < 1e-4

@@ -1,7 +1,5 @@
 """Running means and standard deviations, and the network inputs made with them."""
 
-from typing import Any
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -39,8 +37,7 @@ class Moments(eqx.Module):
         """The deviation, but never 0."""
         return jnp.where(self.deviation < _LEAST, _SCALE_OF_A_CONSTANT, self.deviation)
 
-    def standardised(self, values: Any) -> Any:
-        """Only arithmetic, so that it also serves to write an ONNX graph."""
+    def standardised(self, values: Array) -> Array:
         return (values * _HEADROOM - self.mean * _HEADROOM) / (self.scale * _HEADROOM)
 
     def including(

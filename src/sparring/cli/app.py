@@ -370,18 +370,32 @@ def report(
     report(folders, out=out, as_json=as_json)
 
 
+def _file(what: str, *flags: str) -> Any:
+    return Option(*flags, metavar="FILE", help=f"Write {what}.")
+
+
 @app.command("export")
 def _export(
     agent: Annotated[str, Argument(metavar="AGENT", help=_TRAINED)],
-    onnx: Annotated[str, Option(metavar="FILE", help="The file to write, such as agent.onnx.")],
+    js: Annotated[str | None, _file("one JavaScript module, such as agent.mjs")] = None,
+    csharp: Annotated[str | None, _file("one C# class, such as Agent.cs")] = None,
+    c: Annotated[str | None, _file("one header for C and C++, such as agent.h", "--c")] = None,
+    onnx: Annotated[str | None, _file("an ONNX model, such as agent.onnx")] = None,
+    layout: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The ONNX inputs and outputs: sparring, unity or godot."),
+    ] = None,
+    html: Annotated[str | None, _file("a page that plays Connect Four or tic-tac-toe")] = None,
+    vectors: Annotated[str | None, _file("JSON test vectors, from a few random games")] = None,
     role: Annotated[
         str | None, Option(metavar="NAME", help="The role to export, if the game has several.")
     ] = None,
 ) -> None:
-    """Export an agent as an ONNX file that runs without Sparring."""
+    """Export an agent as files that run without Sparring."""
     from sparring.cli.commands.export import export
 
-    export(agent, onnx, role)
+    files = {"js": js, "csharp": csharp, "c": c, "onnx": onnx, "html": html, "vectors": vectors}
+    export(agent, files, role, layout)
 
 
 @app.command("check-env", cls=_Compiling)

@@ -22,6 +22,8 @@ VERSIONS: dict[str, int] = {
     "levels": 2,  # 2: as for a snapshot
     "levels_json": 1,  # what `levels --json` prints
     "onnx": 1,
+    "source": 1,  # an export in JavaScript, C# or C
+    "vectors": 1,
 }
 
 

@@ -15,13 +15,14 @@ from tests.export.exports import (
     draw_inputs,
     exported,
     made_up,
+    weights_of,
     worst_difference,
 )
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_onnx_runtime_agrees_with_the_agent_over_steps_and_batch_sizes(case):
-    assert worst_difference(CASES[case], batches=(5, 8)) < 1e-5
+    assert worst_difference(CASES[case], (5, 8), weights_of(case)) < 1e-5
 
 
 def test_the_metadata_explains_every_input_and_output():
@@ -48,7 +49,7 @@ def test_a_levels_noise_gives_the_agents_sample_at_its_temperature(squashed):
     inputs = draw_inputs(policy_spec.spec.roles[-1], 3, rng)
     policy = from_arrays(policy_spec.template, weights)["player"]
     _, distribution = policy(np.zeros((3, 0)), inputs, np.zeros((3, 0), bool))
-    session = exported(policy_spec, tempered(policy_spec, weights, 3.0), noisy=True)
+    session = exported(policy_spec, tempered(policy_spec, weights, 3.0), is_level=True)
     noise = rng.normal(size=(3, 4)).astype(np.float32)
     for given, temperature in (({"noise": noise}, 3.0), ({"noise": 0 * noise}, 0.0)):
         drawn = within_bounds(BOX, distribution.choose(Noise((), noise), temperature))
@@ -58,7 +59,7 @@ def test_a_levels_noise_gives_the_agents_sample_at_its_temperature(squashed):
 
 @pytest.mark.parametrize("case", ["strided cnn, lstm, mixed", "s5, squashed"])
 def test_a_levels_noise_is_a_required_input_with_a_row_for_each_of_the_batch(case):
-    session = exported(CASES[case], random_weights(CASES[case]), noisy=True)
+    session = exported(CASES[case], random_weights(CASES[case]), is_level=True)
     required = {port.name: port.shape for port in session.get_inputs()}
     assert required["noise"] == ["batch", len(CASES[case].spec.roles[-1].action.bounds)]
     assert (
