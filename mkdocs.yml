@@ -53,6 +53,7 @@ nav:
       - Shipping: shipping.md
       - Learners: learners.md
       - Memory: memory.md
+      - Your own parts: own-parts.md
       - Teams and rewards: teams.md
       - Partners: partners.md
       - Evolution: evolution.md

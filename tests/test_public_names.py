@@ -19,7 +19,7 @@ from sparring.league.settings import EVICTIONS
 from sparring.learners.registry import LEARNERS
 
 LIST = Path(__file__).parent / "stored" / "public-names.txt"
-PACKAGES = ("", ".league", ".pool", ".evolve", ".data", ".envs")
+PACKAGES = ("", ".league", ".pool", ".evolve", ".data", ".envs", ".learners")
 
 
 def arguments(name, function):
@@ -47,7 +47,8 @@ def members(name, thing):
     for key in own:
         if not key.startswith(("_", "model_")):
             yield f"{name}.{key}"
-            yield from arguments(f"{name}.{key}", getattr(thing, key, None))
+            if key != "Config":  # its arguments are the config's keys
+                yield from arguments(f"{name}.{key}", getattr(thing, key, None))
 
 
 def is_ours(thing):
@@ -82,7 +83,7 @@ def public_names():
     yield from config_keys("config ", RunConfig)
     yield from config_keys("config env.", RunConfig.model_fields["env"].annotation)
     for kind, learner in LEARNERS.items():
-        yield from config_keys(f"config {kind} learner.", learner.config)
+        yield from config_keys(f"config {kind} learner.", learner.Config)
     yield from (f"config league.sampler={name}" for name in SAMPLERS)
     yield from (f"config league.eviction={name}" for name in EVICTIONS)
     yield from (f"config preset={path.stem}" for path in recipes._RECIPES.glob("*.yaml"))

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any, overload
 
 from sparring.config.reading import Layer, mapping_layer, read_value
-from sparring.config.relocation import config_layer
+from sparring.config.relocation import config_layer, with_network_of
 from sparring.config.resolve import Factory, Source, source_layer
 from sparring.config.schema import Seed
 from sparring.core.errors import UsageError, require_types
 from sparring.core.memory import explaining_exhaustion
 from sparring.core.paths import user_folder
-from sparring.loading import load
 from sparring.players.agent import Agent
-from sparring.runs.agent_names import warn_of_outdated_levels
+from sparring.runs.agent_names import read_agent, warn_of_outdated_levels
 from sparring.runs.folder import RunFolder
 from sparring.store.atomic import StrPath
 from sparring.store.documents import read_json
@@ -40,7 +39,9 @@ class Run(os.PathLike[str]):
 
     def agent(self, role: str | None = None) -> Agent:
         """Load the run's champion, or the latest agent of a run that was stopped."""
-        return load(self, role)
+        require_types(str | None, "a role's name", role=role)
+        saved = with_network_of(RunFolder(self.path), read_agent(self))
+        return Agent(saved.policy_spec, saved.weights, role)
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -69,7 +69,7 @@ def test_a_level_samples_where_other_agents_are_greedy(levelled):
     entrants = read_entrants(names, policy_spec.spec, greedy=True)
     assert [each.player.temperature for each in entrants] == [0, 1]
     parts, specs = rivals_state(dict(entrants))
-    rivals = stored_rivals(nest(parts), {"rivals": specs}, 0.0)
+    rivals = stored_rivals(nest(parts), {"rivals": specs}, 0.0, "mlp")
     assert [each.temperature for each in rivals.values()] == [0, 1]
 
 

@@ -91,7 +91,7 @@ def test_rows_from_this_rollout_have_a_probability_ratio_of_one(memory, game, sh
         seen = both.encode(state.policy.normaliser(rows.movers.obs))
         actors, critics = unroll(both.step_memory, rows.memory, seen, sequences)
         log_prob = both.actor.distribution(actors, rows.movers.legal).log_prob(rows.action)
-        extras = harness.learner.credit.extras(state.critic.head, state.returns, critics)
+        extras = harness.learner._credit.extras(state.critic.head, state.returns, critics)
         error = jnp.abs(log_prob - rows.log_prob) + jnp.abs(extras - rows.extras).max(-1)
         return carry + jnp.stack([error @ (weights > 0), (weights > 0).sum(), weights.sum()])
 

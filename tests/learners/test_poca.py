@@ -76,7 +76,10 @@ def trained_on(harness, rollouts):
     """(step, seat, target) at discount 1/2, where every value and baseline is 1."""
     head = jax.tree.map(np.zeros_like, harness.state.critic.head)
     returns = jax.tree.map(np.ones_like, harness.state.returns)
-    assign, rows = jax.jit(lambda *given: harness.learner.credit.assign(*given, None, 0.5, 1.0)), []
+    assign, rows = (
+        jax.jit(lambda *given: harness.learner._credit.assign(*given, None, 0.5, 1.0)),
+        [],
+    )
     for _ in range(rollouts):
         trajectory = harness.collect()
         advantage, target, known = map(np.asarray, assign(head, returns, trajectory))

@@ -8,7 +8,7 @@ import pytest
 from sparring.agents.records import Decisions, Movers
 from sparring.agents.weights import PolicySpec, to_arrays
 from sparring.config.schema import RunConfig
-from sparring.learners.ppo import Sample, loss
+from sparring.learners.ppo import Sample
 from sparring.nets.distributions import Action
 from sparring.players.agent import Agent
 from sparring.rollout.runtime import EnvRuntime
@@ -100,5 +100,6 @@ def test_the_loss_is_the_clipped_objective(one_step):
     decisions = Decisions(movers, jnp.zeros((3, 0)), action, old, None, None)
     sample = Sample(decisions, jnp.array([1.0, -1.0, 9.0]), jnp.array([[2.0], [0.0], [9.0]]))
     networks, weights = (state.policy.actor, state.critic), jnp.array([0.5, 0.5, 0])
-    total, _ = loss(networks, state.policy.normaliser, sample, weights, one_step.hyper)
+    mean_loss = one_step.member.learners["player"]._mean_loss
+    total, _ = mean_loss(state.policy.normaliser, one_step.hyper, networks, sample, weights)
     np.testing.assert_allclose(total, -(1.2 - 2) / 2 + 0.5 * 1 - 0.01 * np.log(3), rtol=1e-5)

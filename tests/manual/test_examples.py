@@ -16,7 +16,7 @@ from tests import runs
 from tests.manual.pages import PAGES, README, ROOT, blocks
 from tests.manual.readers import README_RUN, DryReader, RealReader, ShortRunReader
 
-# The contributing page's examples change the package, so tests/test_new_parts.py runs them.
+# The contributing page's example changes the package, so tests/test_new_adapter.py runs it.
 FOLLOWED = [page for page in PAGES[1:] if blocks(page) and page.name != "contributing.md"]
 
 

@@ -81,7 +81,7 @@ class Combination(NamedTuple):
     @property
     def settings(self):
         settings = {key: value for key, value in runs.TINY.items() if "learner." not in key}
-        options = {"average", "prioritised"} & set(LEARNERS[self.learner].config.model_fields)
+        options = {"average", "prioritised"} & set(LEARNERS[self.learner].Config.model_fields)
         settings |= {
             "learner": TINY[self.learner] | dict.fromkeys(options, self.option),
             "learner.kind": self.learner,

@@ -9,10 +9,12 @@ from typing import Any
 
 import jax
 import numpy as np
+from pydantic import field_validator
 
 from sparring.agents.policy import Policies, Policy
 from sparring.agents.value import Value
 from sparring.core.errors import DamagedFileError, UsageError
+from sparring.core.references import without_source
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec, Role
 from sparring.nets.config import NetworkConfig
@@ -34,6 +36,10 @@ def _read(arrays: Arrays, name: str) -> np.ndarray:
 
 def to_arrays(tree: Any) -> Arrays:
     return {_name(path): np.asarray(leaf) for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def shapes_by_name(tree: Any) -> dict[str, tuple[int, ...]]:
+    return {_name(path): leaf.shape for path, leaf in jax.tree.leaves_with_path(tree)}
 
 
 def from_arrays(template: Any, arrays: Arrays) -> Any:
@@ -97,10 +103,26 @@ class PolicySpec(Settings):
     spec: EnvSpec
     network: NetworkConfig
 
+    @field_validator("network", mode="before")
+    @classmethod
+    def _import_nothing_stored(cls, network: Any) -> Any:
+        """A file may say that the network is a user's own, but not where to find its code."""
+        if isinstance(network, dict) and isinstance(network.get("kind"), str):
+            return network | {"kind": without_source(network["kind"])}
+        return network
+
+    def with_network(self, reference: str) -> "PolicySpec":
+        """If the network is a user's own, with its class at `reference`."""
+        if not self.network.is_own:
+            return self
+        return PolicySpec(
+            spec=self.spec, network=self.network.model_copy(update={"kind": reference})
+        )
+
     @property
     def template(self) -> Policies:
         """The policies without values, with shapes in place of arrays."""
-        return _template(self)
+        return _template(self, self.network.own_class())
 
     def template_of(self, weights: Arrays) -> Policies:
         """Like `template`, with whatever values `weights` hold."""
@@ -108,7 +130,9 @@ class PolicySpec(Settings):
         for role in self.spec.roles:
             parts = {name.split("/")[0] for name in unnest(weights, f"{role.name}/value")}
             if parts:
-                value = _value_template(role, self.network, frozenset(parts))
+                value = _value_template(
+                    role, self.network, frozenset(parts), self.network.own_class()
+                )
                 policies[role.name] = dataclasses.replace(policies[role.name], value=value)
         return policies
 
@@ -121,8 +145,9 @@ class PolicySpec(Settings):
         return to_arrays(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.template))
 
 
+# An own class is part of these keys, because a notebook may define another of the same name.
 @functools.lru_cache(maxsize=64)
-def _template(policy_spec: PolicySpec) -> Policies:
+def _template(policy_spec: PolicySpec, own_class: Any) -> Policies:
     def fresh() -> Policies:
         roles, key = policy_spec.spec.roles, jax.random.key(0)
         return {role.name: Policy.fresh(role, policy_spec.network, key) for role in roles}
@@ -132,6 +157,8 @@ def _template(policy_spec: PolicySpec) -> Policies:
 
 
 @functools.lru_cache(maxsize=64)
-def _value_template(role: Role, network: NetworkConfig, parts: frozenset[str]) -> Value:
+def _value_template(
+    role: Role, network: NetworkConfig, parts: frozenset[str], own_class: Any
+) -> Value:
     with jax.enable_x64(False):
         return jax.eval_shape(lambda: Value.fresh(role, network, parts, jax.random.key(0)))

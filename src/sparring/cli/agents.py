@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 
 from sparring.config.reading import Layer, argument_layer, build
-from sparring.config.relocation import config_layer, require_code
+from sparring.config.relocation import config_layer, require_code, with_network_of
 from sparring.config.resolve import source_layer
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
@@ -112,7 +112,8 @@ def read_entrants(names: Sequence[str], spec: EnvSpec, greedy: bool) -> list[Ent
             continue
         for each, agent in read_agents(name).items():
             require_fit(agent, spec, each)
-            player = trained(name, agent.policy_spec, agent.weights, float(not greedy))
+            policy_spec = with_network_of(split_name(name)[0], agent).policy_spec
+            player = trained(name, policy_spec, agent.weights, float(not greedy))
             entrants.append(Entrant(each, player))
     return entrants
 

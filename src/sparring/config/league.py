@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
+from sparring.league.samplers.own import try_out
 from sparring.league.samplers.registry import SAMPLERS
 from sparring.league.settings import SamplerSettings
 from sparring.runs.agent_names import names_bot
@@ -74,3 +75,4 @@ class LeagueConfig(SamplerSettings):
                 f"league.sampler={self.sampler} needs wins and losses, and {game} is "
                 f"cooperative. Use one of {', '.join(others)}."
             )
+        try_out(self.chosen, self)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sparring.config.defaults.named_agents import included
 from sparring.config.reading import Layer, file_layer, read_value
 from sparring.core.errors import UsageError
-from sparring.learners.registry import LEARNERS
+from sparring.learners.registry import LEARNERS, learner_class
 
 _RECIPES = Path(__file__).parent / "presets" / "recipes"
 _FOR_PARTNERS = "fcp"
@@ -28,6 +28,6 @@ def recipe_layers(layers: Sequence[Layer]) -> list[Layer]:
 
 def for_learner(recipe: Layer, kind: str) -> Layer:
     """The recipe without the settings that only other learners have."""
-    every = {name for other in LEARNERS.values() for name in other.config.model_fields}
-    foreign = every - set(LEARNERS[kind].config.model_fields)
+    every = {name for other in LEARNERS.values() for name in other.Config.model_fields}
+    foreign = every - set(learner_class(kind).Config.model_fields)
     return recipe.without(*(f"learner.{name}" for name in foreign))

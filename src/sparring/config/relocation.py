@@ -14,28 +14,34 @@ from typing import Any
 
 import jax
 
-from sparring.config.reading import Layer, file_layer
+from sparring.agents.saved import SavedAgent
+from sparring.config.reading import PART_KEYS, Layer, file_layer, read_value
 from sparring.config.reading.layers import Entry
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
+from sparring.core.references import absolute_reference, fresh_reference, is_reference
 from sparring.envs.catalog import canonical_id, names_code
 from sparring.runs.agent_names import names_bot
 from sparring.runs.folder import RunFolder
 from sparring.store.atomic import StrPath
 
-_KEYS = ("env.id", "learner", "league.include", "eval.against")
+_KEYS = ("env.id", "learner", "league.include", "eval.against", *PART_KEYS)
 
 
 def with_absolute_paths(config: RunConfig) -> RunConfig:
     def agents(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(_absolute_code(name) if names_bot(name) else name for name in names)
+        return tuple(absolute_reference(name) if names_bot(name) else name for name in names)
 
-    game, code = config.env.id, config.learner.references
+    game, code = config.env.id, {"kind": config.learner.kind, **config.learner.references}
     changes: dict[str, dict[str, Any]] = {
-        "env": {"id": _absolute_code(game) if names_code(game) else canonical_id(game)},
-        "learner": {name: _absolute_code(each) for name, each in code.items()},
-        "league": {"include": agents(config.league.include)},
+        "env": {"id": absolute_reference(game) if names_code(game) else canonical_id(game)},
+        "learner": {name: absolute_reference(each) for name, each in code.items()},
+        "network": {"kind": absolute_reference(config.network.kind)},
+        "league": {
+            "include": agents(config.league.include),
+            "sampler": absolute_reference(config.league.sampler),
+        },
         "eval": {"against": agents(config.eval.against)},
     }
     if files := dict(config.learner).get("replay_from"):
@@ -48,6 +54,7 @@ def with_absolute_paths(config: RunConfig) -> RunConfig:
 def files_named_in(config: RunConfig) -> list[str]:
     """The code and data files of a resolved config."""
     names = (config.env.id, *config.league.include, *config.eval.against)
+    names += (config.network.kind, config.learner.kind, config.league.sampler)
     sources = (name.rpartition(":")[0] for name in (*names, *config.learner.references.values()))
     data = jax.tree.leaves(dict(config.learner).get("replay_from"))
     return [*(source for source in sources if source.endswith(".py")), *data]
@@ -111,13 +118,27 @@ def require_code(folder: RunFolder, layer: Layer, other_fix: str = "") -> None:
             )
 
 
+def network_of(folder: RunFolder) -> str:
+    """The `network.kind` that a run's config names."""
+    layer = config_layer(folder.config)
+    require_code(folder, layer.section("network"))
+    return fresh_reference(read_value(str, "network.kind", layer, default=""))
+
+
+def with_network_of(folder: RunFolder, agent: SavedAgent) -> SavedAgent:
+    """For commands, which import a run's own network from its config, as they do its game."""
+    if not agent.policy_spec.network.is_own:
+        return agent
+    if not is_reference(reference := network_of(folder)):
+        raise UsageError(
+            f"{agent.path} has its own network, {agent.policy_spec.network.name}. Name its file in "
+            f"{folder.config}, as network.kind."
+        )
+    return agent.with_network(reference)
+
+
 def _absolute(file: str) -> str:
     return str(user_path(file).resolve())
-
-
-def _absolute_code(reference: str) -> str:
-    file, _, name = reference.rpartition(":")
-    return f"{_absolute(file)}:{name}" if file.endswith(".py") else reference
 
 
 def _naming_files(layer: Layer) -> list[Entry]:

@@ -20,12 +20,13 @@ from sparring.config.defaults.named_agents import (
 from sparring.config.defaults.sizes import size_limits
 from sparring.config.league import LeagueConfig
 from sparring.config.partners import PartnersConfig
-from sparring.config.reading import Layer, build, mapping_layer, read_value
+from sparring.config.reading import PART_KEYS, Layer, build, mapping_layer, read_value
 from sparring.config.recipes import for_learner, recipe_layers
 from sparring.config.relocation import config_layer, with_absolute_paths
-from sparring.config.schema import RunConfig
+from sparring.config.schema import RunConfig, schema_for
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
+from sparring.core.references import Reference, fresh_reference
 from sparring.core.spaces import has_channels_first
 from sparring.envs.catalog import make_and_infer
 from sparring.envs.config import EnvConfig
@@ -38,7 +39,7 @@ from sparring.runs.agent_names import read_agent
 Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
 
-_LEARNER_KINDS: Any = Literal[tuple(LEARNERS)]
+_LEARNER_KINDS: Any = Literal[tuple(LEARNERS)] | Reference
 _SIZES = ("rollout.envs", "rollout.length", "rollout.updates", "eval.games")
 
 
@@ -76,6 +77,8 @@ def resolve(
     env, settled = _with_layout(*make_and_infer(env_config, factory), factory, layers, resuming)
     if not resuming:
         layers = [*layers, expand_seed_folders(layers)]
+    for key in PART_KEYS:  # in a notebook, say, their code may have changed since the last run
+        fresh_reference(read_value(str, key, *layers, default=""))
     recipes = recipe_layers(layers)
     learner = read_value(_LEARNER_KINDS, "learner.kind", *recipes, *layers, default=DEFAULT)
     require_fit(learner, env.spec, env_config.id)
@@ -83,9 +86,16 @@ def resolve(
     partners = build(PartnersConfig, *(layer.section("partners") for layer in chosen))
     partners.check_game(env.spec, env_config.id)
 
-    config = build(RunConfig, *_defaults(env, learner, partners, chosen, resuming), *chosen)
+    config = build(
+        schema_for(learner), *_defaults(env, learner, partners, chosen, resuming), *chosen
+    )
     if config.steps is None and config.minutes is None:  # `minutes: null` hid the default
         config = config.model_copy(update={"minutes": float(DEFAULT_MINUTES)})
+    if config.population.evolve != "none" and not config.population.search:
+        raise UsageError(
+            f"{config.population.evolve} has nothing to tune. Give a learner setting a range, as "
+            'in population.search.NAME="{low: 0.01, high: 1}".'
+        )
     config.league.check_game(env.spec, config.env.id)
     config.learner.check_game(env.spec, config.env.id)
     config.learner.check_network(config.network, env.spec)
@@ -105,7 +115,7 @@ def _defaults(
         own_snapshots = max(LeagueConfig().capacity, 8 * members, partners.joining(members) + 1)
         defaults.append(named_agent_defaults(chosen, spec, own_snapshots))
 
-    config = build(RunConfig, *defaults, *chosen)
+    config = build(schema_for(learner), *defaults, *chosen)
     steps_one_by_one = python_game is not None and not python_game.vector_form
     is_sized = all(any(layer.has(key) for layer in chosen) for key in _SIZES)
     speed = (
@@ -116,7 +126,7 @@ def _defaults(
     rollout = limits.rollout(config.rollout.envs, config.rollout.length)
     defaults.append(mapping_layer({"rollout": rollout}, "the defaults"))
 
-    config = build(RunConfig, *defaults, *chosen)
+    config = build(schema_for(learner), *defaults, *chosen)
     return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one)]
 
 

@@ -1,20 +1,23 @@
 """The config of a run: each component's section, and the checks that span sections."""
 
 import difflib
+import functools
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, create_model, model_validator
 
 from sparring.config.league import LeagueConfig
 from sparring.config.partners import PartnersConfig
 from sparring.config.placement import PlacementConfig
 from sparring.config.reading import to_yaml
+from sparring.core.references import name_in
 from sparring.core.settings import Settings, first_error
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.config import EvalConfig
 from sparring.evolve.schedule import Point, Schedule
 from sparring.evolve.search import Range
-from sparring.learners.registry import DEFAULT, LEARNERS, AnyLearnerConfig
+from sparring.learners.registry import DEFAULT, LEARNERS, AnyLearnerConfig, learner_class
+from sparring.learners.settings import LearnerConfig
 from sparring.nets.config import NetworkConfig
 from sparring.rollout.config import RolloutConfig
 from sparring.store.formats import VERSIONS
@@ -71,7 +74,7 @@ class RunConfig(Settings):
         description="a named set of settings that replaces the defaults: `fcp` or `open-ended`",
     )
     tensorboard: bool = Field(default=False, description="also write metrics for TensorBoard")
-    learner: AnyLearnerConfig = LEARNERS[DEFAULT].config(kind=DEFAULT)
+    learner: AnyLearnerConfig = LEARNERS[DEFAULT].Config(kind=DEFAULT)
     network: NetworkConfig = NetworkConfig()
     rollout: RolloutConfig = RolloutConfig()
     league: LeagueConfig = LeagueConfig()
@@ -109,6 +112,9 @@ class RunConfig(Settings):
         return {
             **{key: values[key] for key in ("seed", "steps", "minutes", "init_from")},
             **{f"{part}.{key}": values[part][key] for part in fixed for key in sorted(fixed[part])},
+            # An own part's file may move.
+            "learner.kind": name_in(self.learner.kind),
+            "network.kind": self.network.name,
             SIGNALS: self.learner.signal_names,
             "the keys of population.search": sorted(self.population.search),
             "league.opponents (0 under sampler self)": self.league.offered,
@@ -170,6 +176,17 @@ class RunConfig(Settings):
             type(self.learner).model_validate({**dict(self.learner), name: value})
         except ValidationError as error:
             raise ValueError(f"{key} cannot reach {value:g}. {first_error(error)[1]}.") from None
+
+
+def schema_for(learner: str) -> type[RunConfig]:
+    """The config of a run with this `learner.kind`. A user's own is imported, for its keys."""
+    return RunConfig if learner in LEARNERS else _with_section(learner_class(learner).Config)
+
+
+@functools.cache
+def _with_section(own: type[LearnerConfig]) -> type[RunConfig]:
+    section = create_model(own.__name__, __base__=own, kind=(str, ...))
+    return create_model("RunConfig", __base__=RunConfig, learner=(section, ...))
 
 
 def config_yaml(config: RunConfig) -> str:

@@ -26,6 +26,8 @@ ReferenceText = NewType("ReferenceText", str)
 Reference = Annotated[ReferenceText, Field(pattern=r":\w+$")]
 
 _FILES: dict[Path, tuple[tuple[int, int], ModuleType]] = {}  # each with the version that was run
+_PARTS: dict[str, Any] = {}  # by absolute reference
+_UNNAMED: dict[str, Any] = {}  # given in Python, and found by no name: only this process has them
 
 
 def is_reference(text: str) -> bool:
@@ -42,8 +44,19 @@ def without_source(text: str) -> str:
     return f":{name_in(text)}" if ":" in text else text
 
 
-def reference_to(part: Any) -> str:
-    """How a config names a class or function that was given in Python."""
+def absolute_reference(reference: str) -> str:
+    file, _, name = reference.rpartition(":")
+    return f"{user_path(file).resolve()}:{name}" if file.endswith(".py") else reference
+
+
+def fresh_reference(part: Any) -> str:
+    """For a reference, class or function that a user gives. Its latest code will be used."""
+    reference = absolute_reference(part) if isinstance(part, str) else _reference_to(part)
+    _PARTS.pop(reference, None)
+    return reference
+
+
+def _reference_to(part: Any) -> str:
     home = getattr(inspect.unwrap(part), "__module__", None)
     for source in filter(sys.modules.__contains__, (home or "", "__main__")):
         module = sys.modules[source]
@@ -56,9 +69,11 @@ def reference_to(part: Any) -> str:
             path = Path(file).resolve()
             _FILES[path] = (_version(path), module)
             return f"{path}:{name}"
-    raise UsageError(
-        f"{part!r:.100} cannot be found again by its name. Define it at the top level of a module."
-    )
+    name = getattr(inspect.unwrap(part), "__name__", "")
+    new = f"unnamed-{len(_UNNAMED)}:{name if name.isidentifier() else 'own'}"
+    reference = next((known for known, each in _UNNAMED.items() if each is part), new)
+    _UNNAMED[reference] = part
+    return reference
 
 
 @contextlib.contextmanager
@@ -73,15 +88,20 @@ def blaming(call: str) -> Iterator[None]:
 
 
 def import_part(reference: str) -> Any:
-    """A user's network, learner or sampler."""
+    """A user's network, learner or sampler. Editing its file does not change a run in progress."""
+    reference = absolute_reference(reference)
+    if reference in (known := _PARTS | _UNNAMED):
+        return known[reference]
     source, _, name = reference.rpartition(":")
-    if source == "__main__" and not hasattr(sys.modules[source], name):
+    if source.startswith("unnamed-") or (
+        source == "__main__" and not hasattr(sys.modules[source], name)
+    ):
         raise UsageError(
             f"{name} was defined in the script or notebook that trained this run. Put it in a file "
             f"of its own, and replace {reference} with FILE.py:{name} in the run's config.yaml."
         )
     with blaming(f"Importing {source}"):
-        return import_callable(reference)
+        return _PARTS.setdefault(reference, import_callable(reference))
 
 
 def import_callable(reference: str) -> Callable[..., Any]:

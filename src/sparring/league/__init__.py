@@ -2,5 +2,6 @@
 
 from sparring.league.league import League
 from sparring.league.nash import nash_mixture
+from sparring.league.samplers.contract import Sampler, Stats
 
-__all__ = ["League", "nash_mixture"]
+__all__ = ["League", "Sampler", "Stats", "nash_mixture"]

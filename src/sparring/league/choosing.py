@@ -15,7 +15,7 @@ def probabilities(
     `newest_share` of the probability goes to the newest snapshot. A trainer, which plays its
     current weights itself, leaves it at 0.
     """
-    probs = normalised(settings.chosen.weights(stats, settings, xp), stats, xp)
+    probs = normalised(settings.chosen(stats, settings, xp), stats, xp)
     return (1 - newest_share) * probs + newest_share * newest(stats, settings, xp)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from sparring.core.references import without_source
 from sparring.core.settings import Count
 from sparring.league.roster import Roster
 from sparring.league.settings import SamplerSettings
@@ -40,6 +41,7 @@ def read_index(folder: StrPath) -> tuple[Roster, bool]:
     with reading(index_path(folder)):
         arrays, meta = read_tensors(index_path(folder), "league")
         settings = SamplerSettings(**meta["settings"])
+        settings = settings.model_copy(update={"sampler": without_source(settings.sampler)})
         return Roster.restore(settings, arrays, meta["roster"]), meta["read_only"]
 
 

@@ -35,7 +35,8 @@ class League:
         seed: Makes sampling repeatable. Workers that share a seed still get different samples.
         **settings: `sampler`, `capacity`, `eviction`, `exponent`, `smoothing`, `results_window`,
             `temperature`, `staleness` and `self_share`. They are stored with the league: one that
-            you leave out keeps its stored value, and one that you give replaces it.
+            you leave out keeps its stored value, and one that you give replaces it. `sampler`
+            may be your own function or `Sampler`, which you must then pass each time.
     """
 
     def __init__(

@@ -7,8 +7,10 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, field_validator
 
 from sparring.core.errors import UsageError
+from sparring.core.references import fresh_reference, is_reference
 from sparring.core.settings import first_error
 from sparring.league.samplers.contract import Options, Sampler
+from sparring.league.samplers.own import own_sampler, try_out
 from sparring.league.samplers.registry import SAMPLERS
 
 EVICTIONS = ("oldest", "priority", "probability")
@@ -29,7 +31,9 @@ class SamplerSettings(Options):
     @field_validator("sampler")
     @classmethod
     def _known_sampler(cls, name: str) -> str:
-        return _registered(name, SAMPLERS, "sampler")
+        if is_reference(name):
+            return name
+        return _registered(name, SAMPLERS, "sampler", "; or name your own as FILE.py:NAME")
 
     @field_validator("eviction")
     @classmethod
@@ -46,15 +50,19 @@ class SamplerSettings(Options):
                 f"There is no setting {name!r}. {hint}"
                 f"The sampler's options are {', '.join(cls.model_fields)}."
             )
+        if callable(sampler := keywords.get("sampler")) or is_reference(str(sampler)):
+            keywords["sampler"] = fresh_reference(sampler)
         try:
-            return cls(**keywords)
+            settings = cls(**keywords)
         except ValidationError as error:
             name, cause = first_error(error)
             raise UsageError(f"{name}={keywords[name]!r} is not valid: {cause}.") from None
+        try_out(settings.chosen, settings)
+        return settings
 
     @property
     def chosen(self) -> Sampler:
-        return SAMPLERS[self.sampler]
+        return SAMPLERS.get(self.sampler) or own_sampler(self.sampler)
 
     @property
     def eviction_rule(self) -> str:
@@ -79,7 +87,7 @@ class SamplerSettings(Options):
         return self.chosen.newest_share if self.self_share is None else self.self_share
 
 
-def _registered(name: str, registry: Collection[str], what: str) -> str:
+def _registered(name: str, registry: Collection[str], what: str, other: str = "") -> str:
     if name.lower() not in registry:
-        raise ValueError(f"there is no {what} {name!r}; choose from {', '.join(registry)}")
+        raise ValueError(f"there is no {what} {name!r}; choose from {', '.join(registry)}{other}")
     return name.lower()

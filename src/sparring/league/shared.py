@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock
 
 from sparring.core.errors import DamagedFileError, UsageError
+from sparring.core.references import without_source
 from sparring.league.archive import Archive
 from sparring.league.index import (
     index_path,
@@ -56,9 +57,8 @@ class SharedRoster:
 
     def open(self, changes: dict[str, Any]) -> None:
         """Make the league if there is none, and apply changes to its settings."""
-        if self.read_only:
-            self._overrides = changes
-        else:
+        self._overrides = changes
+        if not self.read_only:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock, is_new = Path(self._file_lock.lock_file), not index_path(self.folder).exists()
             if is_new and lock.is_file() and lock.stat().st_size:
@@ -177,6 +177,8 @@ class SharedRoster:
         if self.read_only:
             self._change_settings(self._overrides)
             self.archive.clear_cache()  # a run that rolls back gives its ids out again
+        elif self.roster.settings.sampler == without_source(self._overrides.get("sampler", "")):
+            self._change_settings({"sampler": self._overrides["sampler"]})  # the caller's own
         self._seen = seen
 
     def _publish(self, revision: int) -> None:

@@ -106,6 +106,8 @@ def _scale_head(actor: Actor, factor: Float[Array, "*members"]) -> Actor:
 
 
 class DQN(ReplayLearner):
+    Config = DQNConfig
+
     def init_networks(self, actor: Actor, key: PRNGKeyArray) -> DQNState:
         temperature = jnp.float32(self.config.temperature)
         value = Dense(actor.trunk.width, 1, key, gain=0.1)

@@ -136,6 +136,8 @@ class MBPOState(NamedTuple):
 
 
 class MBPO(ModelLearner):
+    Config = MBPOConfig
+
     def init_networks(self, actor: Actor, key: PRNGKeyArray) -> MBPOState:
         soft_key, model_key = jax.random.split(key)
         return MBPOState(

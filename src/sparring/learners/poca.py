@@ -128,7 +128,10 @@ class TeamCredit(NamedTuple):
         return jnp.where(seat == NOBODY, NOBODY, jnp.array(self.team_of_seat)[seat])
 
 
-def make(setup: Setup) -> PPO:
-    teams = POCAConfig.credit_teams(setup.spec)
-    assert teams is not None
-    return PPO(setup, TeamCredit(teams, setup.spec.movers(setup.role), setup.role.action))
+class POCA(PPO):
+    Config = POCAConfig
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        teams = POCAConfig.credit_teams(setup.spec)
+        self._credit = TeamCredit(teams, setup.spec.movers(setup.role), setup.role.action)

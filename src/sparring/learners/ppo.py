@@ -1,7 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017), with action masks and memory."""
 
-import dataclasses
-from typing import Any, NamedTuple
+import functools
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -9,23 +9,21 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from sparring.agents.normaliser import Moments, Normaliser
-from sparring.agents.policy import Actor, Legal, Memory, Policy
+from sparring.agents.policy import Actor, Features, Legal, Memory, Policy
 from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Trajectory
 from sparring.agents.rows import merge_axes, split_axis
 from sparring.agents.value import Value
+from sparring.core.errors import UsageError
 from sparring.learners.averaging import Average
 from sparring.learners.config import PPOConfig
-from sparring.learners.contract import Hyper, Metrics, Setup
+from sparring.learners.contract import Hyper, Learner, Metrics
 from sparring.learners.critics import CreditAssignment, Critic, Networks, SeatCredit
 from sparring.learners.curiosity import Curiosity
 from sparring.learners.optimisers import annealed, apply_gradients, make_optimiser
 from sparring.learners.returns import Values
 from sparring.learners.sequences import SequenceLayout, fold_trajectory, unroll
-from sparring.nets.distributions import Distribution
+from sparring.nets.distributions import Action, Distribution
 from sparring.nets.layers import Dense
-
-_METRICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
-_BY_SEAT = SeatCredit()
 
 
 class PPOState(NamedTuple):
@@ -43,55 +41,67 @@ class Sample(NamedTuple):
     target: Float[Array, "rows signals"]
 
 
-def loss(
-    networks: tuple[Actor, Critic],
-    normaliser: Normaliser,
-    sample: Sample,
-    weights: Float[Array, " rows"],
-    hyper: Hyper,
-    sequences: SequenceLayout | None = None,
-    credit: CreditAssignment = _BY_SEAT,
-) -> tuple[Array, Metrics]:
-    both, played = Networks(*networks), sample.decisions
-    features = both.encode(normaliser(played.movers.obs))
-    if sequences and both.actor.cell:
-        features = unroll(both.step_memory, played.memory, features, sequences)
-    distribution = both.actor.distribution(features[0], played.movers.legal)
-    estimates = credit.estimates(both.critic.head, features[1], played)
+class Minibatch(NamedTuple):
+    """What PPO's loss is computed from, with one row for each move."""
 
-    # An opponent's move, used as padding, can have a ratio that overflows.
-    log_ratio = jnp.where(weights > 0, distribution.log_prob(played.action) - played.log_prob, 0)
-    ratio = jnp.exp(jnp.minimum(log_ratio, 20))
-    clipped = jnp.clip(ratio, 1 - hyper["clip"], 1 + hyper["clip"])
-    by_row = {
-        "policy_loss": -jnp.minimum(ratio * sample.advantage, clipped * sample.advantage),
-        "value_loss": 0.5 * jnp.square(estimates - sample.target).sum(-1),
-        "entropy": distribution.entropy(),
-        "kl": ratio - 1 - log_ratio,
-        "clip_fraction": ratio != clipped,
-    }
-    means = {name: jnp.sum(weights * values) for name, values in by_row.items()}
-    total = (
-        hyper["actor_weight"] * means["policy_loss"]
-        + hyper["critic_weight"] * means["value_loss"]
-        - annealed(hyper, "entropy_weight", "final_entropy_share") * means["entropy"]
-    )
-    return total, means
-
-
-@dataclasses.dataclass(frozen=True)
-class PPO:
-    setup: Setup
-    credit: CreditAssignment = _BY_SEAT
+    distribution: Distribution
+    """The policy's current distribution, with `entropy()`, `log_prob(action)` and `log_probs`."""
+    action: Action
+    """The move that was made."""
+    log_ratio: Float[Array, " rows"]
+    """Its log probability now, minus that when it was made."""
+    advantage: Float[Array, " rows"]
+    """Its standardised advantage."""
+    value_error: Float[Array, "rows estimates"]
+    """The critic's estimates minus their standardised targets, shaped (rows, estimates)."""
+    features: Features
+    """What the policy's head reads, shaped (rows, features)."""
 
     @property
-    def config(self) -> PPOConfig:
-        return self.setup.config
+    def ratio(self) -> Float[Array, " rows"]:
+        """The probability ratio, capped so that it stays finite."""
+        return jnp.exp(jnp.minimum(self.log_ratio, 20))
+
+
+class PPO(Learner):
+    """Proximal policy optimisation. To change its objective, override `policy_loss` or `loss`."""
+
+    Config: ClassVar[type[PPOConfig]] = PPOConfig
+    """PPO's settings. Subclass it to add your own."""
+    config: PPOConfig
+    _credit: CreditAssignment = SeatCredit()
+
+    def policy_loss(self, batch: Minibatch, hyper: Hyper) -> Float[Array, " rows"]:
+        """Return the clipped objective's loss for each row."""
+        clipped = jnp.clip(batch.ratio, 1 - hyper["clip"], 1 + hyper["clip"])
+        return -jnp.minimum(batch.ratio * batch.advantage, clipped * batch.advantage)
+
+    def loss(
+        self, batch: Minibatch, hyper: Hyper
+    ) -> tuple[Float[Array, " rows"], dict[str, Array]]:
+        """Return the whole loss for each row, and a dict of metrics for each row.
+
+        PPO averages both over the rows that it trains on. The other rows are padding.
+        """
+        metrics = {
+            "policy_loss": self.policy_loss(batch, hyper),
+            "value_loss": 0.5 * jnp.square(batch.value_error).sum(-1),
+            "entropy": batch.distribution.entropy(),
+            "kl": batch.ratio - 1 - batch.log_ratio,
+            "clip_fraction": jnp.abs(batch.ratio - 1) > hyper["clip"],
+        }
+        self._require_rows("policy_loss", metrics["policy_loss"], batch)
+        total = (
+            hyper["actor_weight"] * metrics["policy_loss"]
+            + hyper["critic_weight"] * metrics["value_loss"]
+            - annealed(hyper, "entropy_weight", "final_entropy_share") * metrics["entropy"]
+        )
+        return total, metrics
 
     def init(self, policy: Policy, key: PRNGKeyArray) -> PPOState:
         role, network, signals = self.setup.role, self.setup.network, self.config.signals
         trunk_key, head_key = jax.random.split(key)
-        head = self.credit.head(policy.actor.trunk.width, len(signals.used), head_key)
+        head = self._credit.head(policy.actor.trunk.width, len(signals.used), head_key)
         critic = Critic(role, network, head, trunk_key)
         optimiser = make_optimiser(self.config.optimiser).init((policy.actor, critic))
         curiosity_key = jax.random.fold_in(key, 2)
@@ -132,15 +142,12 @@ class PPO:
         mean, scale = returns.mean.at[0].set(value.shift), returns.deviation.at[0].set(value.scale)
         return state._replace(critic=critic, returns=Moments(returns.count, mean, scale))
 
-    def inherit(self, state: PPOState, parent: PPOState) -> PPOState:
-        return parent
-
     def act(
         self, state: PPOState, memory: Memory, obs: Observation, legal: Legal
     ) -> tuple[Memory, Distribution, Array]:
         both = Networks(state.policy.actor, state.critic)
         memory, features = both.step_memory(memory, both.encode(state.policy.normaliser(obs)))
-        extras = self.credit.extras(state.critic.head, state.returns, features[1])
+        extras = self._credit.extras(state.critic.head, state.returns, features[1])
         return memory, both.actor.distribution(features[0], legal), extras
 
     def update(
@@ -151,13 +158,14 @@ class PPO:
         samples, used, returns = self._samples(state, trajectory, hyper)
         optimiser = make_optimiser(self.config.optimiser)
         lr = annealed(hyper, "lr")
+        mean_loss = functools.partial(self._mean_loss, state.policy.normaliser, hyper)
 
         def step(
             carry: tuple, sample: Sample, weights: Array, sequences: SequenceLayout | None
         ) -> tuple:
             networks, optimiser_state, totals, steps = carry
-            gradients, metrics = jax.grad(loss, has_aux=True)(
-                networks, state.policy.normaliser, sample, weights, hyper, sequences, self.credit
+            gradients, metrics = jax.grad(mean_loss, has_aux=True)(
+                networks, sample, weights, sequences
             )
             gradients = jax.lax.psum(gradients, axes)
             stepped = apply_gradients(
@@ -165,10 +173,12 @@ class PPO:
             )
             return *stepped, jax.tree.map(jnp.add, totals, metrics), steps + 1
 
-        totals = dict.fromkeys(_METRICS, jnp.zeros(()))
+        networks = (state.policy.actor, state.critic)
+        _, names = jax.eval_shape(mean_loss, networks, *merge_axes((samples, used), 3))
+        totals = dict.fromkeys(names, jnp.zeros(()))
         (actor, critic), optimiser_state, totals, steps = fold_trajectory(
             step,
-            ((state.policy.actor, state.critic), state.optimiser, totals, 0),
+            (networks, state.optimiser, totals, 0),
             trajectory,
             samples,
             used,
@@ -184,9 +194,46 @@ class PPO:
         state = PPOState(policy, critic, returns, optimiser_state, curiosity, average)
         return state, {**metrics, "lr": lr / jax.lax.psum(1, axes)}
 
+    def _mean_loss(
+        self,
+        normaliser: Normaliser,
+        hyper: Hyper,
+        networks: tuple[Actor, Critic],
+        sample: Sample,
+        weights: Float[Array, " rows"],
+        sequences: SequenceLayout | None = None,
+    ) -> tuple[Array, Metrics]:
+        both, played = Networks(*networks), sample.decisions
+        features = both.encode(normaliser(played.movers.obs))
+        if sequences and both.actor.cell:
+            features = unroll(both.step_memory, played.memory, features, sequences)
+        distribution = both.actor.distribution(features[0], played.movers.legal)
+        errors = self._credit.estimates(both.critic.head, features[1], played) - sample.target
+        errors = jnp.moveaxis(errors, -2, 0).reshape(len(weights), -1)
+        # An opponent's move, used as padding, can have a ratio that overflows.
+        log_ratio = jnp.where(
+            weights > 0, distribution.log_prob(played.action) - played.log_prob, 0
+        )
+        batch = Minibatch(
+            distribution, played.action, log_ratio, sample.advantage, errors, features[0]
+        )
+        found = self.loss(batch, hyper)
+        if not (isinstance(found, tuple) and len(found) == 2 and isinstance(found[1], dict)):
+            raise UsageError(f"{type(self).__name__}.loss must return (loss, a dict of metrics).")
+        self._require_rows("loss", found, batch)
+        return jax.tree.map(lambda values: jnp.sum(weights * values), found)
+
+    def _require_rows(self, method: str, found: Any, batch: Minibatch) -> None:
+        """A subclass's mean would count the padding, and a column would broadcast to a square."""
+        for shape in set(map(jnp.shape, jax.tree.leaves(found))) - {batch.advantage.shape}:
+            raise UsageError(
+                f"{type(self).__name__}.{method} returned shape {shape}. It must return one number "
+                f"for each row, in shape {batch.advantage.shape}."
+            )
+
     @property
     def _min_span(self) -> int | None:
-        return 1 if self.credit.needs_whole_steps else None
+        return 1 if self._credit.needs_whole_steps else None
 
     def _with_signals(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
@@ -209,7 +256,7 @@ class PPO:
     ) -> tuple[Sample, Bool[Array, "time envs movers"], Moments]:
         """Standardised advantages and targets, and which decisions to train on."""
         signals, axes = self.config.signals, self.setup.axes
-        advantage, target, known = self.credit.assign(
+        advantage, target, known = self._credit.assign(
             state.critic.head,
             state.returns,
             trajectory,
@@ -240,7 +287,7 @@ class PPO:
         def values(step: tuple[Movers, Memory]) -> Array:
             seat, (final, memory) = step[0].seat, merge_axes(step)
             extras = split_axis(self.act(state, memory, final.obs, final.legal)[2], seat.shape)
-            return self.credit.values(state.critic.head, state.returns, extras, seat)
+            return self._credit.values(state.critic.head, state.returns, extras, seat)
 
         def values_if_truncated(step: tuple[Movers, Memory]) -> Array:
             zeros = jnp.zeros((*step[0].seat.shape, len(state.returns.mean)))

@@ -32,7 +32,10 @@ def advantages(
     discount: Float[Array, "*signals"],
     gae_lambda: Float[Array, ""],
 ) -> tuple[Values, Bool[Array, "time envs movers"]]:
-    """Generalised advantage estimates, and which decisions have one.
+    """Return generalised advantage estimates, and a mask of the decisions that have one.
+
+    `values` and the result are shaped (time, envs, movers, signals). `final_values`, of the same
+    shape, are those of `trajectory.final`, from which a game that ran out of time bootstraps.
 
     A_k = R_k + discount * (V_{k+1} + lambda * A_{k+1}) - V_k, over one seat's decisions k.
     A seat's last decision in an unfinished game gets none, but its value bootstraps the one before.

@@ -159,6 +159,8 @@ def _temperature(networks: Networks) -> Array:
 
 
 class SAC(ReplayLearner):
+    Config = SACConfig
+
     def init_networks(self, actor: Actor, key: PRNGKeyArray) -> TrainState:
         return self.train_state(Networks.create(actor, self.setup, key))
 

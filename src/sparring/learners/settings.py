@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
+from pydantic import ConfigDict
+
 from sparring.core.settings import Settings
 from sparring.core.spaces import EnvSpec, Role
 from sparring.nets.config import NetworkConfig
@@ -10,6 +12,8 @@ from sparring.nets.config import NetworkConfig
 
 class LearnerConfig(Settings):
     """Float settings are inputs of the compiled program, so a population can evolve them."""
+
+    model_config = ConfigDict(validate_default=True)  # so that `weight: float = 1` is a float
 
     kind: str
 

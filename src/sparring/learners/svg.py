@@ -139,6 +139,8 @@ class SVGState(NamedTuple):
 
 
 class SVG(ModelLearner):
+    Config = SVGConfig
+
     def init_networks(self, actor: Actor, key: PRNGKeyArray) -> SVGState:
         trunk_key, head_key, model_key = jax.random.split(key, 3)
         value = FeedForward(self.role.observation, self.setup.network, 1, trunk_key, head_key)

@@ -70,12 +70,12 @@ class Convolution(eqx.Module):
     ) -> Float[Array, "rows outputs"]:
         outputs = activate(self.filters(self._patches(rows)))
         # Fused with the reshape, the activation would pay a division for each number.
-        return optimization_barrier(outputs).reshape(len(rows), -1)
+        return optimization_barrier(outputs).reshape(rows.shape[0], -1)
 
     def _patches(self, rows: Float[Array, "rows cells"]) -> Float[Array, "patches window"]:
         """Cut into strips, and those into patches. Such slices are far faster than a gather."""
         (height, width), channels = self.window, self.grid[2]
-        lines = rows.reshape(len(rows), self.grid[0], -1)
+        lines = rows.reshape(rows.shape[0], self.grid[0], -1)
         strips = optimization_barrier(_windows(lines, width * channels, self.stride * channels))
         line = width * channels
         patches = _windows(jax.lax.collapse(strips, 2), height * line, self.stride * line)

@@ -17,7 +17,7 @@ from sparring.core.forms import library_actions
 from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
 from sparring.nets.distributions import Action, within_bounds
 from sparring.players.contract import Memory, Player, View
-from sparring.players.network import NetworkPlayer
+from sparring.players.network import NetworkPlayer, probabilities
 
 _NO_KEY = np.zeros(2, np.uint32)  # for a caller that wants only the probabilities
 
@@ -105,6 +105,30 @@ class Agent:
         policy = self._player.policies[role.name]
         return _call_padded(functools.partial(_value, policy), role, *rows)
 
+    def function(self, *, seat: int | None = None) -> Callable[..., dict[str, jax.Array]]:
+        """Return the policy as a pure JAX function, for `jax.jit` or `jax.export`.
+
+        It takes `(obs, legal=None, memory=None)` as `act` does, but does not check them. It returns
+        a dict with those that apply of `probs`, the likeliest continuous `action`, and `memory`.
+        """
+        role = self._role(seat)
+        policy, place = self._player.policies[role.name], role.seats.index(_mover(role, seat))
+
+        @jax.default_matmul_precision("highest")
+        def call(obs: Any, legal: Any = None, memory: Any = None) -> dict[str, jax.Array]:
+            obs = {name: jnp.asarray(part, jnp.float32) for name, part in name_fields(obs).items()}
+            rows = next(iter(obs.values())).shape[0]
+            obs[SEAT] = jnp.full(rows, place)
+            legal = jnp.ones((rows, role.action.choices), bool) if legal is None else legal
+            memory = jnp.zeros((rows, self._memory_size), jnp.float32) if memory is None else memory
+            memory, distribution = policy(memory, obs, legal)
+            mean = jnp.where(distribution.squashed, jnp.tanh(distribution.mean), distribution.mean)
+            action = within_bounds(role.action, Action(jnp.zeros(0), mean)).continuous
+            outputs = {"probs": probabilities(distribution), "action": action, "memory": memory}
+            return {name: array for name, array in outputs.items() if array.shape[-1]}
+
+        return call
+
     def _role(self, seat: int | None) -> Role:
         roles = [role for role in self._roles if seat is None or seat in role.seats]
         if len(roles) == 1:
@@ -126,17 +150,22 @@ class Agent:
         """The caller's arguments, checked and with their defaults filled in."""
         obs = _checked_observation(role, obs)
         count = len(next(iter(obs.values())))
-        if role.sees_seat and seat is None:
-            raise UsageError(
-                "This game's observation does not show whose turn it is. "
-                f"Pass seat=, one of {list(role.seats)}."
-            )
+        seat = _mover(role, seat)
         legal = _checked_mask(role.action, legal, count)
         shape = (count, self._memory_size)
         memory = np.zeros(shape, np.float32) if memory is None else np.asarray(memory, np.float32)
         if memory.shape != shape:
             raise UsageError("memory must be None, or what the last call gave for these rows.")
-        return role.seats[0] if seat is None else seat, obs, legal, memory
+        return seat, obs, legal, memory
+
+
+def _mover(role: Role, seat: int | None) -> int:
+    if role.sees_seat and seat is None:
+        raise UsageError(
+            "This game's observation does not show whose turn it is. "
+            f"Pass seat=, one of {list(role.seats)}."
+        )
+    return role.seats[0] if seat is None else seat
 
 
 def choose_rows(

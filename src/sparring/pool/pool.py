@@ -1,5 +1,6 @@
 """The public pool. It validates arguments, and keeps the weights and the slot table in sync."""
 
+from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
@@ -51,7 +52,11 @@ class Pool(eqx.Module):
 
     @classmethod
     def empty(
-        cls, example_weights: PyTree, capacity: int = 32, sampler: str = "plr", **options: Any
+        cls,
+        example_weights: PyTree,
+        capacity: int = 32,
+        sampler: str | Callable[..., Any] = "plr",
+        **options: Any,
     ) -> "Pool":
         """Create a pool for weights like the example. `options` are a `League`'s settings."""
         settings = SamplerSettings.from_keywords(capacity=capacity, sampler=sampler, **options)

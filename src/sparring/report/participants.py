@@ -129,6 +129,7 @@ def _anchor_steps(run: RunRecord) -> list[int]:
 
 def _snapshot(run: RunRecord, snapshot: int, temperature: float) -> Player:
     saved = SavedAgent.read(Archive(run.folder.league, cache=0).path(snapshot))
+    saved = saved.with_network(run.best.policy_spec.network.kind)
     name = run.included.get(snapshot, "")
     return trained(name, saved.policy_spec, saved.weights, temperature)
 
@@ -141,9 +142,8 @@ def _rivals(run: RunRecord, temperature: float) -> dict[str, Player]:
         raise DamagedFileError(f"{run.folder.checkpoints} holds no checkpoint.")
     _, arrays, meta = read_checkpoint(path)
     with reading(path):
-        return stored_rivals(
-            unnest(arrays, "evaluation"), relocated(run.folder, meta["evaluation"]), temperature
-        )
+        stored = unnest(arrays, "evaluation"), relocated(run.folder, meta["evaluation"])
+        return stored_rivals(*stored, temperature, run.best.policy_spec.network.kind)
 
 
 @contextmanager

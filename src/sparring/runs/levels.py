@@ -7,10 +7,9 @@ import numpy as np
 
 from sparring.agents.saved import SavedAgent, describe
 from sparring.agents.tempering import tempered
-from sparring.agents.weights import Arrays, PolicySpec, check_fit, nest, unnest
+from sparring.agents.weights import Arrays, PolicySpec, nest, stack, unnest
 from sparring.core.errors import UsageError, command
 from sparring.evaluation.levels import LEVELS
-from sparring.players import NetworkPlayer
 from sparring.runs.folder import RunFolder
 from sparring.store.damage import reading
 from sparring.store.tensors import read_meta, read_tensors, write_tensors
@@ -29,11 +28,8 @@ def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any
         raise UsageError(f"{folder.path} has no levels yet. Run: {command('levels', folder.path)}")
     arrays, meta = read_tensors(folder.levels, "levels")
     with reading(folder.levels):
-        policy_spec = PolicySpec.model_validate(meta["blueprint"])
         details = {each["level"]: each for each in meta["levels"]}[level]
-        weights = unnest(arrays, level)
-        check_fit(policy_spec.template_of(weights), weights, folder.levels)
-    return SavedAgent(policy_spec, weights, folder.levels), details
+        return SavedAgent.checked(meta["blueprint"], unnest(arrays, level), folder.levels), details
 
 
 def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:
@@ -42,8 +38,7 @@ def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:
     with reading(folder.levels):
         expected = tempered(best.policy_spec, best.weights, details["temperature"])
     # The two files may differ in format version, and so in the names of their arrays.
-    found = NetworkPlayer.of(hard.policy_spec, hard.weights).weights
-    expected = NetworkPlayer.of(best.policy_spec, expected).weights
+    found, expected = stack([hard.weights]), stack([expected])
     return expected.keys() == found.keys() and all(
         array.shape == expected[name].shape and np.allclose(array, expected[name], rtol=1e-6)
         for name, array in found.items()

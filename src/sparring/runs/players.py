@@ -29,10 +29,15 @@ def rivals_state(rivals: Mapping[str, Player]) -> tuple[dict[str, Arrays], dict[
     return parts, specs
 
 
-def stored_rivals(arrays: Arrays, meta: Any, temperature: float) -> dict[str, Player]:
-    """`eval.against`, from the `evaluation` part of a checkpoint."""
+def stored_rivals(arrays: Arrays, meta: Any, temperature: float, network: str) -> dict[str, Player]:
+    """`eval.against`, from a checkpoint's `evaluation`. A rival's own network is the run's."""
     return {
-        name: trained(name, PolicySpec(**policy_spec), unnest(arrays, f"rival-{at}"), temperature)
+        name: trained(
+            name,
+            PolicySpec(**policy_spec).with_network(network),
+            unnest(arrays, f"rival-{at}"),
+            temperature,
+        )
         if policy_spec
         else untrained(name)
         for at, (name, policy_spec) in enumerate(meta["rivals"].items())

@@ -10,6 +10,7 @@ from sparring.agents.saved import describe
 from sparring.agents.tempering import tempered
 from sparring.agents.weights import PolicySpec
 from sparring.config.reading import Layer, mapping_layer
+from sparring.config.relocation import with_network_of
 from sparring.core.errors import GameError
 from sparring.players import NetworkPlayer, Player
 from sparring.runs.agent_names import read_agent
@@ -32,10 +33,12 @@ def train_response(
     """`env` holds the game's keys. The response has the target's network, and fresh weights."""
     with tempfile.TemporaryDirectory(prefix="sparring-response-") as scratch:
         squashed = False
+        settings: dict[str, Any] = {}
         if isinstance(target, NetworkPlayer):  # any other joins the league by its name
             name = _freeze(target, RunFolder(Path(scratch, "target")))
             squashed = _squashes(target.policy_spec)
-        settings: dict[str, Any] = {"league.include": [name], "steps": steps, "seed": seed}
+            settings["network.kind"] = target.policy_spec.network.kind
+        settings |= {"league.include": [name], "steps": steps, "seed": seed}
         settings |= _SAC if squashed else _PPO
         layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]
         try:
@@ -45,7 +48,7 @@ def train_response(
             raise SystemExit(stop.exit_code) from None
         except GameError as error:
             raise GameError(str(error).rsplit("\n", 1)[0]) from None
-        response = read_agent(run)
+        response = with_network_of(RunFolder(run), read_agent(run))
     return NetworkPlayer.of(response.policy_spec, response.weights)
 
 

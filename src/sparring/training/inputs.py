@@ -7,6 +7,7 @@ from sparring.agents.growth import grow
 from sparring.agents.matching import MismatchError
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, PolicySpec
+from sparring.config.defaults.named_agents import require_named_network
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.runs.agent_names import RANDOM, names_run, read_agent, read_agents, require_fit
@@ -30,7 +31,8 @@ class RunInputs(NamedTuple):
             agents = {name: read_agent(name)} if key == "init_from" else read_agents(name)
             for each, agent in agents.items():
                 require_fit(agent, policy_spec.spec, each)
-                _require_same_policy(f"{key}: {each}", agent.policy_spec, policy_spec)
+                theirs = _playable(each, agent, policy_spec).policy_spec
+                _require_same_policy(f"{key}: {each}", theirs, policy_spec)
             return {each: agent.weights for each, agent in agents.items()}
 
         start = _starting_weights(config.init_from, policy_spec, note) if config.init_from else {}
@@ -43,11 +45,18 @@ class RunInputs(NamedTuple):
                 f"league.capacity is {config.league.capacity}. Raise it above {len(included)}."
             )
         rivals = {
-            name: read_agent(name, policy_spec.spec) if names_run(name) else None
+            name: _playable(name, read_agent(name, policy_spec.spec), policy_spec)
+            if names_run(name)
+            else None
             for name in config.eval.against
         }
         config.learner.check_functions(learners_functions(config), policy_spec.spec)
         return cls(start, included, rivals, read_experience(config, policy_spec))
+
+
+def _playable(name: str, agent: SavedAgent, ours: PolicySpec) -> SavedAgent:
+    require_named_network(name, agent.policy_spec.network, ours.network.kind)
+    return agent.with_network(ours.network.kind)
 
 
 def _require_same_policy(what: str, theirs: PolicySpec, ours: PolicySpec) -> None:
@@ -55,6 +64,8 @@ def _require_same_policy(what: str, theirs: PolicySpec, ours: PolicySpec) -> Non
     ignored = {"shared"} | (
         {"channels", "kernel", "stride"} if ours.network.kind == "mlp" else set()
     )
+    if ours.network.is_own:
+        ignored |= {"hidden", "channels", "kernel", "stride", "activation", "keep_grid"}
     if not any(role.action.bounds for role in ours.spec.roles):
         ignored.add("squashed")
     settings = theirs.network.model_dump(mode="json", exclude=ignored)
@@ -74,7 +85,7 @@ def _require_same_policy(what: str, theirs: PolicySpec, ours: PolicySpec) -> Non
 def _starting_weights(name: str, ours: PolicySpec, note: Callable[[str], None]) -> Arrays:
     if name == RANDOM:
         raise UsageError("A run starts from random weights unless init_from names an agent.")
-    agent = read_agent(name)
+    agent = _playable(name, read_agent(name), ours)
     _require_same_policy(f"init_from: {name}", agent.policy_spec, ours)
     if agent.policy_spec.spec.has_spaces_of(ours.spec):
         return agent.weights

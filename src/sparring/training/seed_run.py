@@ -204,13 +204,15 @@ class SeedRun:
     def _log_line(self, member: int, metrics: RoundMetrics, clock: Clock) -> dict[str, Any]:
         games, roles = int(metrics.episode_stats.games), metrics.metrics
         measured = self.evaluator.measured_round == clock.round
-        return {
+        line = {
             **self.evaluator.details(member, clock),
             "seconds": round(clock.seconds, 3),
             "steps_per_second": round(clock.steps_per_second),
             "games": games,
             "mean_return": float(metrics.episode_stats.returns) / games if games else None,
             **({"against": self.evaluator.against[member]} if measured else {}),
-            **(next(iter(roles.values())) if len(roles) == 1 else {"roles": roles}),
-            "settings": self.population.settings(member),
         }
+        learnt: dict[str, Any] = next(iter(roles.values())) if len(roles) == 1 else {"roles": roles}
+        # A user's learner may choose a name that is taken.
+        learnt = {f"learner_{name}" if name in line else name: learnt[name] for name in learnt}
+        return {**line, **learnt, "settings": self.population.settings(member)}

@@ -20,8 +20,9 @@ from sparring.runs.game_record import record_game, require_same_game
 from sparring.store.atomic import write_atomic
 from sparring.store.damage import reading
 from sparring.training.device.engine import Engine, concatenate, open_runtime
+from sparring.training.device.learner_check import check_learner
 from sparring.training.device.memory_estimate import require_memory
-from sparring.training.device.placement import make_mesh
+from sparring.training.device.placement import ENVS, make_mesh
 from sparring.training.distributed import Leader
 from sparring.training.inputs import RunInputs
 from sparring.training.interrupts import Interrupted, deferred_signals
@@ -54,6 +55,7 @@ class Session:
         require_memory(config, env, self._mesh, self._members)
         self.policy_spec = PolicySpec(spec=env.spec, network=config.network)
         self._runtime = open_runtime(config, env, self._mesh)
+        check_learner(config, self._runtime, self._mesh.shape[ENVS])
         # Each device has workers of its own, and one match should keep them all busy.
         sharers = self._runtime.worker_groups
         self._arena = Arena(

@@ -11,6 +11,7 @@ from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
 from sparring.cli.printouts.levels import level_lines, reach_text
 from sparring.config.reading import file_layer, read_value
+from sparring.config.relocation import with_network_of
 from sparring.config.schema import Seed
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_folder
@@ -38,7 +39,8 @@ def levels(folder: str, *, games: str, seed: str, as_json: bool, **strengths: st
     name = os.path.join(os.curdir, run.path)  # noqa: PTH118 (a folder may be called `random`)
     game = find_game([name], None)
     spec = game.runtime.spec
-    candidates = candidate_agents(run, name, spec)
+    saved = candidate_agents(run, name, spec)
+    candidates = {snapshot: with_network_of(run, agent) for snapshot, agent in saved.items()}
     note(f"Trying {counted(len(candidates), 'agent')} at several temperatures...")
     try:
         with game.runtime:

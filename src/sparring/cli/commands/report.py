@@ -1,7 +1,9 @@
 """`report`."""
 
+import dataclasses
+
 from sparring.cli.output import note, print_json, print_lines
-from sparring.config.relocation import config_layer, require_code
+from sparring.config.relocation import config_layer, require_code, with_network_of
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_folder, user_path
 from sparring.envs.catalog import canonical_id, make_env
@@ -23,14 +25,17 @@ def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
     )
     warnings: list[str] = []
     claim_cores()
+    needed = "game"
     try:
         folder = runs[0].folder
         require_code(folder, config_layer(folder.config).section("env"))
         game = make_env(runs[0].env)
         require_same_game([run.folder for run in runs], runs[0].env, game)
+        needed = "network"
+        runs = [dataclasses.replace(r, best=with_network_of(r.folder, r.best)) for r in runs]
     except UsageError as error:  # say, a run made from a function that no file defines
         tournament = None
-        warnings.append(f"The game cannot be made here: {error}")
+        warnings.append(f"The {needed} cannot be made here: {error}")
     else:
         tournament = run_tournament(runs, game, warnings.append, note)
     standings = tournament.standings if tournament else None

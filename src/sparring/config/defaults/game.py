@@ -6,7 +6,7 @@ from typing import Any
 
 from sparring.config.reading import Layer, file_layer, mapping_layer
 from sparring.core.spaces import EnvSpec, ObservationField, is_undeclared_board
-from sparring.learners.registry import LEARNERS
+from sparring.learners.registry import learner_class, own_settings
 
 _PRESETS = Path(__file__).parents[1] / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
@@ -15,8 +15,9 @@ _NARROW = 64  # inputs, for which wider layers only add noise
 
 def game_defaults(spec: EnvSpec, learner: str, is_python: bool) -> list[Layer]:
     """The presets' `learner` sections are for PPO. Another learner replaces them with its own."""
-    layers = _presets_for(spec, is_python)
-    own = LEARNERS[learner].config.defaults(spec)
+    declared = [f"learner.{name}" for name in own_settings(learner)]
+    layers = [layer.without(*declared) for layer in _presets_for(spec, is_python)]
+    own = learner_class(learner).Config.defaults(spec)
     if own is None:
         return layers
     presets = [layer.without("learner") for layer in layers]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from sparring.config.reading import Layer, mapping_layer, read_value
+from sparring.config.relocation import network_of
+from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.nets.config import NetworkConfig
 from sparring.runs.agent_names import (
@@ -44,8 +46,20 @@ def named_agent_defaults(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: 
     network = (f"network.{key}" for key in NetworkConfig.model_fields)
     if not all(map(is_stated, network)) and (first := first_agent(layers)):
         may_grow = first == read_value(str | None, "init_from", *layers)
-        derived["network"] = read_agent(first, None if may_grow else spec).policy_spec.network
+        derived["network"] = theirs = read_agent(
+            first, None if may_grow else spec
+        ).policy_spec.network
+        require_named_network(first, theirs, read_value(str, "network.kind", *layers, default=""))
     return mapping_layer(derived, "the defaults")
+
+
+def require_named_network(agent: str, theirs: NetworkConfig, kind: str) -> None:
+    """A new run imports only code that its own config names, so it must name an agent's too."""
+    if theirs.is_own and not kind.endswith(f":{theirs.name}"):
+        raise UsageError(
+            f"{agent} has its own network, {theirs.name}, and a new run imports only the code "
+            f"that you name. Leave it out, or set network.kind={network_of(split_name(agent)[0])}."
+        )
 
 
 def first_agent(layers: Sequence[Layer]) -> str | None:

@@ -15,11 +15,13 @@ from sparring.config.reading.building import read_value
 from sparring.config.reading.layers import Entry, Key, Layer, Plain, merged, show_key, show_text
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
+from sparring.core.references import fresh_reference
 from sparring.store.formats import check_version
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 20_000  # counted with aliases expanded
 MAX_DEPTH = 32
+PART_KEYS = ("network.kind", "learner.kind", "league.sampler")  # may name a user's own code
 _V1_MAX_STEPS = 10_000  # version 1 wrote this default into every config
 _USERS_NAMES = {"kwargs", "replay_from"}  # under these, a quoted key may hold dots
 _COLON = "Write each setting as `key: value`, with a colon and then a space"
@@ -131,6 +133,8 @@ class _Flattener:
             value = value.model_dump()
         elif isinstance(value, np.ndarray):
             value = list(value) if value.ndim else value[()]
+        elif callable(value) and show_key(key) in PART_KEYS:
+            value = fresh_reference(value)
 
         if isinstance(value, yaml.MappingNode | Mapping):
             yield Entry(key, {}, origin)

@@ -1,1 +1,1 @@
-"""Opponent samplers. Each has a file, and a line in `registry`."""
+"""Opponent samplers. A built-in one has a line in `registry`."""

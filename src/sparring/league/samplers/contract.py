@@ -4,6 +4,7 @@ A sampler is written once over an array namespace `xp`: NumPy for the league on 
 for the pool on the device. So it must not branch on an array's value or change its shape.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -18,7 +19,10 @@ Namespace = Any
 class Options(Settings):
     """The settings that samplers read."""
 
-    sampler: str = Field(default="pfsp", description="How opponents are sampled from the snapshots")
+    sampler: str = Field(
+        default="pfsp",
+        description="How opponents are sampled from the snapshots; `FILE.py:NAME` is your own",
+    )
     exponent: float = Field(
         default=2.0, ge=0, description="pfsp: higher values prefer hard opponents more strongly"
     )
@@ -40,23 +44,46 @@ class Options(Settings):
 
 
 class Stats(NamedTuple):
-    """One learner's statistics for each slot. Slots may come in any order."""
+    """What a sampler is given: arrays with one entry for each slot, in any order."""
 
-    ids: Array  # integers that grow with time; -1 marks an empty slot
-    win_rate: Array  # the learner's, where an even match is 0.5; 0 before any game
+    ids: Array
+    """Each snapshot's id. Ids grow with time, and -1 marks an empty slot."""
+    win_rate: Array
+    """The learner's recent score against it: 0.5 in an even match, and 0 before any game."""
     priority: Array
-    age: Array  # calls that sampled or added since the slot was last used
+    """The priority that the run, or your own loop, gave it."""
+    age: Array
+    """The number of calls that sampled or added since it was last used."""
 
 
-class Sampler(NamedTuple):
-    # Non-negative, one for each slot. The caller masks empty slots and normalises.
+@dataclasses.dataclass(frozen=True)
+class Sampler:
+    """A sampler's function, and what it needs. A plain function gets these defaults.
+
+    Args:
+        weights: `weights(stats, options, xp)` returns a weight from 0 up for each slot. `options`
+            has the league's settings as attributes, and `xp` is NumPy or `jax.numpy`. Empty slots
+            are ignored, and the rest are normalised. If all are 0, the draw is uniform.
+    """
+
     weights: Callable[[Stats, Options, Namespace], Array]
-    needs_wins: bool = False  # reads win rates, so it cannot be used in a cooperative game
-    reads_priorities: bool = False  # in a cooperative game, a run then measures regret for it
-    in_proportion: bool = False  # priorities must be non-negative, and the lowest is evicted
-    needs_newest: int = 1  # how many of the newest snapshots a thinned league must keep for it
-    # In a `League` or `Pool`, the default `self_share`, which goes to the newest snapshot.
+    needs_wins: bool = False
+    """It reads win rates, so a cooperative game refuses it."""
+    reads_priorities: bool = False
+    """It reads priorities. In a cooperative game, a run then measures regret for them."""
+    in_proportion: bool = False
+    """Priorities must be 0 or more, and a full league evicts the lowest."""
+    needs_newest: int = 1
+    """How many of the newest snapshots a run's league must keep."""
     newest_share: float | None = None
+    """In a `League` or `Pool`, the default `self_share`, which goes to the newest snapshot."""
+
+    def __call__(self, stats: Stats, options: Options, xp: Namespace) -> Array:
+        return self.weights(stats, options, xp)
+
+    def __post_init__(self) -> None:
+        # Leads `inspect.unwrap` to the function, and so to the module that defines this sampler.
+        object.__setattr__(self, "__wrapped__", self.weights)
 
 
 def normalised(weights: Array, stats: Stats, xp: Namespace, fallback: Array = None) -> Array:

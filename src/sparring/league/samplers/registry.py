@@ -1,4 +1,4 @@
-"""Every sampler, by `league.sampler`. A new one is its own file, and a line here."""
+"""The built-in samplers, by `league.sampler`."""
 
 from sparring.league.samplers import nash, pfsp, plr, recent, softmax
 from sparring.league.samplers.contract import Sampler

@@ -3,7 +3,7 @@
 Devices that share a member's games each hold its whole buffer, and sample their part of a batch.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,10 +13,10 @@ import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from sparring.agents.normaliser import Moments, Normaliser
-from sparring.agents.policy import Actor, Legal, Memory, Policy
-from sparring.agents.records import Observation, Trajectory
+from sparring.agents.policy import Actor, Policy
+from sparring.agents.records import Trajectory
 from sparring.agents.value import Value
-from sparring.learners.contract import Hyper, Metrics, Setup
+from sparring.learners.contract import Hyper, Learner, Metrics, Setup
 from sparring.learners.optimisers import annealed, apply_gradients, make_optimiser
 from sparring.learners.replay.batches import ReplayBatch, Scaling, make_batch
 from sparring.learners.replay.ring import NO_ROW, Ring
@@ -27,7 +27,6 @@ from sparring.learners.replay.transitions import (
     row_shapes,
     transitions,
 )
-from sparring.nets.distributions import Distribution
 
 Carry = TypeVar("Carry")
 # (networks, target networks, batch, settings, key) -> (loss, (each row's error, metrics))
@@ -80,9 +79,10 @@ def repeat(
     return carry, {name: total / jnp.maximum(count, 1) for name, total in totals.items()}
 
 
-class ReplayLearner(ABC):
+class ReplayLearner(Learner):
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.config, self.role = setup, setup.config, setup.role
+        super().__init__(setup)
+        self.role = setup.role
         self._optimiser = make_optimiser(self.config.optimiser)
 
     @abstractmethod
@@ -117,11 +117,6 @@ class ReplayLearner(ABC):
 
     def inherit(self, state: State, parent: State) -> State:
         return parent._replace(replay=state.replay)
-
-    def act(
-        self, state: State, memory: Memory, obs: Observation, legal: Legal
-    ) -> tuple[Memory, Distribution, None]:
-        return *self.policy(state)(memory, obs, legal), None
 
     def add_transitions(
         self, state: State, rows: Transition, follows: Bool[Array, " rows"]

@@ -114,7 +114,7 @@ class Engine:
         """Fresh members; with `given`, they start from those weights."""
         self._state = self._programs["init"](*self._init_arguments(keys, offered, given))
         for role, policy in self._policy_spec.policies(given).items() if given else ():
-            if policy.value and hasattr(self._member.learners[role], "with_value"):
+            if policy.value:
                 self._apply(role, "with_value", policy.value)
         self._wait()
 

@@ -15,7 +15,7 @@ from sparring.agents.weights import PolicySpec
 from sparring.config.schema import RunConfig
 from sparring.core.references import import_callable
 from sparring.learners.contract import Hyper, Learner, Metrics, Setup
-from sparring.learners.registry import LEARNERS
+from sparring.learners.registry import learner_class
 from sparring.rollout.checks import Violations
 from sparring.rollout.collector import Act, Collector, CollectorState, EpisodeStats
 from sparring.rollout.runtime import EnvRuntime
@@ -58,7 +58,7 @@ class Member:
         envs, length = config.rollout.envs // shards, config.rollout.length
         shared = (envs, length, self.axes, learners_functions(config))
         self.learners: dict[str, Learner] = {
-            role.name: LEARNERS[config.learner.kind].make(
+            role.name: learner_class(config.learner.kind)(
                 Setup(config.learner, self.network, runtime.spec, role, *shared)
             )
             for role in self.roles

@@ -10,7 +10,7 @@ from typing import Any
 
 from sparring.agents.weights import Arrays, unnest
 from sparring.config.resolve import Factory
-from sparring.config.schema import RunConfig
+from sparring.config.schema import schema_for
 from sparring.core.errors import SparringError, TrainingError, UsageError
 from sparring.envs.catalog import make_env
 from sparring.training.device.engine import Engine, open_runtime
@@ -53,8 +53,9 @@ class Follower:
 
     def _build(self, config: str, spec: str, members: int, folder: str) -> None:
         self._group.set_folder(folder)
-        require_own_code(json.loads(config), self._own_layers, self._factory)
-        run = RunConfig.model_validate_json(config)
+        received = json.loads(config)
+        require_own_code(received, self._own_layers, self._factory)
+        run = schema_for(received["learner"]["kind"]).model_validate_json(config)
         env = make_env(run.env, self._factory)
         if env.spec.model_dump_json() != spec:
             raise UsageError(f"Its {run.env.id} has other seats or spaces than that of process 0.")

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 
+from sparring.core.references import name_in
 from sparring.core.spaces import is_undeclared_board
 from sparring.core.text import MISSING, amount, counted, duration, number, table
 from sparring.evaluation.ladder import Strength
@@ -20,9 +21,9 @@ def opening_lines(opening: Opening) -> list[str]:
         game.append(spec.kind)
     if spec.teams:
         game.append(f"teams {[list(team) for team in spec.teams]}")
-    method = [f"{config.learner.kind}, {_network(config.network)}"]
+    method = [f"{name_in(config.learner.kind)}, {_network(config.network)}"]
     if spec.seats > 1:
-        method.append(f"sampler {config.league.sampler}")
+        method.append(f"sampler {name_in(config.league.sampler)}")
     method.append(counted(config.population.size, "member"))
     if config.population.evolve != "none":
         method[-1] += f" under {config.population.evolve}"

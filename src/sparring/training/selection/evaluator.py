@@ -37,6 +37,7 @@ class Evaluator:
         warn: Callable[[str], None],
     ) -> None:
         self._config, self._seed, self._arena = config.eval, config.seed, arena
+        self._network = config.network.kind
         self._matchmaker, self._partners, self._warn = matchmaker, partners, warn
         self.ladder = Ladder(arena, policy_spec, config.eval)
         # `eval.against`, copied so that resuming needs no other run.
@@ -142,7 +143,7 @@ class Evaluator:
 
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.ladder.restore(unnest(arrays, "ladder"), meta["ladder"])
-        self.rivals = stored_rivals(arrays, meta, self._config.temperature)
+        self.rivals = stored_rivals(arrays, meta, self._config.temperature, self._network)
         self.strengths = {member: Strength(*strength) for member, strength, _ in meta["members"]}
         self.against = {member: against for member, _, against in meta["members"]}
         self.measured_round, self.measured_steps = meta["measured_round"], meta["measured_steps"]
