@@ -52,6 +52,15 @@ class CopiesItsGenerator(Race):
         return copy.deepcopy(self)
 
 
+class DrawsWhileCopying(Race):
+    def copy(self):
+        twin = type(self)(self.seats, self.goal)
+        twin.reset(self.rng)
+        twin.roll()
+        twin.squares, twin.turn = list(self.squares), self.turn
+        return twin
+
+
 class DerivesAGenerator(SharesItsGenerator):
     def reset(self, rng):
         super().reset(random.Random(int(rng.integers(2**31))))

@@ -11,10 +11,12 @@ from sparring.core.errors import SparringError, UsageError
 from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.references import import_named
 from sparring.core.spaces import EnvSpec
-from sparring.core.user_code import describe_error, prints_to
+from sparring.core.user_code import describe_error, prints_to, run_with_timeout
 from sparring.envs.config import EnvConfig
 from sparring.envs.own_games import from_factory, gives_game
 from sparring.envs.python.contract import PythonEnv, PythonGame
+from sparring.envs.python.copy_check import check_copies
+from sparring.envs.python.plain_adapter import PlainGame
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.stakes import stakes_vary, with_stakes
 
@@ -91,13 +93,24 @@ def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) ->
         config = config.model_copy(update={"workers": 0})
     has_factory = factory is not None or _split(config.id)[0] is None
     vector_form = game.vector_form((lambda: open_game(config, factory)) if has_factory else None)
-    can_copy = game.can_copy()
+    can_copy = _can_copy(game, config)
     found = infer_spec(game, config)
     config = with_stakes(config, found.spec, lambda spec: stakes_vary(spec, found.returns))
     spec = config.apply_to(found.spec).model_copy(update={"can_copy": can_copy})
     if game.is_inferred:
         config = config.with_inferred(spec)
-    return PythonGame(spec, config, factory, found.spec_warning, vector_form)
+    return PythonGame(
+        spec, config, factory, found.spec_warning, vector_form, isinstance(game, PlainGame)
+    )
+
+
+def _can_copy(game: PythonEnv, config: EnvConfig) -> bool:
+    """If not, `check-env` says why."""
+    try:
+        run_with_timeout(check_copies(game), config.timeout)
+    except Exception:
+        return False
+    return game.can_copy()
 
 
 def stakes_vary_in(env: "Env", spec: EnvSpec) -> bool:

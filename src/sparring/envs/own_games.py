@@ -4,10 +4,12 @@ import contextlib
 import copy
 import sys
 import weakref
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.errors import UsageError
+from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
+from sparring.core.user_code import HungError, no_answer, run_with_timeout
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonEnv
@@ -71,12 +73,27 @@ def _adapted(config: EnvConfig, made: Any) -> "Env | PythonEnv":
         if library.package in sys.modules and (env := library.adapter.wrap(made)):
             return env
     if is_plain(made):
-        return PlainGame(made)
+        return _plain(config, made)
     raise UsageError(
         f"{config.id} returned {type(made).__name__}. A factory must return an environment of "
         f"{', '.join(LIBRARIES)}, a sparring.envs.Env, or a plain game with seats, actions, "
         "reset, to_move, legal, step, observe and result."
     )
+
+
+def _plain(config: EnvConfig, made: Any) -> PlainGame:
+    """Finding its spaces starts a game, which may hang."""
+    games = []
+
+    def adapt() -> Iterator[None]:
+        games.append(PlainGame(made))
+        yield
+
+    try:
+        run_with_timeout(adapt(), config.timeout)
+    except HungError as place:
+        raise GameError(f"{config.id} hangs{place}: {no_answer(config.timeout)}") from None
+    return games[0]
 
 
 def _require_spec(config: EnvConfig, spec: Any) -> None:

@@ -11,6 +11,7 @@ from sparring.config.relocation import files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
 from sparring.core.errors import GameError, TrainingError, command
+from sparring.envs.checking.report import check_before_training
 from sparring.evaluation.arena import MATCH_ENVS, Arena
 from sparring.players import RANDOM
 from sparring.runs.checkpoints import Checkpoint, Checkpoints
@@ -50,6 +51,7 @@ class Session:
         self._config, self._leader = config, leader
         self._folders, self._root = folders, root
         self._observer = TensorBoardWriter(observer) if config.tensorboard else observer
+        self._game_warnings = check_before_training(env)
         self._members = config.population.size * len(folders)
         self._mesh = make_mesh(config.placement.devices, self._members, config.rollout.envs)
         require_memory(config, env, self._mesh, self._members)
@@ -81,8 +83,8 @@ class Session:
         schedule = PartnerSchedule.plan(config.partners) if config.trains_partners else None
         with _explaining_errors(self._root), self._runtime, deferred_signals() as signals:
             self._announce(None)
-            if spec_warning := self._runtime.spec_warning:
-                self._observer.noted(spec_warning)
+            for warning in filter(None, [self._runtime.spec_warning, *self._game_warnings]):
+                self._observer.noted(warning)
             runs = self._open([Checkpoints(each.checkpoints) for each in self._folders.values()])
             for run in runs:
                 run.checkpointer.clear()

@@ -69,7 +69,8 @@ def _field(field: ObservationField) -> str:
 def _action(space: ActionSpace) -> str:
     parts = []
     if len(space.branches) == 1:
-        parts.append(f"one of {counted(space.choices, 'choice')}")
+        names = f" ({_listed(space.names)})" if space.names else ""
+        parts.append(f"one of {counted(space.choices, 'choice')}{names}")
     elif space.branches:
         parts.append(f"{len(space.branches)} branches of {_listed(space.branches)} choices")
     if space.bounds:

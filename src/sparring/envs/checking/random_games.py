@@ -20,6 +20,22 @@ _MAX_SECONDS = 5.0  # of the game's own work, for a slow game
 _REPLAYED = 200  # steps that are compared
 _REPLAYED_GAMES = 4
 
+_WARNINGS = {
+    "endless": "No game ended in {steps:,} random steps, and only finished games have a "
+    "result. If it can go on for ever, add a step limit that sets truncated.",
+    "no reward": "Nobody got a reward in {steps:,} random steps, so there may be nothing to "
+    "learn from. Check that step() gives rewards, or also reward progress.",
+    "idle": "Seat {seat} never moved. Give it a turn, or remove the seat.",
+    "constant observation": "The observation never changed. Build it from the game's state.",
+    "seed": "The game ignores its seed: two new copies, given the same seed and moves, played "
+    "differently, so no run can be repeated. Draw every random number from a "
+    "generator that reset(seed) seeds.",
+    "reset": "reset() does not reset: a used copy played differently from a new one with the "
+    "same seed and moves. In reset(), restore everything that step() changes.",
+    "shared": "Copies of the game disturb each other, and training plays many at once. Keep all "
+    "state, the random generator too, on the instance and not in the class or module.",
+}
+
 History = list[bytes]  # a digest of each result
 
 
@@ -47,60 +63,34 @@ class RandomGames:
                 self._copies.pop().close()
             yield
 
+    def _report(self, topic: str, game: PythonEnv, **facts: Any) -> None:
+        self._findings.warn(topic, _WARNINGS[topic].format(**facts))
+
     def _play(self, game: PythonEnv) -> Iterator[None]:
         for _ in self._digests(game, seed=0, is_counted=True):
             yield
             is_enough = self.steps >= (_ENOUGH_STEPS if self.lengths else LONGEST_GAME)
             if is_enough or self.seconds > _MAX_SECONDS:
                 break
-        warn = self._findings.warn
         if not self.lengths:
-            warn(
-                "endless",
-                f"No game ended in {self.steps:,} random steps, and only finished games have a "
-                "result. If it can go on for ever, add a step limit that sets truncated.",
-            )
+            self._report("endless", game, steps=self.steps)
         if not self._has_reward:
-            warn(
-                "no reward",
-                f"Nobody got a reward in {self.steps:,} random steps, so there may be nothing to "
-                "learn from. Check that step() gives rewards, or also reward progress.",
-            )
+            self._report("no reward", game, steps=self.steps)
         if self.lengths and (idle := set(range(game.spec.seats)) - self._moved):
-            warn("idle", f"Seat {min(idle)} never moved. Give it a turn, or remove the seat.")
+            self._report("idle", game, seat=min(idle))
         is_long = min(self.lengths, default=self.steps) > game.spec.seats
         if len(self._observations) == 1 and is_long and not self._findings.stops_training:
-            warn(
-                "constant observation",
-                "The observation never changed. Build it from the game's state.",
-            )
+            self._report("constant observation", game)
 
     def _replay(self, used: PythonEnv) -> Iterator[None]:
         """The same seed and moves must give the same results, whatever was played before."""
-        warn = self._findings.warn
         history = yield from self._history(self._copy(), seed=1)
-        repeat = yield from self._history(self._copy(), seed=1)
-        if repeat != history:
-            warn(
-                "seed",
-                "The game ignores its seed: two new copies, given the same seed and moves, played "
-                "differently, so no run can be repeated. Draw every random number from a "
-                "generator that reset(seed) seeds.",
-            )
-            return
-        if (yield from self._history(used, seed=1)) != history:
-            warn(
-                "reset",
-                "reset() does not reset: a used copy played differently from a new one with the "
-                "same seed and moves. In reset(), restore everything that step() changes.",
-            )
-            return
-        if (yield from self._history(self._copy(), seed=1, beside=used)) != history:
-            warn(
-                "shared",
-                "Copies of the game disturb each other, and training plays many at once. Keep all "
-                "state, the random generator too, on the instance and not in the class or module.",
-            )
+        if (yield from self._history(self._copy(), seed=1)) != history:
+            self._report("seed", used)
+        elif (yield from self._history(used, seed=1)) != history:
+            self._report("reset", used)
+        elif (yield from self._history(self._copy(), seed=1, beside=used)) != history:
+            self._report("shared", used)
 
     def _history(
         self, game: PythonEnv, seed: int, beside: PythonEnv | None = None

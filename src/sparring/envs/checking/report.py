@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.errors import SparringError
+from sparring.core.errors import GameError, SparringError
 from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
 from sparring.core.user_code import (
@@ -26,11 +26,13 @@ from sparring.envs.checking.jax_games import (
     batch_speed,
     layout_errors,
 )
+from sparring.envs.checking.plain_games import PlainGames
 from sparring.envs.checking.random_games import RandomGames
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
-from sparring.envs.python.contract import PythonEnv
+from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.python.infer_spec import InferredSpec, infer_spec
+from sparring.envs.python.plain_adapter import PlainGame
 from sparring.envs.stakes import stakes_vary, with_stakes
 from sparring.envs.stepped_game import SteppedGame
 
@@ -59,6 +61,19 @@ def check_game(config: EnvConfig, factory: Factory | None = None) -> CheckReport
     return report._replace(findings=findings.errors_first())
 
 
+def check_before_training(game: Env | PythonGame) -> list[str]:
+    """A plain game's warnings, or GameError. Other games are checked only as they train."""
+    if not (isinstance(game, PythonGame) and game.is_plain):
+        return []
+    findings = Findings()
+    with prints_to(sys.stderr):
+        _played(open_game(game.config, game.factory), game.config, game.factory, findings)
+    texts = [finding.text for finding in findings.errors_first()]
+    if findings.stops_training:
+        raise GameError(f"{game.config.id}: {texts[0]}")
+    return texts
+
+
 def _final_spec(
     spec: EnvSpec, config: EnvConfig, findings: Findings, measure: Callable[[EnvSpec], bool]
 ) -> EnvSpec:
@@ -70,12 +85,20 @@ def _final_spec(
         return spec
 
 
+def _played(
+    sample: PythonEnv, config: EnvConfig, factory: Factory | None, findings: Findings
+) -> RandomGames:
+    kind = PlainGames if isinstance(sample, PlainGame) else RandomGames
+    games = kind(lambda: with_reward_check(open_game(config, factory), findings), findings)
+    with _reported(games, config, findings):
+        run_with_timeout(games.run(), config.timeout)
+    return games
+
+
 def _check_python(
     game: PythonEnv, config: EnvConfig, factory: Factory | None, findings: Findings
 ) -> CheckReport:
-    games = RandomGames(lambda: with_reward_check(open_game(config, factory), findings), findings)
-    with _reported(games, config, findings):
-        run_with_timeout(games.run(), config.timeout)
+    games = _played(game, config, factory, findings)
     found = InferredSpec(game.spec) if findings.has("hangs") else infer_spec(game, config)
     if found.spec_warning:
         findings.warn("guess", found.spec_warning)

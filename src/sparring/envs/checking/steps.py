@@ -10,9 +10,11 @@ from gymnasium import spaces
 from sparring.core.errors import GameError
 from sparring.core.forms import path_of
 from sparring.core.spaces import ObservationField, name_fields
+from sparring.core.user_code import where_defined
 from sparring.envs.checking.findings import Findings
 from sparring.envs.python.contract import PythonEnv, SeatView, StepResult
 from sparring.envs.python.gym_spaces import leaves
+from sparring.envs.python.plain_adapter import PlainGame
 from sparring.envs.workers.step_writer import ContractError, nothing_allowed, shaped, wrong_movers
 
 _TOO_LARGE = "Observations are read as float32, which ends at 3.4e38. Scale it down."
@@ -23,6 +25,7 @@ class StepChecker:
 
     def __init__(self, game: PythonEnv, findings: Findings) -> None:
         self._spec, self._findings = game.spec, findings
+        self._game = game
         # By seat and path, where the library has Gymnasium's spaces.
         self._declared = {
             (seat, path): space
@@ -112,7 +115,11 @@ class StepChecker:
         if not (finite := _is_finite(values)).all():
             value = values[~finite][0]
             fix = _TOO_LARGE if np.isfinite(value) else "Make every entry finite, with no NaN."
-            self._findings.stop(("finite", field.name), f"{whose} holds {value}. {fix}")
+            if self._findings.has(("finite", field.name)):
+                return
+            game = self._game
+            place = where_defined(game.env, "observe") if isinstance(game, PlainGame) else ""
+            self._findings.stop(("finite", field.name), f"{whose} holds {value}{place}. {fix}")
             return
         space = self._declared.get((seat, path_of(field)))
         dtype = np.dtype(field.dtype) if space is None else space.dtype

@@ -128,3 +128,4 @@ class PythonGame(NamedTuple):
     factory: Callable[..., Any] | None = None
     spec_warning: str | None = None
     vector_form: Autoreset | None = None  # if it can step many copies at once
+    is_plain: bool = False  # a class with no library behind it

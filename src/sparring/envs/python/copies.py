@@ -17,6 +17,7 @@ from sparring.core.user_code import where_defined
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _LEAVES = (*_GENERATORS, type, types.ModuleType, types.FunctionType, types.CodeType)
 _DATA_MODULES = ("builtins", "collections", "numpy", "_random", "__main__")
+_SPARE = np.random.default_rng(0)
 _MOST_PARTS, _MOST_BYTES = 100_000, 2**26  # a larger game is not worth copying for each move
 
 
@@ -27,11 +28,11 @@ class Copier:
     used only if the generators are the game's own attributes, which can be replaced afterwards.
     """
 
-    def __init__(self, game: Any) -> None:
+    def __init__(self, game: Any, *, is_deep: bool = False) -> None:
         own = getattr(game, "__dict__", None)
         parts = [game] if own is None else [v for v in own.values() if not _is_generator(v)]
         self._is_nested = any(map(_is_generator, _reachable(parts, {id(game)} if own else ())))
-        self._has_copy = callable(getattr(type(game), "copy", None))
+        self._has_copy = not is_deep and callable(getattr(type(game), "copy", None))
 
     def __call__(self, game: Any, rng: np.random.Generator) -> Any:
         if self._is_nested:
@@ -40,7 +41,11 @@ class Copier:
         found = {name: value for name, value in own.items() if isinstance(value, _GENERATORS)}
         if not self._has_copy:
             return copy.deepcopy(game, {id(old): _like(old, rng) for old in found.values()})
-        twin = game.copy()
+        own.update({name: _like(old, _SPARE) for name, old in found.items()})
+        try:
+            twin = game.copy()  # which may draw, as by a reset() of the new game
+        finally:
+            own.update(found)
         if twin is game or type(twin) is not type(game):
             raise GameError(
                 f"copy() returned {'the game itself' if twin is game else f'{twin!r:.60}'}"
