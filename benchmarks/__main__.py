@@ -22,6 +22,7 @@ PAGE = {
     "python_games": (),
     "vector_games": (),
     "own_game": (),
+    "plain_games": (),
     "growth": (),
     "memory": (),
     "buffers": (),

@@ -75,9 +75,13 @@ WARNINGS = {
     ),
     "on the class": (
         "log = [0]  # here\nperfect_information = False\n"
-        "def roll(self):\n    self.log[0] += 1\n    return 1\n"
+        "def roll(self):\n    self.log[0] += 1\n    return super().roll()\n"
         "def observe(self, seat): return self.log",
         "log is set on the class",
+    ),
+    "rolls early": (
+        "perfect_information = False\ndef legal(self): return [0, 1][: 1 + self.roll()]  # here",
+        r"legal\(\) gave two answers",
     ),
     "idle": (
         "perfect_information = False\ndef to_move(self): return 0  # here",
@@ -135,6 +139,7 @@ def test_an_error_is_explained_with_its_line(name, tmp_path):
 def test_a_likely_mistake_is_the_only_warning_and_has_its_line(name, tmp_path):
     code, explanation = WARNINGS[name]
     config, place = written(tmp_path, code)
+    config = config.model_copy(update={"kind": "competitive"})  # or zeros leave that a guess
     ((text, stops_training),) = check_game(config).findings
     assert not stops_training and place in text and re.search(explanation, text), text
 

@@ -51,11 +51,12 @@ class PlainGames(RandomGames):
             yield from self._look_for_secrets(game)
 
     def _report(self, topic: str, game: Any, **facts: Any) -> None:
-        if topic == "no reward" and not self.lengths:
-            return  # it follows from a game that does not end
+        # A game that does not end has no reward either.
+        if self._findings.has(topic) or (topic == "no reward" and not self.lengths):
+            return
         if topic in _TEXTS:
             member, problem, fix = _TEXTS[topic]
-            problem = problem.format(**facts)
+            member, problem = member.format(**facts), problem.format(**facts)
         else:
             member, problem, fix = self._why_unrepeatable(topic, game.env)
         place = where_defined(game.env, member) if member else _unseeded_line(game.env)
@@ -101,13 +102,10 @@ class PlainGames(RandomGames):
             is_over = own.result() is not None
             for name in ("result",) if is_over else ("to_move", "legal", "result"):
                 if _value(getattr(own, name)()) != _value(getattr(own, name)()):
-                    self._findings.warn(
-                        ("repeat", name),
-                        f"{name}(){where_defined(own, name)} gave two answers in one position. "
-                        "Change the game, and draw from rng, only in reset() and step().",
-                    )
+                    self._report("two answers", game, member=name)
             lists += [] if is_over else [list(own.legal())]
-            self._describe(game)
+            if not self._findings.has("describe"):
+                self._describe(game)
             yield
         choices = game.spec.roles[0].action.choices
         is_binary = all(len(each) == choices and max(each) <= 1 for each in lists)
@@ -166,6 +164,11 @@ _TEXTS = {
         "observe",
         "The observation never changed",
         "Build it from the game's state.",
+    ),
+    "two answers": (
+        "{member}",
+        "{member}() gave two answers in one position",
+        "Change the game, and draw from rng, only in reset() and step().",
     ),
     "mask": (
         "legal",
