@@ -1,14 +1,8 @@
 """New kinds of player need no change to matches or live games."""
 
-from typing import ClassVar
-
 import jax
 import jax.numpy as jnp
-import pytest
 
-from sparring.core.errors import UsageError
-from sparring.envs.catalog import make_env
-from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import Arena, Match
 from sparring.nets.distributions import Action
 from sparring.play.live_game import LiveGame
@@ -32,23 +26,7 @@ class Counter(Player):
         return {"next": jnp.full(rows, self.first), "seen": (jnp.zeros((rows, 2, 2), bool),)}
 
     def choose(self, memory, view, key):
-        assert view.state is None
         return memory | {"next": memory["next"] + 1}, picking(memory["next"] % 3), None
-
-
-class Lookahead(Player):
-    """Tries each action of `RepeatedTurns` on the game's state, and takes the best paid."""
-
-    needs_state: ClassVar[bool] = True
-
-    def choose(self, memory, view, key):
-        def reward(state, seat, choice):
-            _, step = RepeatedTurns().step(state, (picking(choice[None]),), key)
-            return step.reward[seat, 0]
-
-        by_action = jax.vmap(reward, (None, None, 0))
-        rewards = jax.vmap(by_action, (0, 0, None))(view.state, view.seat, jnp.arange(3))
-        return memory, picking(rewards.argmax(-1)), None
 
 
 def arena_of(runtime):
@@ -74,23 +52,6 @@ def test_a_new_kind_of_player_plays_a_match_with_a_memory_for_each_seat():
 
 def test_a_new_kind_of_player_plays_a_live_game():
     assert actions_against_a_person(Counter(1)) == [1, 2, 2, 1, 2, 2]
-
-
-def test_a_player_that_asks_for_the_state_can_look_ahead():
-    (outcome,) = arena_of(EnvRuntime(RepeatedTurns())).play(
-        [Match(Lookahead(), Counter(2), 3, (0,))]
-    )
-    assert outcome.returns.tolist() == [1.5, 2, 1.5]
-    assert actions_against_a_person(Lookahead()) == [0, 1, 2, 0, 1, 2]
-
-
-def test_a_python_game_refuses_a_player_that_needs_its_state():
-    config = EnvConfig(id="tests.nim:Nim")
-    with (
-        EnvRuntime(make_env(config), config) as runtime,
-        pytest.raises(UsageError, match="Lookahead needs the game's state"),
-    ):
-        arena_of(runtime).play([Match(Lookahead(), RANDOM, 1, (0,))])
 
 
 def test_weights_temperatures_and_random_play_share_one_compiled_program():

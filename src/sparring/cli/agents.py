@@ -28,7 +28,7 @@ from sparring.runs.agent_names import (
     split_name,
 )
 from sparring.runs.game_record import require_same_game
-from sparring.runs.players import trained, untrained
+from sparring.runs.players import network_name, trained, untrained
 from sparring.training.device.placement import claim_cores
 
 
@@ -94,7 +94,7 @@ def agents_and_settings(arguments: Sequence[str]) -> tuple[list[str], list[str]]
     settings = list(filter(_is_setting, arguments))
     names = [each for name in arguments if name not in settings for each in names_by_seed(name)]
     if not names:
-        raise UsageError("Name an agent: a run's folder, random or a bot.")
+        raise UsageError("Name an agent: a run's folder, random, mcts:N or a bot.")
     return names, settings
 
 
@@ -107,14 +107,15 @@ def _is_setting(argument: str) -> bool:
 def read_entrants(names: Sequence[str], spec: EnvSpec, greedy: bool) -> list[Entrant]:
     entrants = []
     for name in names:
+        network = network_name(name, spec)
         if not names_run(name):
             entrants.append(Entrant(name, untrained(name)))
             continue
-        for each, agent in read_agents(name).items():
+        for each, agent in read_agents(network).items():
             require_fit(agent, spec, each)
             policy_spec = with_network_of(split_name(name)[0], agent).policy_spec
             player = trained(name, policy_spec, agent.weights, float(not greedy))
-            entrants.append(Entrant(each, player))
+            entrants.append(Entrant(each + name.removeprefix(network), player))
     return entrants
 
 

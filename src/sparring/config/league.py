@@ -9,7 +9,7 @@ from sparring.core.spaces import EnvSpec
 from sparring.league.samplers.own import try_out
 from sparring.league.samplers.registry import SAMPLERS
 from sparring.league.settings import SamplerSettings
-from sparring.runs.agent_names import names_bot
+from sparring.runs.agent_names import names_bot, searches
 
 
 class LeagueConfig(SamplerSettings):
@@ -54,6 +54,11 @@ class LeagueConfig(SamplerSettings):
 
     @model_validator(mode="after")
     def _check_included(self) -> Self:
+        if name := next(filter(searches, self.include), None):
+            raise ValueError(
+                f"{name} searches, which is too slow for an opponent in training; to measure "
+                "against it, name it in eval.against"
+            )
         if self.frozen and not self.include:
             raise ValueError("a frozen league needs opponents; name them in league.include")
         if self.include and not self.offered:

@@ -85,7 +85,7 @@ class PgxEnv(Env):
 
     def __init__(self, game: Any) -> None:
         self.game = game
-        self._is_built_in = type(game).__module__.startswith("pgx.")
+        self.is_built_in = type(game).__module__.startswith("pgx.")
         self._layout = jax.eval_shape(self._first_step)
         role = Role(
             seats=tuple(range(game.num_players)),
@@ -94,8 +94,8 @@ class PgxEnv(Env):
         )
         kind: Kind = "competitive" if game.num_players > 1 else "cooperative"
         self.spec = EnvSpec(roles=(role,), kind=kind, truncates=False)
-        self.safe_render = self._is_built_in  # a subclass may hide some of what is drawn
-        if self._is_built_in:
+        self.safe_render = self.is_built_in  # a subclass may hide some of what is drawn
+        if self.is_built_in:
             module = type(game).__module__.removeprefix("pgx.")
             self.public_moves = module in _PUBLIC_MOVES
             facts = {
@@ -114,6 +114,10 @@ class PgxEnv(Env):
         game = self.game.step(state.game, actions[0].discrete[0, 0], key)
         return self._time_step(game, state.players)
 
+    def resume(self, game: Any) -> tuple[PgxState, TimeStep]:
+        """From a state of pgx's own, whose player ids become the seats."""
+        return self._time_step(game, jnp.arange(self.spec.seats))
+
     def render(self, state: PgxState, seat: int) -> str | None:
         text = text_for(state.game)
         return text.draw(state.game, Viewer(seat, int(state.players[seat]))) if text else None
@@ -123,13 +127,13 @@ class PgxEnv(Env):
         return text.name(state.game, int(action)) if text else super().action_name(state, action)
 
     def end_reason(self, state: PgxState, seat: int) -> str | None:
-        text = text_for(state.game) if self._is_built_in else None  # a subclass has its own rules
+        text = text_for(state.game) if self.is_built_in else None  # a subclass has its own rules
         viewer = Viewer(seat, int(state.players[seat]))
         return text.ending(state.game, viewer, self.game) if text else None
 
     def _own_state(self, state: PgxState) -> Any:
         game = state.game
-        return game.replace(observation=self.game.observe(game)) if self._is_built_in else game
+        return game.replace(observation=self.game.observe(game)) if self.is_built_in else game
 
     def _first_step(self) -> Any:
         key = jax.random.key(0)
@@ -166,6 +170,6 @@ class PgxEnv(Env):
             terminated=game.terminated | game.truncated,
             truncated=jnp.zeros((), bool),
         )
-        if self._is_built_in:  # these never read it back, so a rollout need not carry it twice
+        if self.is_built_in:  # these never read it back, so a rollout need not carry it twice
             game = game.replace(observation=None)
         return PgxState(game, players), time_step

@@ -1,9 +1,10 @@
 """A JAX game behind the interface of a Python one, so that the same code can check both."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -49,6 +50,11 @@ class SteppedGame(PythonEnv):
                 flat = flat_action(role.action, actions[int(seats[row])])
                 batch.discrete[row], batch.continuous[row] = flat
         return self._result(*self._compiled_step(self._state, batches, next(self._seeds)))
+
+    def copy(self, rng: np.random.Generator) -> Self:
+        twin = copy.copy(self)
+        twin._seeds = (rng.integers(2**32, dtype=np.uint32) for _ in itertools.count())
+        return twin
 
     def _result(self, state: Any, time_step: TimeStep) -> StepResult:
         self._state, now = state, jax.tree.map(np.asarray, time_step)

@@ -22,6 +22,7 @@ from sparring.evaluation.match_loop import Frame, Job, JobResult, MatchLoop
 from sparring.evaluation.outcome import Outcome
 from sparring.players import NetworkPlayer, Player
 from sparring.players.seating import as_arrays, canonical_order
+from sparring.rollout.play import plan_moves
 from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.seating import net_returns, scores, side_of_seat
 
@@ -101,7 +102,7 @@ class Arena:
             for first in range(0, len(queue), self._at_once):
                 taken = [at for at in queue[first : first + self._at_once] if not is_endless(at[0])]
                 if jobs := [job for _, job in taken]:
-                    ends = [self._watch(job, watch) for job in jobs] if watch else self._end(jobs)
+                    ends = [self._stepwise(j, watch) for j in jobs] if watch else self._end(jobs)
                     for (index, _), result in zip(taken, ends, strict=True):
                         if not is_endless(index):
                             results[index].append(result)
@@ -116,6 +117,8 @@ class Arena:
 
     def _jobs(self, match: Match) -> list[Job]:
         players, indices = canonical_order([match.agent, match.others][: len(self.spec.sides)])
+        for player in players:
+            self.runtime.require_fit(player)
         players = tuple(as_arrays(player, self.runtime.bots) for player in players)
 
         def job(start: int) -> Job:
@@ -145,6 +148,8 @@ class Arena:
         return self._run(jobs)
 
     def _run(self, jobs: list[Job]) -> list[JobResult]:
+        if any(player.plans for player in jobs[0].players):
+            return list(map(self._stepwise, jobs))
         padding = [_idle(jobs[0])] * (self._at_once - len(jobs))
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *jobs, *padding)
         stacked = stacked._replace(device=np.arange(self._at_once, dtype=np.int32))
@@ -153,11 +158,18 @@ class Arena:
         self.steps += int(steps.sum()) * self.num_envs
         return list(map(JobResult, *results))[: len(jobs)]
 
-    def _watch(self, job: Job, watch: Watch) -> JobResult:
+    def _stepwise(self, job: Job, watch: Watch | None = None) -> JobResult:
+        seed, cost = job.key.tolist(), max(player.cost for player in job.players)
         job, frames, size = jax.device_put(job), [], 0
         now = self._start(job)
         while self._loop.is_running(job, now):
-            now, frame = self._step(job, now)
+            self.runtime.raise_error(now.violations)
+            position = (*seed, int(now.steps))
+            players = plan_moves(self.runtime, job.players, now.rollout, now.playing, position)
+            now, frame = self._step(job._replace(players=players), now)
+            self.steps += cost * self.num_envs
+            if not watch:
+                continue
             frames.append(jax.device_get(frame))
             size += sum(leaf.nbytes for leaf in jax.tree.leaves(frame))
             if size > _MAX_WATCHED_BYTES:
@@ -166,7 +178,8 @@ class Arena:
                     f"Lower --games to less than {self.num_envs}, or give the game a time limit."
                 )
         self.runtime.raise_error(now.violations)
-        watch(frames)
+        if watch:
+            watch(frames)
         return jax.device_get(JobResult.of(now))
 
     def _outcome(self, match: Match, batches: list[JobResult]) -> Outcome:

@@ -139,7 +139,7 @@ class GameTree:
 
 def has_exact_policy(player: Player) -> bool:
     """Whether an information state is all that it needs to give its probabilities."""
-    return player.has_probabilities and not player.needs_state and not player.bots
+    return player.has_probabilities and not player.bots
 
 
 def _row(tree: Any, index: int) -> Any:

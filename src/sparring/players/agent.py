@@ -18,6 +18,9 @@ from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
 from sparring.nets.distributions import Action, within_bounds
 from sparring.players.contract import Memory, Player, View
 from sparring.players.network import NetworkPlayer, probabilities
+from sparring.players.search import SearchPlayer
+from sparring.search.run import require_simulations
+from sparring.search.user_states import UserGames
 
 _NO_KEY = np.zeros(2, np.uint32)  # for a caller that wants only the probabilities
 
@@ -35,7 +38,7 @@ class Agent:
             names = ", ".join(each.name for each in self._spec.roles)
             raise UsageError(f"This agent has no role {role!r}. Its roles are: {names}.")
         player = NetworkPlayer(blueprint, blueprint.policies(weights), np.float32(1))
-        self._weights = weights
+        self._policy_spec, self._weights, self._games = blueprint, weights, UserGames(self._spec)
         self._player = jax.device_put(player)
         self._memory_size = jax.eval_shape(lambda: player.start(1)).shape[1]
         self._rng = np.random.default_rng()
@@ -129,6 +132,32 @@ class Agent:
 
         return call
 
+    def search(
+        self, states: Any, simulations: int = 200, *, game: Any = None, seed: int | None = None
+    ) -> np.ndarray:
+        """Choose an action for each state by tree search, in a game of perfect information.
+
+        Args:
+            states: A batched pgx `State`, or a list of OpenSpiel states or of plain games. For a
+                `sparring.envs.Env`, the batched `(state, time_step)`. They are left unchanged.
+            simulations: How many positions to look at from each state.
+            game: The JAX game that made the states, unless `pgx.make` gives it by their name.
+            seed: The same seed gives the same dice in the search.
+
+        Returns:
+            The actions. A game that is over gets 0.
+        """
+        count = require_simulations(simulations, "search")
+        if seed is not None and seed < 0:
+            raise UsageError(f"seed must be 0 or more, not {seed}.")
+        simulator, games = self._games.simulator(states, game)
+        player = SearchPlayer.of(self._policy_spec, self._weights, count)
+        if simulator is None or not games:
+            return np.zeros(0, np.int32)
+        rng = self._rng if seed is None else np.random.default_rng(seed)
+        with jax.enable_x64(False), jax.default_matmul_precision("highest"):
+            return player.search(simulator, np.arange(games), rng).action
+
     def _role(self, seat: int | None) -> Role:
         roles = [role for role in self._roles if seat is None or seat in role.seats]
         if len(roles) == 1:
@@ -180,7 +209,7 @@ def choose_rows(
 ) -> tuple[Memory, Action, Any]:
     """`player.choose` on NumPy arrays, for one seat and without a game.
 
-    So the player must need no state and no bots. Actions are within the game's bounds.
+    So the player must not plan or call bots. Actions are within the game's bounds.
     """
 
     def choose(*rows: Any) -> tuple[Memory, Action, Any]:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from sparring.agents.policy import Legal
@@ -14,6 +15,7 @@ from sparring.agents.records import Movers, Observation
 from sparring.agents.weights import Arrays, PolicySpec
 from sparring.core.spaces import Role
 from sparring.nets.distributions import Action
+from sparring.search.contract import Simulator
 
 Memory = Any  # any tree of arrays that have the rows on their first axis
 Probabilities = Float[Array, "rows choices"]  # of the discrete actions, branch after branch
@@ -29,7 +31,6 @@ class View(NamedTuple):
     obs: Observation
     legal: Legal
     active: Bool[Array, " rows"]  # where the player's action will be played; it may skip the rest
-    state: Any = None  # each row's game, for a player that `needs_state`
     call_bots: CallBots | None = None  # for a player that has `bots`
 
 
@@ -40,13 +41,24 @@ class Player(eqx.Module):
     is a string names a scripted bot, and reaches `choose` as that bot's number.
     """
 
-    needs_state: ClassVar[bool] = False
+    plans: ClassVar[bool] = False  # its games go a step at a time, with `plan` before each
     has_probabilities: ClassVar[bool] = False
     key_stream: ClassVar[int] = 0  # which of a move's random streams it is given
 
     def start(self, rows: int) -> Memory:
         """Its memory at the start of a game."""
         return jnp.zeros((rows, 0))
+
+    def plan(
+        self, simulator: Simulator, moving: Bool[np.ndarray, " games"], rng: np.random.Generator
+    ) -> "Player":
+        """Look ahead, outside the compiled program. The player returned makes the next move."""
+        return self
+
+    @property
+    def cost(self) -> int:
+        """About how many steps of a game it spends on one move."""
+        return 1
 
     @abc.abstractmethod
     def choose(

@@ -32,9 +32,7 @@ def choose_by_seat(
     new_memories, probabilities = [], []
     for index, (player, memory) in enumerate(zip(players, memories, strict=True)):
         is_own = (player_of_row == index) & ~at_random
-        own_view = view._replace(
-            active=view.active & is_own, state=view.state if player.needs_state else None
-        )
+        own_view = view._replace(active=view.active & is_own)
         memory, own_action, own_probabilities = player.choose(
             memory, own_view, keys[player.key_stream]
         )

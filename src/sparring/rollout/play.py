@@ -4,13 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Array, Bool, PRNGKeyArray
 
+from sparring.agents.keys import key_data
 from sparring.agents.records import NOBODY
 from sparring.agents.rows import split_axis
-from sparring.core.errors import UsageError
 from sparring.core.spaces import Role
 from sparring.envs.contract import TimeStep
 from sparring.nets.distributions import Action, within_bounds
@@ -35,6 +34,27 @@ def seat_players(rollout: RolloutState, players: Sequence[Player]) -> RolloutSta
     return rollout._replace(memory=split_axis(memory, shape))
 
 
+def plan_moves(
+    runtime: EnvRuntime,
+    players: Sequence[Player],
+    rollout: RolloutState,
+    playing: Bool[Any, " envs"],
+    seed: Sequence[int],
+) -> tuple[Player, ...]:
+    """The players for the next `play_move`, once those that plan have done so. Not compiled."""
+    if not any(player.plans for player in players):
+        return tuple(players)
+    simulator = runtime.simulator(rollout.state, rollout.movers)
+    seat = np.max([np.asarray(movers.seat)[:, 0] for movers in rollout.movers], 0)
+    mover = np.asarray(rollout.players)[np.arange(len(seat)), seat]
+    chooses = np.asarray(playing) & (seat != NOBODY) & (np.asarray(rollout.opening) == 0)
+    rng = np.random.default_rng(key_data("plan", *seed))
+    return tuple(
+        player.plan(simulator, chooses & (mover == index), rng)
+        for index, player in enumerate(players)
+    )
+
+
 def play_move(
     runtime: EnvRuntime,
     players: Sequence[Player],
@@ -43,22 +63,11 @@ def play_move(
     key: PRNGKeyArray,
 ) -> tuple[RolloutState, TimeStep, tuple[Choices, ...]]:
     """Step every game once. Bots are called only in those that are still `playing`."""
-    needs_state = [player for player in players if player.needs_state]
-    if needs_state and not runtime.can_save_state:
-        raise UsageError(
-            f"{type(needs_state[0]).__name__} needs the game's state, which only a JAX game has."
-        )
 
     def choose(role: Role, turn: Turn, key: PRNGKeyArray) -> tuple[Any, Action, Choices]:
-        game_of_row = np.arange(len(rollout.players)).repeat(runtime.spec.movers(role))
-
-        def by_row(by_game: Array) -> Array:
-            return by_game[game_of_row]
-
-        active = by_row(playing) & (turn.movers.seat != NOBODY)
-        state = jax.tree.map(by_row, rollout.state) if needs_state else None
+        active = playing.repeat(runtime.spec.movers(role)) & (turn.movers.seat != NOBODY)
         call_bots = functools.partial(runtime.call_bots, state=rollout.state)
-        view = View(role, *turn.movers, active, state, call_bots)
+        view = View(role, *turn.movers, active, call_bots)
         memory, action, probabilities = choose_by_seat(
             players, turn.memory, view, turn.player, turn.at_random, key
         )

@@ -4,7 +4,7 @@ import copy
 import functools
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import jax
@@ -16,6 +16,7 @@ from sparring.agents.records import Movers
 from sparring.core.errors import UsageError
 from sparring.core.spaces import Role
 from sparring.core.user_code import prints_to
+from sparring.envs.catalog import open_game
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame, Visibility
 from sparring.envs.workers.bots import Bot
@@ -24,10 +25,16 @@ from sparring.envs.workers.messages import MessageKind
 from sparring.envs.workers.records import bot_request_layout, move_layout
 from sparring.envs.workers.worker_pool import WorkerPool
 from sparring.nets.distributions import Action, from_bounds
+from sparring.players import Player
 from sparring.players.bot import NO_BOT
 from sparring.rollout.callbacks import call_python
 from sparring.rollout.checks import Violations, find_violations, raise_violation
 from sparring.rollout.vector_env import Game, JaxVectorEnv, PythonVectorEnv, VectorEnv
+from sparring.search.contract import Simulator
+from sparring.search.jax_games import JaxSimulator
+from sparring.search.python_games import PythonSimulator
+from sparring.search.run import require_searchable
+from sparring.search.survey import survey_game
 
 
 class EnvRuntime:
@@ -65,6 +72,7 @@ class EnvRuntime:
             # Such a bot calls JAX, which in this process would wait for the program that called it.
             config = config.model_copy(update={"workers": config.workers or 1})
         python_game = game if isinstance(game, PythonGame) else PythonGame(self.spec, config)
+        self._timeout = python_game.config.timeout
         self._name, self.spec_warning = python_game.config.id, python_game.spec_warning
         # Such a vector environment takes a step to reset, and that step is no transition.
         self.idles_between_games = python_game.vector_form == "NextStep"
@@ -100,6 +108,34 @@ class EnvRuntime:
         if isinstance(self.game, PythonGame):
             return PythonVectorEnv(self.spec, self._ask, self._batch, autoreset)
         return JaxVectorEnv(self.game)
+
+    def require_fit(self, player: Player) -> None:
+        """Raise a UsageError if it cannot play this game."""
+        if player.plans:
+            _ = self._simulator  # which tests the game
+
+    def simulator(self, state: Any, movers: tuple[Movers, ...]) -> Simulator:
+        """For a search of the first device's match games, which have this state and movers."""
+        return self._simulator(state, movers)
+
+    @functools.cached_property
+    def _simulator(self) -> Callable[..., Simulator]:
+        require_searchable(self.spec)
+        if not isinstance(game := self.game, PythonGame):
+            return JaxSimulator(game, self.spec, self._timeout).at
+        with prints_to(sys.stderr):
+            make = functools.partial(open_game, game.config, game.factory)
+            survey = survey_game(make, self.spec, self._timeout)
+        return lambda _, movers: PythonSimulator(
+            self.spec, survey, functools.partial(self._search, len(movers[0].seat))
+        )
+
+    def _search(self, games: int, requests: np.ndarray) -> bytes:
+        try:
+            return self._worker_pool.ask_holders(MessageKind.SEARCH, 0, requests, games)
+        except BaseException as error:  # other workers' answers are left unread
+            self._worker_pool.error = self._worker_pool.error or error
+            raise
 
     def violations(
         self,

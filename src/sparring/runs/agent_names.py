@@ -1,6 +1,7 @@
 """From the name of an agent to its weights. Nothing here runs code that a run names."""
 
 import os
+import re
 import warnings
 
 from pydantic import BaseModel, TypeAdapter
@@ -17,10 +18,13 @@ from sparring.league.index import index_path, read_index
 from sparring.league.roster import Roster
 from sparring.runs.folder import RunFolder
 from sparring.runs.levels import LEVELS, are_made_from, read_level, renewal_command
+from sparring.search.run import require_simulations
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
 
 RANDOM = "random"
+
+_SEARCH = r"(.+)\+search(?::([^/@]*))?"
 
 
 class SnapshotDetails(BaseModel, strict=True):
@@ -41,8 +45,30 @@ def names_bot(name: str | os.PathLike[str]) -> bool:
     return bool(colon) and is_code and function.isidentifier() and not user_path(name).exists()
 
 
+def names_mcts(name: str) -> bool:
+    """`mcts:N`, with any N that is not the name of a bot in a module called mcts."""
+    return name.partition(":")[0] == "mcts" and not (names_bot(name) or user_path(name).exists())
+
+
+def split_search(name: str) -> tuple[str, int | None]:
+    """`mcts:N` as `mcts` and N, `AGENT+search:N` as AGENT and N, and any other with None."""
+    found = re.fullmatch(r"(mcts):?(.*)" if names_mcts(name) else _SEARCH, name, re.DOTALL)
+    if not found or user_path(name).is_dir():
+        return name, None
+    agent, count = found[1], found[2] or ""
+    number = int(count) if count.isascii() and count.isdecimal() and len(count) < 20 else count
+    example = "mcts:1000" if names_mcts(name) else f"{agent}+search:200"
+    if not names_mcts(name) and not names_run(agent):
+        raise UsageError(f"{name} is refused: only a trained agent can search. Try mcts:1000.")
+    return agent, require_simulations(number, f"A search, as in {example},")
+
+
+def searches(name: str) -> bool:
+    return split_search(name)[1] is not None
+
+
 def names_run(name: str) -> bool:
-    return name != RANDOM and not names_bot(name)
+    return name != RANDOM and not names_bot(name) and not names_mcts(name)
 
 
 def names_level(name: str) -> bool:
@@ -51,15 +77,17 @@ def names_level(name: str) -> bool:
 
 def names_by_seed(name: str) -> list[str]:
     """For a folder that `--seeds` made, the same name in each of its runs."""
-    folder, which = _split_at_sign(name)
+    folder, _ = _split_at_sign(split_search(name)[0])
     root = RunFolder(user_path(folder))
     seeds = root.seeds() if folder and names_run(name) and not root.is_run else []
-    return [f"{each.path}@{which}" if which else str(each.path) for each in seeds] or [name]
+    return [f"{each.path}{name.removeprefix(folder).removesuffix('@')}" for each in seeds] or [name]
 
 
 def split_name(name: str | os.PathLike[str]) -> tuple[RunFolder, str | None]:
-    """`DIR` or `DIR@WHICH`."""
-    folder, which = _split_at_sign(os.fspath(name))
+    """`DIR` or `DIR@WHICH`, with or without search."""
+    folder, which = _split_at_sign(split_search(os.fspath(name))[0])
+    if names_mcts(os.fspath(name)):
+        raise UsageError(f"{name} has no network, and a trained agent is needed here.")
     if names_bot(name):
         raise UsageError(f"{name} names a scripted bot, and a trained agent is needed here.")
     run = RunFolder(user_path(folder))
@@ -90,6 +118,12 @@ def champion_of(folder: RunFolder) -> int | None:
 def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
     """By name: one agent, or with `DIR@all` every snapshot."""
     folder, which = split_name(name)
+    if searches(os.fspath(name)):
+        raise UsageError(
+            f"{name} searches, and only its network can be used here. Name it as "
+            f"{split_search(os.fspath(name))[0]}. Search works in eval, eval.against and play, "
+            "and in Python as agent.search(states)."
+        )
     archive = Archive(folder.league, cache=0)
     if which is None:
         return {os.fspath(name): _best_agent(folder)}

@@ -4,17 +4,36 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparring.agents.weights import Arrays, PolicySpec, unnest
-from sparring.players import RANDOM, BotPlayer, NetworkPlayer, Player
+from sparring.core.errors import UsageError
+from sparring.core.spaces import EnvSpec
+from sparring.players import RANDOM, BotPlayer, NetworkPlayer, Player, SearchPlayer
 from sparring.runs import agent_names
+from sparring.search.run import require_searchable
+
+
+def network_name(name: str, spec: EnvSpec) -> str:
+    """The name without its search, which must be possible in this game."""
+    agent, simulations = agent_names.split_search(name)
+    try:
+        if simulations:
+            require_searchable(spec)
+    except UsageError as error:
+        raise UsageError(f"{name} cannot play this game. {error}") from None
+    return agent
 
 
 def untrained(name: str) -> Player:
-    """`random`, or a bot."""
+    """`random`, `mcts:N`, or a bot."""
+    if simulations := agent_names.split_search(name)[1]:
+        return SearchPlayer(None, simulations)
     return RANDOM if name == agent_names.RANDOM else BotPlayer(name)
 
 
 def trained(name: str, policy_spec: PolicySpec, weights: Arrays, temperature: float) -> Player:
     """A level always samples its moves, because its own temperature is in its weights."""
+    agent, simulations = agent_names.split_search(name)
+    if simulations:
+        return SearchPlayer.of(policy_spec, weights, simulations, name=agent)
     is_level = agent_names.names_level(name)
     return NetworkPlayer.of(policy_spec, weights, 1.0 if is_level else temperature)
 

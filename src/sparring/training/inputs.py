@@ -10,7 +10,9 @@ from sparring.agents.weights import Arrays, PolicySpec
 from sparring.config.defaults.named_agents import require_named_network
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
+from sparring.players import Player
 from sparring.runs.agent_names import RANDOM, names_run, read_agent, read_agents, require_fit
+from sparring.runs.players import network_name, trained, untrained
 from sparring.training.device.member import learners_functions
 from sparring.training.replay_from import read_experience
 
@@ -18,7 +20,7 @@ from sparring.training.replay_from import read_experience
 class RunInputs(NamedTuple):
     start: Arrays  # empty: fresh weights
     included: dict[str, Arrays]
-    rivals: dict[str, SavedAgent | None]  # None: random play, or a bot
+    rivals: dict[str, Player]
     experience: Arrays  # what the replays start with
 
     @classmethod
@@ -44,12 +46,14 @@ class RunInputs(NamedTuple):
                 f"league.include names {len(included)} agents, which are never evicted, and "
                 f"league.capacity is {config.league.capacity}. Raise it above {len(included)}."
             )
-        rivals = {
-            name: _playable(name, read_agent(name, policy_spec.spec), policy_spec)
-            if names_run(name)
-            else None
-            for name in config.eval.against
-        }
+        rivals: dict[str, Player] = {}
+        for name in config.eval.against:
+            network = network_name(name, policy_spec.spec)
+            if names_run(name):
+                rival = _playable(network, read_agent(network, policy_spec.spec), policy_spec)
+                rivals[name] = trained(name, *rival[:2], config.eval.temperature)
+            else:
+                rivals[name] = untrained(name)
         config.learner.check_functions(learners_functions(config), policy_spec.spec)
         return cls(start, included, rivals, read_experience(config, policy_spec))
 

@@ -88,7 +88,7 @@ class Session:
             runs = self._open([Checkpoints(each.checkpoints) for each in self._folders.values()])
             for run in runs:
                 run.checkpointer.clear()
-                run.evaluator.set_rivals(run_inputs.rivals)
+                run.evaluator.rivals = dict(run_inputs.rivals)
                 for name, weights in run_inputs.included.items():
                     run.matchmaker.include(weights, name)
             self._record_game(at_start=True)

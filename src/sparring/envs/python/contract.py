@@ -54,6 +54,7 @@ class PythonEnv(ABC):
 
     spec: EnvSpec  # as far as the library declares it
     is_local = False  # its name was registered in this process, and means nothing in another
+    declares_chance = False  # its library draws each chance outcome at the step that shows it
     keeps_generator = False  # it is slow to seed, and known to keep its generator across resets
 
     @property
@@ -80,6 +81,13 @@ class PythonEnv(ABC):
     def own_state(self, rng: np.random.Generator) -> Any:
         """A copy of this position in the library's own type, likewise with `rng` for its chance."""
         raise NotImplementedError
+
+    def quick_rollout(self, steps: int, rng: np.random.Generator) -> Any:
+        """Each seat's return from here on in random play, if that can skip the observations.
+
+        It may change the game, and may stop after `steps`.
+        """
+        return None
 
     def can_copy(self) -> bool:
         """Whether `copy` and `own_state` work."""

@@ -66,7 +66,7 @@ class OpenSpielGame(LibraryGame):
     """Chance is played here, so a step is a move and the chance after it."""
 
     library = "OpenSpiel"
-    keeps_generator = True
+    keeps_generator = declares_chance = True
 
     def __init__(self, game: Any) -> None:
         self.game, about = game, game.get_type()
@@ -152,6 +152,13 @@ class OpenSpielGame(LibraryGame):
 
     def own_state(self, rng: np.random.Generator) -> Any:
         return self.state.clone()
+
+    def quick_rollout(self, steps: int, rng: np.random.Generator) -> Any:
+        import pyspiel
+
+        seed, seats = int(rng.random() * 2**30), range(len(self.names))
+        bots = [pyspiel.make_uniform_random_bot(seat, seed + 1 + seat) for seat in seats]
+        return np.subtract(pyspiel.evaluate_bots(self.state, bots, seed), self._returns)
 
     def can_copy(self) -> bool:
         """Not if the game rolls its own dice, which its states would share."""

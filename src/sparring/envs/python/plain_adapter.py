@@ -103,6 +103,20 @@ class PlainGame(LibraryGame):
         self._copier = self._copier or Copier(self.env)
         return self._copier(self.env, rng)
 
+    def quick_rollout(self, steps: int, rng: np.random.Generator) -> Any:
+        game = self.env
+        try:
+            for _ in range(steps):
+                legal = list(game.legal())
+                if not legal:
+                    values.mask(legal, self._actions)  # which explains the error
+                game.step(int(legal[int(rng.random() * len(legal))]))
+                if (result := game.result()) is not None:
+                    return values.returns(result, self._seats)
+        except MemberError as error:
+            raise self.placed(error) from None
+        return 0
+
     def can_copy(self) -> bool:
         try:
             self.own_state(np.random.default_rng(0))

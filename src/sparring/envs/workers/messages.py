@@ -10,9 +10,9 @@ _HEADER = struct.Struct("<BiQ")
 
 
 class MessageKind(IntEnum):
-    START, STEP, DESCRIBE = 0, 1, 2
-    ANSWER, BUSY, ERROR = 3, 4, 5
-    BOTS = 6  # plus the number of their role
+    START, STEP, DESCRIBE, SEARCH = 0, 1, 2, 3
+    ANSWER, BUSY, ERROR = 4, 5, 6
+    BOTS = 7  # plus the number of their role
 
 
 class Connection:

@@ -23,6 +23,7 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.images import image_of
 from sparring.envs.workers.bots import Bot, BotInstances
+from sparring.envs.workers.copied_games import REQUEST, CopiedGames
 from sparring.envs.workers.env_batch import Activity, EnvBatch, SerialEnvBatch
 from sparring.envs.workers.messages import Connection, MessageKind
 from sparring.envs.workers.processes import exit_with
@@ -93,6 +94,9 @@ class Worker:
             return self._env_batches[batch].step(body).data
         if kind == MessageKind.START:
             return self._env_batch(batch, np.frombuffer(body, START)).start(body).data
+        if kind == MessageKind.SEARCH:
+            requests = np.frombuffer(body, REQUEST)
+            return self._copies.answer(self._env_batches[batch].games, requests).tobytes()
         if kind == MessageKind.DESCRIBE:
             game = self._env_batches[batch].games[0]
             return json.dumps(_describe(game, *json.loads(body))).encode()
@@ -126,6 +130,10 @@ class Worker:
         elif not isinstance(batches.get(batch), SerialEnvBatch):
             batches[batch] = SerialEnvBatch(spec, self._make, self._activity)
         return batches[batch]
+
+    @functools.cached_property
+    def _copies(self) -> CopiedGames:
+        return CopiedGames(self._job.spec, self._activity)
 
     @functools.cached_property
     def _bots(self) -> list[Bot]:

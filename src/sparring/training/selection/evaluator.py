@@ -1,11 +1,10 @@
 """When a run's members are measured, and against whom."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import Arrays, PolicySpec, nest, unnest
 from sparring.config.schema import RunConfig
 from sparring.evaluation import merit
@@ -16,7 +15,7 @@ from sparring.evaluation.pairings import spread
 from sparring.evaluation.ratings import rating_unit
 from sparring.players import Player
 from sparring.runs.clock import Clock
-from sparring.runs.players import rivals_state, stored_rivals, trained, untrained
+from sparring.runs.players import rivals_state, stored_rivals
 from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.partners import Partners
 from sparring.training.pacing import Pacer
@@ -48,12 +47,6 @@ class Evaluator:
         self.champion: Strength | None = None  # as rated at the end
         self._pacer = Pacer(config.eval.every, arena)
         self._warned_of_cuts = False
-
-    def set_rivals(self, rivals: Mapping[str, SavedAgent | None]) -> None:
-        self.rivals = {
-            name: trained(name, *rival[:2], self._config.temperature) if rival else untrained(name)
-            for name, rival in rivals.items()
-        }
 
     def is_due(self, clock: Clock, games_ended: bool) -> bool:
         """Very long games are not measured before training has seen some end."""
