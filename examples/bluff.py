@@ -53,7 +53,7 @@ class Bluff:
         if FOLD in self.bids:
             return [-1, 1] if self.to_move() == 1 else [1, -1]
         if CALL in self.bids or self.bids == [CHECK, CHECK]:
-            won = np.sign(self.laid[0] - self.laid[1]) * (3 if CALL in self.bids else 1)
+            won = int(np.sign(self.laid[0] - self.laid[1])) * (3 if CALL in self.bids else 1)
             return [won, -won]
         return None
 

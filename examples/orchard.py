@@ -1,4 +1,4 @@
-"""Orchard: a three-player PettingZoo game, and a scripted bot for it. See docs/own-game.md.
+"""Orchard: a three-player PettingZoo game, and a scripted bot for it.
 
 Ten trees stand in a ring. In turn, each picker walks one to four trees clockwise, to a tree where
 nobody stands, and takes all its fruit. Every tree that is passed grows one more, and one that

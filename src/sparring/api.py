@@ -78,7 +78,7 @@ def train(  # type: ignore[misc]
     Ctrl-C raises `KeyboardInterrupt`, after a checkpoint has been written.
 
     Args:
-        env: A game's name, a YAML config file, or a function that makes the game.
+        env: A game's name, a YAML config file, or a class or function that makes the game.
         out: The run's folder. The default is an unused folder in `runs/`.
         steps: The budget in steps, as a number or as text such as `"2M"`.
         minutes: The budget in minutes of training.

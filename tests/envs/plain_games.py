@@ -89,3 +89,8 @@ def vandal(obs, legal, seat, game):
 
 def walker(obs, legal):
     return 0
+
+
+def first_legal(game, seat):
+    assert game.to_move() == seat
+    return game.legal()[0]

@@ -10,29 +10,50 @@ from sparring.core.references import import_callable
 from sparring.envs.checking.report import check_game
 from sparring.envs.config import EnvConfig
 from tests import runs
+from tests.envs import plain_games
 from tests.envs.python_games import opened, played, returns
 
 ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples" / "orchard.py"
+EXAMPLE = ROOT / "examples" / "bluff.py"
+ORCHARD = ROOT / "examples" / "orchard.py"
 *GAME, LOOP, STONES = re.findall(
     r"```python\n(.*?)```", (ROOT / "docs" / "own-game.md").read_text(), re.S
 )
 
 
 def test_the_guide_prints_the_whole_example():
-    code = EXAMPLE.read_text().split('"""', 2)[2].partition("if __name__")[0]
+    code = EXAMPLE.read_text().split('"""', 2)[2]
     assert "".join(GAME).split() == code.split()
 
 
-def test_the_example_keeps_the_contract():
-    report = check_game(EnvConfig(id=f"{EXAMPLE}:env"))
+@pytest.mark.parametrize("cards", [4, 5])
+def test_the_example_keeps_the_contract_and_grows_with_an_ace(cards):
+    report = check_game(EnvConfig(id=f"{EXAMPLE}:Bluff", kwargs={"ace": cards == 5}))
+    (role,) = report.spec.roles
+    assert (report.findings, report.spec.kind, report.spec.stakes_vary) == ([], "competitive", True)
+    assert [field.shape for field in role.observation] == [(3,), (cards,), (cards,)]
+    assert len(role.action.names) == 4 + cards
+
+
+def test_the_honest_bot_beats_random_play():
+    game, bot = opened(f"{EXAMPLE}:Bluff"), import_callable(f"{EXAMPLE}:honest")
+    rng = np.random.default_rng(0)
+
+    def choose(view):
+        return rng.choice(np.flatnonzero(view.legal)) if view.seat else bot(view.obs, view.legal)
+
+    assert np.mean([returns(played(game, choose, seed))[0] for seed in range(300)]) > 0.3
+
+
+def test_the_pettingzoo_example_keeps_the_contract():
+    report = check_game(EnvConfig(id=f"{ORCHARD}:env"))
     assert (report.findings, report.spec.seats, report.spec.kind) == ([], 3, "competitive")
     assert set(report.lengths) == {24}
     np.testing.assert_allclose(np.sum(report.returns, axis=1), 0, atol=1e-9)
 
 
 def test_the_bot_beats_random_pickers():
-    game, bot = opened(f"{EXAMPLE}:env"), import_callable(f"{EXAMPLE}:bot")
+    game, bot = opened(f"{ORCHARD}:env"), import_callable(f"{ORCHARD}:bot")
     rng = np.random.default_rng(0)
 
     def choose(view):
@@ -48,11 +69,13 @@ def test_the_guides_jax_game_keeps_the_contract(tmp_path):
     assert {tuple(each) for each in report.returns} == {(1, -1), (-1, 1)}
 
 
-@pytest.mark.slow
-def test_the_guides_loop_plays_a_trained_agent(tmp_path, monkeypatch, capsys):
+def test_the_class_trains_against_a_bot_with_its_state_and_plays_in_the_guides_loop(
+    tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
-    runs.train(f"{EXAMPLE}:env", tmp_path / "runs" / "orchard", {"steps": runs.ROUND})
-    exec(LOOP, {})
-    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert sorted(name for name, _ in lines) == ["picker_0", "picker_1", "picker_2"]
-    assert sum(float(reward) for _, reward in lines) == pytest.approx(0)
+    bot = f"{plain_games.__file__}:first_legal"
+    settings = {"steps": runs.ROUND, "league.include": [bot], "league.self_share": 0}
+    run = runs.train(import_callable(f"{EXAMPLE}:Bluff"), tmp_path / "runs" / "bluff", settings)
+    assert "0" in runs.lines(run / "metrics.jsonl")[-1]["opponents"]
+    exec(LOOP, names := {})
+    assert sum(names["game"].result()) == 0
