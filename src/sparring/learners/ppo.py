@@ -99,6 +99,7 @@ class PPO(Learner):
         return total, metrics
 
     def init(self, policy: Policy, key: PRNGKeyArray) -> PPOState:
+        """Add a critic and an optimiser to the policy."""
         role, network, signals = self.setup.role, self.setup.network, self.config.signals
         trunk_key, head_key = jax.random.split(key)
         head = self._credit.head(policy.actor.trunk.width, len(signals.used), head_key)
@@ -112,6 +113,7 @@ class PPO(Learner):
         return PPOState(policy, critic, returns, optimiser, curiosity, average)
 
     def policy(self, state: PPOState) -> Policy:
+        """Return the policy, or its running average, with the critic as its value."""
         actor = (state.average or state.policy).actor
         return Policy(state.policy.normaliser, actor, self._value(state))
 
@@ -145,6 +147,7 @@ class PPO(Learner):
     def act(
         self, state: PPOState, memory: Memory, obs: Observation, legal: Legal
     ) -> tuple[Memory, Distribution, Array]:
+        """Run the actor and the critic. The extras are the critic's values."""
         both = Networks(state.policy.actor, state.critic)
         memory, features = both.step_memory(memory, both.encode(state.policy.normaliser(obs)))
         extras = self._credit.extras(state.critic.head, state.returns, features[1])
@@ -153,6 +156,7 @@ class PPO(Learner):
     def update(
         self, state: PPOState, trajectory: Trajectory, hyper: Hyper, key: PRNGKeyArray
     ) -> tuple[PPOState, Metrics]:
+        """Compute advantages, then take a step against `loss` on each minibatch of each epoch."""
         axes = self.setup.axes
         curiosity, trajectory = self._with_signals(state, trajectory, hyper, key)
         samples, used, returns = self._samples(state, trajectory, hyper)

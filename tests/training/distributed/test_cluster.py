@@ -346,3 +346,19 @@ def test_an_ipv6_coordinator_is_written_in_brackets():
 def test_no_source_file_uses_the_private_modules_of_jax():
     files = Path(sparring.__file__).parent.rglob("*.py")
     assert not [file.name for file in files if b"jax._src" in file.read_bytes()]
+
+
+@pytest.mark.slow
+def test_own_parts_train_one_member_over_two_machines(machines):
+    parts = ROOT / "examples" / "own_parts"
+    own = [
+        f"network.kind={parts}/tower.py:Tower",
+        f"learner.kind={parts}/reinforce.py:Reinforce",
+        f"league.sampler={parts}/even.py:even",
+    ]
+    sizes = [each for each in arguments({"steps": 2 * runs.ROUND}) if "learner." not in each]
+    leader, follower = machines.both("train", "tic_tac_toe", "--out", "run", *own, *sizes)
+    leader.ends(0)
+    follower.ends(0)
+    assert "2 machines" in leader.said()
+    assert all("policy_loss" in line for line in runs.lines(leader.home / "run/metrics.jsonl"))
