@@ -1,4 +1,4 @@
-"""`export` as source, as a page and as test vectors. ONNX's turn is in test_shipping.py."""
+"""`export` as source, as a page and as test vectors. test_shipping.py has ONNX."""
 
 import json
 
@@ -77,9 +77,8 @@ def test_an_export_replaces_an_export_and_never_the_users_own_source(cli, tic_ta
     assert "only an earlier export is replaced" in cli(*export, "--js", own, code=2).stderr
     assert list(tmp_path.iterdir()) == [own] and own.read_text() == "// my game"
     for earlier in ("agent.mjs", "play.html", "vectors.json"):
-        assert command._is_replaceable(tic_tac_toe / earlier)
-    header.write_bytes((tic_tac_toe / "agent.mjs").read_bytes())
-    cli(*export, "--csharp", tmp_path / "hard_bot.cs")
+        header.write_bytes((tic_tac_toe / earlier).read_bytes())
+        cli(*export, "--csharp", tmp_path / "hard_bot.cs")
     assert "int bot_act(" in header.read_text()
     assert "class HardBot" in (tmp_path / "hard_bot.cs").read_text()
 

@@ -26,7 +26,7 @@ class Script(NamedTuple):
 
 
 def run(folder, *command):
-    if not shutil.which(command[0], path=None) and not command[0].startswith("./"):
+    if not shutil.which(command[0]) and not command[0].startswith("./"):
         pytest.skip(f"{command[0]} is not installed")
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0 and not done.stderr, done.stdout + done.stderr

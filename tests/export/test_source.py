@@ -20,6 +20,23 @@ HOSTILE = "\"'`\n\r\u2028*/ </script> <!-- ${x} $name ??/ \\u000a é\U0001f3b2 \
 STEMS = ["class", "int", "Math", "MathF", "system", "Act", "3 easy", "強い", "弱い", "_", "hard"]
 SEATED = "cnn, gru, branches"
 OBS = [0.5] * 5
+COUNT_BYTES = """
+using System;
+class Test {
+    static void Count(Action work) {
+        work();
+        long before = GC.GetAllocatedBytesForCurrentThread();
+        work();
+        Console.WriteLine(GC.GetAllocatedBytesForCurrentThread() - before);
+    }
+    static void Main() {
+        var bot = new Sparring.Bot { Seat = 1 };
+        var obs = new float[Sparring.Bot.ObsSize];
+        Count(() => { bot.Act(obs); bot.Probs(obs); bot.Value(obs); bot.Reset(); });
+        Count(() => { obs = new float[100]; });
+    }
+}
+"""
 
 
 def source_of(policy_spec, weights, **metadata):
@@ -129,6 +146,14 @@ def test_arrays_of_the_wrong_length_are_refused(language, scripts, tmp_path):
     calls = [Call("probs", OBS[1:]), Call("probs", OBS, [True]), Call("probs", OBS, [False, True])]
     script = scripts["hard"]._replace(calls=calls)
     assert language(tmp_path, {"a": script})["a"] == [None, None, [0, 1]]
+
+
+def test_a_move_in_c_sharp_allocates_nothing(scripts, tmp_path):
+    (tmp_path / "Bot.cs").write_text(scripts["strided cnn, lstm, mixed"].source.c_sharp("Bot"))
+    (tmp_path / "Main.cs").write_text(COUNT_BYTES)
+    run(tmp_path, "mcs", "-out:main.exe", "Main.cs", "Bot.cs")
+    moves, one_array = map(int, run(tmp_path, "mono", "main.exe").split())
+    assert moves == 0 < one_array
 
 
 def test_javascript_refuses_a_list_of_actions_in_place_of_a_mask(scripts, tmp_path):
