@@ -34,7 +34,8 @@ def play(session, rng):
         if mark == AGENT:
             # As pgx shows it: the mover's marks, and then the other's.
             obs = np.stack([board == AGENT, board == RIVAL], axis=-1).astype(np.float32)
-            probs, *kept = session.run(None, {"obs": obs[None], "legal": legal[None], **memory})
+            feeds = {"obs": obs[None], "legal": legal[None], **memory}
+            probs, *kept = session.run(["probs", "memory_out"] if memory else ["probs"], feeds)
             memory = dict(zip(memory, kept, strict=True))
             chances = probs[0].astype(float)
         else:

@@ -125,7 +125,7 @@ def test_the_example_plays_a_whole_game(cli, tmp_path, monkeypatch, capsys, memo
     policy_spec = read_agent(STORED).policy_spec
     network = policy_spec.network.model_copy(update={"memory": memory})
     policy_spec = policy_spec.model_copy(update={"network": network})
-    run = as_run(tmp_path / "run", policy_spec, random_weights(policy_spec))
+    run = as_run(tmp_path / "run", policy_spec, random_weights(policy_spec, value=["head"]))
     cli("export", run, "--onnx", tmp_path / "agent.onnx")
     monkeypatch.setattr(sys, "argv", ["example", str(tmp_path / "agent.onnx")])
     runpy.run_path(ROOT / "examples/onnx_tic_tac_toe.py", run_name="__main__")
