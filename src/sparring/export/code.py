@@ -2,7 +2,9 @@
 
 import base64
 import collections
+import functools
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -21,7 +23,7 @@ _OPERATORS = {
     "where": "({0} != 0 ? {1} : {2})",
 }
 _LONGEST_FUSED = 60  # characters of an operand that is written in place, and not stored
-_PER_LINE = 8
+_PER_LINE = 16
 
 
 class Language(NamedTuple):
@@ -33,6 +35,7 @@ class Language(NamedTuple):
     define: Callable[[str, np.ndarray], str]  # an array of constants
     indents: Mapping[str, int]  # of each part of `Code`
     info_line: str
+    bits: int = 22  # of a matrix's weights; with 22, they err about as much as float32's sums do
     owner: str = ""  # comes before the name of a working array
     prefix: str = ""  # comes before the name of a constant or a primitive
 
@@ -62,6 +65,7 @@ class _Writer:
                 self._readers[operand].append(step)
         self._unread = {node: len(readers) for node, readers in self._readers.items()}
         self._numbers = itertools.count()
+        self._rounded = functools.cache(lambda matrix: _rounded(matrix, language.bits))
         self._fused: dict[Node, str] = {}
         self._spent: dict[int, list[str]] = collections.defaultdict(list)  # by size
         for step in program.steps:
@@ -70,7 +74,11 @@ class _Writer:
     def _write(self, step: Node) -> None:
         language = self._language
         if step.dims:
-            arguments = [*map(self._name, (step, *step.operands)), *map(str, step.dims)]
+            operands, numbers = list(step.operands), list(map(str, step.dims))
+            if step.op == "dense":
+                operands[1], unit = self._rounded(operands[1])
+                numbers.append(_number(unit, language))
+            arguments = [*map(self._name, (step, *operands)), *numbers]
             statement = f"{language.prefix}{step.op}({', '.join(arguments)});"
         else:
             value, (reader, *others) = self._expression(step), self._readers[step] or [None]
@@ -103,9 +111,7 @@ class _Writer:
         if node in self._names:
             return self._names[node]
         if node.op == "constant":
-            name = (
-                f"{language.prefix}{'w' if _is_float(node.values) else 'at'}{len(code.constants)}"
-            )
+            name = f"{language.prefix}w{len(code.constants)}"
             code.constants.append(language.define(name, node.values))
         elif self._spent[node.size]:
             name = self._spent[node.size].pop()
@@ -124,13 +130,17 @@ class _Writer:
                 self._spent[operand.size].append(self._names[operand])
 
 
+def _rounded(matrix: Node, bits: int) -> tuple[Node, np.float32]:
+    """Whole numbers, which are far shorter to write, and the unit that they count."""
+    largest = max(float(np.abs(matrix.values).max()), 2.0**-64)
+    unit = np.float32(2.0 ** math.ceil(math.log2(largest / (2**bits - 1))))
+    values = np.rint(matrix.values / unit).astype(np.int16 if bits < 16 else np.float32)
+    return Node("constant", matrix.size, values=values), unit
+
+
 def _bare(expression: str) -> str:
     """Only an operator's expression starts with a bracket, and that one encloses it."""
     return expression[1:-1] if expression.startswith("(") else expression
-
-
-def _is_float(values: np.ndarray) -> bool:
-    return values.dtype.kind == "f"
 
 
 def _number(value: np.generic, language: Language) -> str:
@@ -142,20 +152,21 @@ def _number(value: np.generic, language: Language) -> str:
 
 
 def _listed(values: np.ndarray, language: Language) -> str:
+    if np.abs(values).max() <= 2**24 and not (values % 1).any():
+        values = values.astype(int)
     numbers = [_number(each, language) for each in values]
-    step = _PER_LINE if _is_float(values) else 3 * _PER_LINE
-    lines = (",".join(numbers[start : start + step]) for start in range(0, len(numbers), step))
+    lines = (",".join(numbers[at : at + _PER_LINE]) for at in range(0, len(numbers), _PER_LINE))
     return "{\n" + ",\n".join(lines) + "\n};"
 
 
 def _type(values: np.ndarray) -> str:
-    return "float" if _is_float(values) else "int"
+    return "float" if values.dtype.kind == "f" else "int"
 
 
 def _encoded(name: str, values: np.ndarray) -> str:
-    """Half the size of decimals, which matters in a page."""
+    """In base64, which is shorter than digits."""
     data = base64.b64encode(values.astype(values.dtype.newbyteorder("<")).tobytes()).decode()
-    return f'const {name} = new {_type(values).title()}32Array(decode("{data}"));'
+    return f'const {name} = new {values.dtype.name.title()}Array(decode("{data}"));'
 
 
 JAVASCRIPT = Language(
@@ -177,7 +188,7 @@ C_SHARP: Language = Language(
     define=lambda name, values: (
         f"static readonly {_type(values)}[] {name} = {_listed(values, C_SHARP)}"
     ),
-    indents={"arrays": 8, "constants": 8, "statements": 12},
+    indents={"arrays": 8, "constants": 0, "statements": 12},
     info_line="//   ",
 )
 

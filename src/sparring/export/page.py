@@ -46,7 +46,7 @@ def board_of(game: str | None, roles: tuple[Role, ...]) -> Board:
 
 def page(board: Board, opponents: Mapping[str, Source]) -> str:
     entries = (
-        f"{quoted(name)}: (() => {{\n{source.javascript(keyword='')}\nreturn Agent;\n}})(),"
+        f"{quoted(name)}: (() => {{\n{source.page_script()}\nreturn Agent;\n}})(),"
         for name, source in opponents.items()
     )
     return template("page.html").substitute(

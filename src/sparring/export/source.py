@@ -50,9 +50,12 @@ class Source:
             "memory_size": policy.memory_size,
         }
 
-    def javascript(self, keyword: str = "export ") -> str:
-        """Without the `keyword`, it can be the body of a function."""
-        return self._filled("agent.js", JAVASCRIPT, export=keyword)
+    def javascript(self) -> str:
+        return self._filled("agent.js", JAVASCRIPT, export="export ")
+
+    def page_script(self) -> str:
+        """The body of a function, with weights of 16 bits so that three levels are small."""
+        return self._filled("agent.js", JAVASCRIPT._replace(bits=15), export="")
 
     def c_sharp(self, stem: str) -> str:
         """The class is named after the file, unless the code already uses that name."""

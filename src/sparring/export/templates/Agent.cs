@@ -152,14 +152,14 @@ $statements
             }
         }
 
-        // A matrix product.
-        static void dense(float[] y, float[] a, float[] w, int rows, int inputs, int outputs)
+        // A matrix product. Each weight is a whole number of units.
+        static void dense(float[] y, float[] a, float[] w, int rows, int inputs, int outputs, float unit)
         {
             Array.Clear(y, 0, y.Length);
             for (int r = 0; r < rows; r++)
                 for (int k = 0; k < inputs; k++)
                 {
-                    float x = a[r * inputs + k];
+                    float x = a[r * inputs + k] * unit;
                     int to = r * outputs, from = k * outputs;
                     if (x != 0) for (int j = 0; j < outputs; j++) y[to + j] += x * w[from + j];
                 }

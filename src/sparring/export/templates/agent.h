@@ -151,12 +151,12 @@ static inline void ${name}_take(float *y, const float *a, const int *index, int 
     }
 }
 
-// A matrix product.
-static inline void ${name}_dense(float *y, const float *a, const float *w, int rows, int inputs, int outputs) {
+// A matrix product. Each weight is a whole number of units.
+static inline void ${name}_dense(float *y, const float *a, const float *w, int rows, int inputs, int outputs, float unit) {
     for (int j = 0; j < rows * outputs; j++) y[j] = 0;
     for (int r = 0; r < rows; r++) {
         for (int k = 0; k < inputs; k++) {
-            float x = a[r * inputs + k];
+            float x = a[r * inputs + k] * unit;
             if (x != 0) for (int j = 0; j < outputs; j++) y[r * outputs + j] += x * w[k * outputs + j];
         }
     }

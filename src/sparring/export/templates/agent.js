@@ -114,12 +114,12 @@ function take(y, a, index, count, width) {
   }
 }
 
-// A matrix product.
-function dense(y, a, w, rows, inputs, outputs) {
+// A matrix product. Each weight is a whole number of units.
+function dense(y, a, w, rows, inputs, outputs, unit) {
   y.fill(0);
   for (let r = 0; r < rows; r++) {
     for (let k = 0; k < inputs; k++) {
-      const x = a[r * inputs + k], to = r * outputs, from = k * outputs;
+      const x = a[r * inputs + k] * unit, to = r * outputs, from = k * outputs;
       if (x !== 0) for (let j = 0; j < outputs; j++) y[to + j] += x * w[from + j];
     }
   }
