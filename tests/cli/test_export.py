@@ -7,6 +7,7 @@ import numpy as np
 import pgx
 import pytest
 
+import sparring
 from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import PolicySpec
 from sparring.cli.commands import export as command
@@ -68,6 +69,15 @@ def test_the_javascript_gives_the_vectors_answers(tic_tac_toe):
     expected = [[*move["probs"], move["value"]] for game in games for move in game]
     found = json.loads(run(tic_tac_toe, "node", "check.mjs"))
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_a_python_games_vectors_have_continuous_actions_and_are_cut_off(cli, tmp_path):
+    folder = run_of(tmp_path / "run", "gymnasium:Pendulum-v1")
+    cli("export", folder, "--vectors", tmp_path / "vectors.json")
+    games = json.loads((tmp_path / "vectors.json").read_text())["games"]
+    assert list(map(len, games)) == [100] * 4 and all(-2 <= m["played"][0] <= 2 for m in games[0])
+    expected, _ = sparring.load(folder).act([games[0][0]["obs"]], greedy=True)
+    assert games[0][0]["greedy"] == pytest.approx(expected[0]) and "probs" not in games[0][0]
 
 
 def test_an_export_replaces_an_export_and_never_the_users_own_source(cli, tic_tac_toe, tmp_path):

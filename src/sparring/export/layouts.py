@@ -69,9 +69,13 @@ def sparring(policy: Policy, role: Role, is_level: bool) -> Layout:
 
     def function(given: dict[str, Any]) -> dict[str, Any]:
         move = Move.of(policy, role, given)
-        action = move.action(given.get("noise"))
-        found = {"probs": move.probs, "action": action, "memory_out": move.memory}
-        return {name: (found | {"value": move.value})[name] for name in outputs}
+        found = {
+            "probs": move.probs,
+            "action": move.action(given.get("noise")),
+            "memory_out": move.memory,
+            "value": move.value,
+        }
+        return {name: found[name] for name in outputs}
 
     return Layout(inputs, outputs, function)
 
@@ -81,7 +85,8 @@ def unity(policy: Policy, role: Role, is_level: bool) -> Layout:
     space, size, memory = role.action, len(role.action.bounds), policy.memory_size
     sensors = {f"obs_{number}": field for number, field in enumerate(role.given)}
     inputs = {name: _observation_port(each, _sensor_shape(each)) for name, each in sensors.items()}
-    outputs, constants = {}, {"version_number": [_UNITY_VERSION], "memory_size": [memory]}
+    outputs: dict[str, Port] = {}
+    constants: dict[str, Any] = {"version_number": [_UNITY_VERSION], "memory_size": [memory]}
     seat = f"obs_{len(sensors)}"
     if role.sees_seat:
         inputs[seat] = Port([1], f"the mover's seat, one of {list(role.seats)}")
@@ -89,7 +94,7 @@ def unity(policy: Policy, role: Role, is_level: bool) -> Layout:
         inputs["action_masks"] = Port([space.choices], "1 for each choice that is allowed, or 0")
         port = Port([len(space.branches)], "each branch's choice, from 0", "int64")
         outputs |= dict.fromkeys(["discrete_actions", "deterministic_discrete_actions"], port)
-        constants["discrete_action_output_shape"] = [space.branches]  # type: ignore[list-item]
+        constants["discrete_action_output_shape"] = [space.branches]
     if size:
         port = Port([size], "the continuous action, whose bounds span -1 to 1")
         outputs |= dict.fromkeys(["continuous_actions", "deterministic_continuous_actions"], port)

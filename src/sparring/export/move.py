@@ -1,4 +1,4 @@
-"""One move of a policy, as every layout computes it. Each input is a batch of floats."""
+"""One move of a policy, as every layout computes it. Each input is one row of floats."""
 
 import dataclasses
 import itertools
@@ -54,10 +54,10 @@ def joined(parts: list[Any]) -> Float[Array, "rows width"]:
     return jnp.concatenate([np.zeros((1, 0)), *(part.reshape(1, -1) for part in parts)], -1)
 
 
-def split_fields(role: Role, flat: Float[Array, "rows width"]) -> dict[str, Any]:
-    """The observation's fields, which lie side by side at the start of `flat`."""
+def split_fields(role: Role, flat: Any) -> dict[str, Any]:
+    """The observation's fields, which lie side by side at the start of the one row of `flat`."""
     return {
-        name: flat[:, each["offset"] : each["offset"] + math.prod(each["shape"])]
+        name: flat[:, each["offset"] :][:, : math.prod(each["shape"])].reshape(1, *each["shape"])
         for name, each in flat_fields(role).items()
     }
 

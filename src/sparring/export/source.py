@@ -11,7 +11,15 @@ from typing import Any
 from sparring.agents.policy import Policy
 from sparring.core.spaces import SEAT, Role
 from sparring.export.code import C_SHARP, JAVASCRIPT, Code, Language, c_language, write_code
-from sparring.export.move import Move, branches, flat_fields, flat_size, limits, split_fields
+from sparring.export.move import (
+    Move,
+    branches,
+    flat_fields,
+    flat_size,
+    joined,
+    limits,
+    split_fields,
+)
 from sparring.export.tracing import trace
 from sparring.store.formats import VERSIONS
 
@@ -27,9 +35,12 @@ class Source:
         def function(given: dict[str, Any]) -> dict[str, Any]:
             named = {name: given[f"{name}_in"] for name in ("legal", "memory", SEAT)}
             move = Move.of(policy, role, named | split_fields(role, given["obs_in"]))
-            found = {"probs": move.probs, "action": move.action(given["noise_in"])}
-            found |= {"memory": move.memory} | ({"value": move.value} if policy.value else {})  # type: ignore[dict-item]
-            return {f"{name}_out": each for name, each in found.items()}
+            return {
+                "probs_out": move.probs,
+                "action_out": move.action(given["noise_in"]),
+                "memory_out": move.memory,
+                "value_out": joined([] if move.value is None else [move.value]),
+            }
 
         inputs = {"obs": flat_size(role), "legal": space.choices, "memory": policy.memory_size}
         inputs |= {SEAT: 1, "noise": size}
