@@ -1,10 +1,14 @@
 """Agents whose weights are drawn at random, and so use every part of their network."""
 
+import shutil
+from pathlib import Path
+
 import jax
 import numpy as np
 
 from sparring.agents.saved import describe
 from sparring.agents.weights import to_arrays
+from sparring.runs.agent_names import read_agent
 from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 
@@ -31,3 +35,12 @@ def as_run(path, policy_spec, weights, game=None):
     if game:
         folder.config.write_text(f"env: {{id: '{game}'}}")
     return path
+
+
+def run_with_value(path):
+    """The stored run of tic-tac-toe, whose champion is given a value."""
+    run = shutil.copytree(Path(__file__).parents[1] / "stored/run-v1", path)
+    policy_spec, _, champion = read_agent(run)
+    weights = random_weights(policy_spec, value=["head"])
+    write_tensors(champion, "snapshot", weights, describe(policy_spec))
+    return run

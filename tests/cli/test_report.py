@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from sparring.evaluation import mcts_worth
 from sparring.evaluation.config import EvalConfig
 from sparring.league import League
 from sparring.report import participants, records, tournament
@@ -35,6 +36,7 @@ HOSTILE = "<img src=x onerror=alert(1)>$\\b{$ 名'\"&"
 def few_games():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tournament, "_MAX_GAMES", 16)
+        patch.setattr(mcts_worth, "_MOST_MATCHES", 3)
         yield
 
 
@@ -141,7 +143,9 @@ def titles(run):
 
 def test_a_run_stored_by_the_first_release_is_reported(cli, tmp_path):
     stored = shutil.copytree(Path(__file__).parents[1] / "stored/run-v1", tmp_path / "old")
-    players = json.loads(cli("report", stored, "--json").stdout)["tournament"]["players"]
+    document = json.loads(cli("report", stored, "--json", "--mcts-seconds", 600).stdout)
+    assert document["mcts"]["ci95"][1] <= 30 and "plain tree search" in document["findings"][-1]
+    players = document["tournament"]["players"]
     assert [each["id"] for each in players] == [None, 0, 1, 2] and "One game" in titles(stored)
 
 

@@ -164,6 +164,7 @@ def shrinking(name, given):
         "resume": ["--steps", STEPS] if given.get("steps") or given.get("minutes") else [],
         "eval": ["--games", "16"] + ["--response-steps", STEPS] * bool(given.get("response_steps")),
         "levels": ["--games", "16"],
+        "report": ["--mcts-seconds", "0"],
     }.get(name, [])
 
 

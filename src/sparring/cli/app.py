@@ -317,13 +317,31 @@ def play(
             "probability. By default, the run's eval.greedy decides.",
         ),
     ] = None,
+    search: Annotated[
+        bool | None,
+        Option(
+            "--search/--no-search",
+            help="Whether the agent looks ahead, for about a second a move. By default it does "
+            "where it can.",
+        ),
+    ] = None,
     web: Annotated[bool, Option("--web", help="Play in a browser on this machine.")] = False,
     port: Annotated[str, Option(metavar="N", help="The port for --web. 0 picks a free one.")] = "0",
 ) -> None:
     """Play against an agent, in the terminal or a browser."""
     from sparring.cli.commands.play import play
 
-    play(agent, env, settings or [], seat=seat, seed=seed, greedy=greedy, web=web, port=port)
+    play(
+        agent,
+        env,
+        settings or [],
+        seat=seat,
+        seed=seed,
+        greedy=greedy,
+        search=search,
+        web=web,
+        port=port,
+    )
 
 
 @app.command(cls=_Compiling)
@@ -339,7 +357,7 @@ def levels(
     """Create easy, medium and hard versions of an agent.
 
     Other commands then accept them as DIR@easy, DIR@medium and DIR@hard. By default they are evenly
-    spaced between random play and the run's best agent.
+    spaced between random play and the run's best agent. Where it can search, DIR@expert does.
     """
     from sparring.cli.commands.levels import levels
 
@@ -359,6 +377,13 @@ def report(
             "several runs.",
         ),
     ] = None,
+    mcts_seconds: Annotated[
+        str,
+        Option(
+            metavar="S",
+            help="The most time for games against plain tree search. 0 leaves them out.",
+        ),
+    ] = "30",
     as_json: Json = False,
 ) -> None:
     """Write an HTML report on how well a run learned.
@@ -367,7 +392,7 @@ def report(
     """
     from sparring.cli.commands.report import report
 
-    report(folders, out=out, as_json=as_json)
+    report(folders, out=out, mcts_seconds=mcts_seconds, as_json=as_json)
 
 
 def _file(what: str, *flags: str) -> Any:

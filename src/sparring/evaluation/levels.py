@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
     source: int  # which of the agents
     temperature: float
     weights: Arrays  # with the temperature in them, and the agent's value
-    player: NetworkPlayer
+    player: Player
 
 
 class Level(NamedTuple):
@@ -141,10 +141,10 @@ class _Search:
 
     def reach(self, best: Candidate) -> tuple[float, float, float]:
         """The lowest strength, the highest, and the margin of error of the highest."""
-        high = _require_result(self._spec, top := self._measure_curve([best], self._games)[0])
+        high = require_result(self._spec, top := self._measure_curve([best], self._games)[0])
         low = merit.par(self._spec)
         if not self._spec.is_scored:
-            low = _require_result(self._spec, self._play([(RANDOM, RANDOM)], self._games)[0])
+            low = require_result(self._spec, self._play([(RANDOM, RANDOM)], self._games)[0])
         weakest = self._measure_curve(
             [self._candidate(0, self._scale * _MAX_TEMPERATURE)], self._games
         )[0]
@@ -241,12 +241,12 @@ class _Search:
             pairs = [(each, each) for each in (*players, RANDOM)]
         outcomes = self._play(pairs, self._games)
         for each in outcomes:
-            _require_result(spec, each)
+            require_result(spec, each)
         strengths, rest = outcomes[: len(chosen)], outcomes[len(chosen) :]
         if spec.is_scored:
-            steps = [_head_to_head(spec, each) for each in (strengths[0], *rest)]
+            steps = [head_to_head(spec, each) for each in (strengths[0], *rest)]
         else:
-            steps = [_side_by_side(spec, *each) for each in itertools.pairwise(rest + strengths)]
+            steps = [side_by_side(spec, *each) for each in itertools.pairwise(rest + strengths)]
         levels = [
             Level(each, *step, strength)
             for each, step, strength in zip(chosen, steps, strengths, strict=True)
@@ -293,12 +293,12 @@ def _steps(pair: Pair) -> list[Pair]:
 Step = tuple[Outcome, float, tuple[float, float]]  # a match, the lead, and its interval
 
 
-def _head_to_head(spec: EnvSpec, outcome: Outcome) -> Step:
+def head_to_head(spec: EnvSpec, outcome: Outcome) -> Step:
     (low, high), par = merit.interval(spec, outcome), merit.par(spec)
     return outcome, merit.mean(spec, outcome).value - par, (low - par, high - par)
 
 
-def _side_by_side(spec: EnvSpec, lower: Outcome, upper: Outcome) -> Step:
+def side_by_side(spec: EnvSpec, lower: Outcome, upper: Outcome) -> Step:
     """For cooperative levels: each played with its own copies, and the higher return wins."""
     below, above = merit.mean(spec, lower), merit.mean(spec, upper)
     lead = Mean(above.value - below.value, float(np.hypot(above.error, below.error)))
@@ -306,7 +306,7 @@ def _side_by_side(spec: EnvSpec, lower: Outcome, upper: Outcome) -> Step:
     return Outcome(upper.sides, wins, upper.returns), lead.value, lead.interval
 
 
-def _require_result(spec: EnvSpec, outcome: Outcome) -> float:
+def require_result(spec: EnvSpec, outcome: Outcome) -> float:
     if not outcome.games:
         raise UsageError(
             "Levels cannot be measured: every game of a match was cut at the step limit. Raise "

@@ -11,8 +11,8 @@ from sparring.config.reading import file_layer, read_value
 from sparring.core.errors import UsageError
 from sparring.core.forms import form_of
 from sparring.core.spaces import Role
-from sparring.runs.agent_names import split_name
-from sparring.runs.levels import LEVELS, read_level
+from sparring.runs.agent_names import names_level, split_name
+from sparring.runs.levels import read_level
 
 
 class Exported(NamedTuple):
@@ -33,7 +33,7 @@ class Exported(NamedTuple):
             raise UsageError(f"{name} has weights that are not finite. Export an earlier snapshot.")
         folder, which = split_name(name)
         level = {"level": None, "temperature": 1.0}
-        if which in LEVELS:
+        if names_level(name):
             level = {"level": which, "temperature": read_level(folder, which)[1]["temperature"]}
         metadata = {"env": game_of(name), **level, **role_metadata(role)}
         return cls(agent.policy_spec.policies(agent.weights)[role.name], role, metadata)

@@ -12,11 +12,12 @@ from sparring.agents.keys import as_key, key_data
 from sparring.agents.records import NOBODY
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec, Role
-from sparring.players import HumanPlayer, Player
+from sparring.players import HumanPlayer, Player, SearchPlayer
 from sparring.players.seating import as_arrays
-from sparring.rollout.play import Choices, play_move, seat_players
+from sparring.rollout.play import Choices, plan_moves, play_move, seat_players
 from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.state import RolloutState, initial_state
+from sparring.search.contract import Analysis
 
 CHANCE = -1  # in place of a seat
 
@@ -89,7 +90,7 @@ class LiveGame:
         self.agent = agent
         self._on_device = jax.device_put(as_arrays(agent, self._runtime.bots))
         self._set_state(seat_players(self._rollout, self._players(0)))
-        self._step.lower(*self._step_arguments(0)).compile()
+        self._step.lower(*self._step_arguments(0, playing=False)).compile()
 
     @property
     def is_over(self) -> bool:
@@ -148,6 +149,19 @@ class LiveGame:
         """The person's, by action. Empty unless it is their turn."""
         return {} if self.person is None or self.is_over else self._legal(self.person)
 
+    def allows(self, player: Player) -> bool:
+        try:
+            self._runtime.require_fit(player)
+        except UsageError:
+            return False
+        return True
+
+    def analyse(self, player: SearchPlayer) -> Analysis:
+        """Search the position as it stands. The game is unchanged."""
+        simulator = self._runtime.simulator(self._rollout.state, self._rollout.movers)
+        rng = np.random.default_rng(key_data("advice", self._seed, self.steps))
+        return player.search(simulator, np.zeros(1, int), rng)
+
     def step(self, action: int = 0) -> list[Move]:
         """Returns what the person sees of others' moves. `action` counts only on their turn."""
         # A Python game changes in place, and can name a move only before it is made.
@@ -184,9 +198,12 @@ class LiveGame:
     def _players(self, action: int) -> tuple[Player, Player]:
         return self._on_device, HumanPlayer(int(action))
 
-    def _step_arguments(self, action: int) -> tuple[Any, ...]:
-        key = as_key(key_data("play", self._seed, self.steps))
-        return self._players(action), self._rollout, key
+    def _step_arguments(self, action: int, playing: bool = True) -> tuple[Any, ...]:
+        seed, rollout = (self._seed, self.steps), self._rollout
+        players = plan_moves(
+            self._runtime, self._players(action), rollout, np.array([playing]), seed
+        )
+        return players, rollout, as_key(key_data("play", *seed))
 
     def _set_state(self, rollout: RolloutState) -> None:
         # As NumPy arrays, a reset's result and a step's have the same types, so one program serves.

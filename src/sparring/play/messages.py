@@ -9,6 +9,7 @@ from sparring.play.live_game import LiveGame
 from sparring.rollout.seating import scores
 
 HIDDEN_MOVES = "The agent's moves may be secret, so they appear when the game ends."
+NO_HINTS = "In this game, a hint needs a trained agent."
 HIDDEN_PICTURE = (
     "The game's own picture may show hidden information, so you see your observation instead. "
     "If the game hides nothing, pass env.perfect_information=true."

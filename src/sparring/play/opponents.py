@@ -9,7 +9,7 @@ from sparring.core.text import printable
 from sparring.players import Player
 from sparring.runs.agent_names import names_level, names_run, outdated_levels_warning, split_name
 from sparring.runs.folder import RunFolder
-from sparring.runs.levels import LEVELS
+from sparring.runs.levels import stored_levels
 
 
 class Opponent(NamedTuple):
@@ -20,11 +20,20 @@ class Opponent(NamedTuple):
 class Opponents:
     """Levels can be made while the server runs, so they are read again when their file changes."""
 
-    def __init__(self, name: str, player: Player, read_player: Callable[[str], Player]) -> None:
+    def __init__(
+        self,
+        name: str,
+        player: Player,
+        read_player: Callable[[str], Player],
+        searching: Player | None = None,
+    ) -> None:
+        """`searching` is the same agent with search, which is then the one that starts."""
         self._read_player = read_player
         self._run = run = split_name(name)[0] if names_run(name) else None
         warning = outdated_levels_warning(run) if run and names_level(name) else None
         self._named = {printable(name): Opponent(player, warning)}
+        if searching:
+            self._named = {printable(name): Opponent(searching), "without search": Opponent(player)}
         self._levels: dict[str, Opponent] = {}
         self._levels_written: int | None = None
 
@@ -44,7 +53,7 @@ class Opponents:
         levels = {}
         with contextlib.suppress(SparringError):  # a damaged file should not end the game
             warning = outdated_levels_warning(run)
-            for level in LEVELS:
+            for level in stored_levels(run):
                 player = self._read_player(f"{run.path}@{level}")
                 levels[f"{level} level"] = Opponent(player, warning)
         return levels

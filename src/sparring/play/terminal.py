@@ -1,26 +1,41 @@
 """Playing against an agent in the terminal."""
 
+import functools
 import time
+from collections.abc import Callable
 from typing import TextIO
 
 from sparring.core.text import wrapped, write_lines
+from sparring.play.advice import Adviser
 from sparring.play.boards import Layout, read_board
 from sparring.play.live_game import CHANCE, LiveGame, Move
-from sparring.play.messages import HIDDEN_MOVES, HIDDEN_PICTURE, observation_text, result_text
+from sparring.play.messages import (
+    HIDDEN_MOVES,
+    HIDDEN_PICTURE,
+    NO_HINTS,
+    observation_text,
+    result_text,
+)
 from sparring.play.rules import checked_king
 
 _QUIT = ("q", "quit", "exit")
+_HINT = ("hint", "?")
 _PAUSE = 0.1  # seconds between the steps of a game that is only watched
 
 
 def play_in_terminal(
-    game: LiveGame, keyboard: TextIO | None, screen: TextIO, layout: Layout | None = None
+    game: LiveGame,
+    keyboard: TextIO | None,
+    screen: TextIO,
+    layout: Layout | None = None,
+    adviser: Adviser | None = None,
 ) -> None:
-    seat = game.person or 0
+    seat, adviser = game.person or 0, adviser or Adviser()
     if game.person is None:
         write_lines(["This game has one seat, so you watch the agent play."], screen)
     else:
         write_lines([f"You have seat {seat} of {game.spec.seats}; seat 0 is the first."], screen)
+        write_lines(["Type hint or ? for a suggestion."] * adviser.gives_hints, screen)
     moves_are_hidden = game.hides_moves
     for note in [HIDDEN_MOVES] * moves_are_hidden + [HIDDEN_PICTURE] * game.hides_picture:
         write_lines(wrapped(note, 78), screen)
@@ -33,7 +48,9 @@ def play_in_terminal(
         if moves:
             if layout and _is_check(game, seat, layout):
                 write_lines(["Check!"], screen)
-            action = _ask(moves, keyboard, screen)
+            if outlook := adviser.outlook(game):
+                write_lines([outlook.text], screen)
+            action = _ask(moves, keyboard, screen, functools.partial(_hint, game, adviser))
         elif game.person is None and screen.isatty():
             time.sleep(_PAUSE)
         if action is None:
@@ -74,7 +91,19 @@ def _is_check(game: LiveGame, seat: int, layout: Layout) -> bool:
     return board is not None and checked_king(board, seat) is not None
 
 
-def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int | None:
+def _hint(game: LiveGame, adviser: Adviser) -> str:
+    if not (advice := adviser.hint(game)):
+        return NO_HINTS
+    hint = f"Hint: {game.legal_moves()[advice.action].removesuffix('.')}."
+    return f"{hint} {advice.outlook.text}" if advice.outlook else hint
+
+
+def _ask(
+    moves: dict[int, str],
+    keyboard: TextIO | None,
+    screen: TextIO,
+    hint: Callable[[], str] = lambda: NO_HINTS,
+) -> int | None:
     """None if the person quits."""
     numbers = {str(action): action for action in moves} if _are_phrases(moves) else {}
     numbered = (f"[{action}] {name}" for action, name in moves.items())
@@ -92,7 +121,9 @@ def _ask(moves: dict[int, str], keyboard: TextIO | None, screen: TextIO) -> int 
             return numbers[typed]
         if not line or typed in _QUIT:
             return None
-        if typed:
+        if typed in _HINT:
+            write_lines([hint()], screen)
+        elif typed:
             write_lines([f"{line.strip()[:40]!r} is not a legal move."], screen)
 
 

@@ -13,6 +13,7 @@ from sparring.core.settings import Count
 from sparring.core.spaces import EnvSpec
 from sparring.envs.catalog import canonical_id
 from sparring.envs.config import EnvConfig
+from sparring.evaluation.expert import EXPERT
 from sparring.league.archive import Archive
 from sparring.league.index import index_path, read_index
 from sparring.league.roster import Roster
@@ -64,7 +65,7 @@ def split_search(name: str) -> tuple[str, int | None]:
 
 
 def searches(name: str) -> bool:
-    return split_search(name)[1] is not None
+    return split_search(name)[1] is not None or names_expert(name)
 
 
 def names_run(name: str) -> bool:
@@ -72,7 +73,11 @@ def names_run(name: str) -> bool:
 
 
 def names_level(name: str) -> bool:
-    return _split_at_sign(name)[1] in LEVELS
+    return _split_at_sign(name)[1] in LEVELS or names_expert(name)
+
+
+def names_expert(name: str) -> bool:
+    return _split_at_sign(name)[1] == EXPERT
 
 
 def names_by_seed(name: str) -> list[str]:
@@ -118,7 +123,7 @@ def champion_of(folder: RunFolder) -> int | None:
 def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
     """By name: one agent, or with `DIR@all` every snapshot."""
     folder, which = split_name(name)
-    if searches(os.fspath(name)):
+    if split_search(os.fspath(name))[1]:
         raise UsageError(
             f"{name} searches, and only its network can be used here. Name it as "
             f"{split_search(os.fspath(name))[0]}. Search works in eval, eval.against and play, "
@@ -127,7 +132,7 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
     archive = Archive(folder.league, cache=0)
     if which is None:
         return {os.fspath(name): _best_agent(folder)}
-    if which in LEVELS:
+    if which in (*LEVELS, EXPERT):
         level = read_level(folder, which)[0]
         warn_of_outdated_levels(folder)
         return {os.fspath(name): level}
@@ -138,7 +143,7 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
             raise UsageError(
                 f"{folder.path} has no snapshot {which!r}. "
                 f"`{command('snapshots', folder.path)}` lists those that it keeps. "
-                f"The levels are {', '.join(LEVELS)}."
+                f"The levels are {', '.join(LEVELS)} and {EXPERT}."
             )
         ids = [int(which)]
     sources = {each: roster.meta(each).get("source") or "" for each in ids}

@@ -9,6 +9,7 @@ from sparring.agents.saved import SavedAgent, describe
 from sparring.agents.tempering import tempered
 from sparring.agents.weights import Arrays, PolicySpec, nest, stack, unnest
 from sparring.core.errors import UsageError, command
+from sparring.evaluation.expert import EXPERT
 from sparring.evaluation.levels import LEVELS
 from sparring.runs.folder import RunFolder
 from sparring.store.damage import reading
@@ -18,7 +19,7 @@ from sparring.store.tensors import read_meta, read_tensors, write_tensors
 def write_levels(
     folder: RunFolder, policy_spec: PolicySpec, weights: Mapping[str, Arrays], details: Mapping
 ) -> None:
-    """One file, so that the three are always from the same measurement."""
+    """One file, so that they are always from the same measurement."""
     write_tensors(folder.levels, "levels", nest(weights), describe(policy_spec, **details))
 
 
@@ -28,8 +29,17 @@ def read_level(folder: RunFolder, level: str) -> tuple[SavedAgent, dict[str, Any
         raise UsageError(f"{folder.path} has no levels yet. Run: {command('levels', folder.path)}")
     arrays, meta = read_tensors(folder.levels, "levels")
     with reading(folder.levels):
-        details = {each["level"]: each for each in meta["levels"]}[level]
+        if level == EXPERT and not meta.get(EXPERT):
+            renew = f"Its levels are older than search. Run: {command('levels', folder.path)}"
+            raise UsageError(f"{folder.path} has no expert level. {meta.get('no_expert') or renew}")
+        entries = {each["level"]: each for each in meta["levels"]}
+        details = meta[EXPERT] if level == EXPERT else entries[level]
         return SavedAgent.checked(meta["blueprint"], unnest(arrays, level), folder.levels), details
+
+
+def stored_levels(folder: RunFolder) -> tuple[str, ...]:
+    with reading(folder.levels):
+        return (*LEVELS, EXPERT) if read_meta(folder.levels, "levels").get(EXPERT) else LEVELS
 
 
 def are_made_from(folder: RunFolder, best: SavedAgent) -> bool:

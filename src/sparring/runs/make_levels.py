@@ -1,4 +1,4 @@
-"""Choosing, measuring and storing a run's easy, medium and hard levels."""
+"""Choosing, measuring and storing a run's levels."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from sparring.agents.saved import SavedAgent
+from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation import merit
 from sparring.evaluation.arena import Arena
+from sparring.evaluation.expert import EXPERT, SIMULATIONS, measure_expert
 from sparring.evaluation.levels import Level, choose_levels
 from sparring.runs.agent_names import RANDOM, champion_of, published_roster, read_agent
 from sparring.runs.folder import RunFolder
@@ -44,8 +46,14 @@ def make_levels(
     """Returns the measurements, which are stored with the levels."""
     spec, snapshots, agents = arena.spec, list(candidates), list(candidates.values())
     found = choose_levels(arena, agents, games, seed, temperature_scale, asked)
-    entries = [
-        {
+    levels, no_expert = dict(zip(LEVELS, found.levels, strict=True)), None
+    hard = levels["hard"].candidate.player
+    try:
+        levels[EXPERT] = measure_expert(arena, agents[0], hard, games, seed, temperature_scale)
+    except UsageError as error:
+        no_expert = str(error)
+    entries = {
+        level: {
             "level": level,
             "snapshot": snapshots[each.candidate.source],
             "temperature": each.candidate.temperature,
@@ -53,8 +61,10 @@ def make_levels(
             "against": below,
             **_results(spec, each),
         }
-        for level, below, each in zip(LEVELS, (RANDOM, *LEVELS), found.levels, strict=False)
-    ]
+        for (level, each), below in zip(levels.items(), (RANDOM, *LEVELS), strict=False)
+    }
+    if expert := entries.get(EXPERT):
+        expert |= {"simulations": SIMULATIONS, "games": levels[EXPERT].outcome.games}
     document = {
         "env": game,
         "kind": spec.kind,
@@ -64,11 +74,13 @@ def make_levels(
         "cut": found.cut,
         "seed": seed,
         "reach": list(found.reach),
-        "distinct": all(entry["distinct"] for entry in entries[1:]),
-        "levels": entries,
+        "distinct": all(entries[level]["distinct"] for level in LEVELS[1:]),
+        "levels": [entries[level] for level in LEVELS],
+        "expert": expert,
+        "no_expert": no_expert,
     }
-    weights = (each.candidate.weights for each in found.levels)
-    write_levels(run, agents[0].policy_spec, dict(zip(LEVELS, weights, strict=True)), document)
+    weights = {level: each.candidate.weights for level, each in levels.items()}
+    write_levels(run, agents[0].policy_spec, weights, document)
     return document
 
 

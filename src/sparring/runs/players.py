@@ -6,6 +6,7 @@ from typing import Any
 from sparring.agents.weights import Arrays, PolicySpec, unnest
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
+from sparring.evaluation.expert import SIMULATIONS
 from sparring.players import RANDOM, BotPlayer, NetworkPlayer, Player, SearchPlayer
 from sparring.runs import agent_names
 from sparring.search.run import require_searchable
@@ -32,8 +33,8 @@ def untrained(name: str) -> Player:
 def trained(name: str, policy_spec: PolicySpec, weights: Arrays, temperature: float) -> Player:
     """A level always samples its moves, because its own temperature is in its weights."""
     agent, simulations = agent_names.split_search(name)
-    if simulations:
-        return SearchPlayer.of(policy_spec, weights, simulations, name=agent)
+    if agent_names.searches(name):
+        return SearchPlayer.of(policy_spec, weights, simulations or SIMULATIONS, name=agent)
     is_level = agent_names.names_level(name)
     return NetworkPlayer.of(policy_spec, weights, 1.0 if is_level else temperature)
 

@@ -9,6 +9,7 @@ from sparring.cli.commands import play
 from sparring.runs.agent_names import read_agent
 from sparring.runs.folder import RunFolder
 from sparring.runs.levels import LEVELS, write_levels
+from tests.agents.made_up import run_with_value
 from tests.browser import browser, tab  # noqa: F401
 from tests.play.web.serving import serving, stored_run
 
@@ -303,3 +304,18 @@ def test_on_a_phone_a_certain_move_fits_on_its_line(tab, client):
     tab.page.goto(client.url)
     expect(tab.page.locator("#options li")).to_contain_text("100%")
     assert tab.page.locator("#options li").bounding_box()["height"] < 30
+
+
+def test_a_hint_is_marked_on_the_board_and_search_can_be_turned_off(tab, tmp_path):
+    with serving(run_with_value(tmp_path / "run")) as client:
+        page = tab.page
+        page.goto(client.url)
+        expect(page.locator("#outlook-text")).to_have_text(client.state["outlook"]["text"])
+        page.click("#hint")
+        page.click(".cell.hinted")
+        settle(page, 2)
+        expect(page.locator(".hinted")).to_have_count(0)
+        expect(page.locator("#about")).to_contain_text("simulations")
+        page.select_option("#level", "without search")
+        expect(page.locator("#options-title")).to_contain_text("probabilities")
+        assert not tab.scrolls_sideways and not tab.errors

@@ -9,16 +9,17 @@ import jax
 
 from sparring.agents.weights import has_value
 from sparring.cli.flags import read_role
-from sparring.cli.output import print_lines
+from sparring.cli.output import note, print_lines
 from sparring.core.errors import UsageError, command
 from sparring.core.extras import require_extra
 from sparring.core.paths import user_path
 from sparring.core.text import counted
+from sparring.evaluation.expert import SIMULATIONS
 from sparring.export.agent import Exported, game_of
 from sparring.export.layouts import LAYOUTS
 from sparring.export.page import board_of, page
 from sparring.export.source import MARK, Source
-from sparring.runs.agent_names import RANDOM, read_agent, split_name
+from sparring.runs.agent_names import RANDOM, names_expert, read_agent, split_name
 from sparring.runs.levels import LEVELS
 from sparring.store.atomic import write_atomic
 
@@ -72,6 +73,12 @@ def export(
     for path, text in made.items():
         write_atomic(path, data := text.encode() if isinstance(text, str) else text)
         print_lines([f"Wrote {path}, {counted(len(data), 'byte')}."])
+    if names_expert(name):
+        note(
+            f"Warning: {name} searches {SIMULATIONS} simulations a move, and an export holds no "
+            "search: only the probabilities and the value that guide one. Played as it is, it is "
+            "no stronger than the hard level."
+        )
     folder, which = split_name(name)
     if board and which is None and not folder.levels.exists():
         print_lines([f"For a page with three levels, first run: {command('levels', folder.path)}"])

@@ -1,7 +1,11 @@
 """`report`."""
 
 import dataclasses
+from typing import Annotated
 
+from pydantic import Field
+
+from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
 from sparring.config.relocation import config_layer, require_code, with_network_of
 from sparring.core.errors import UsageError
@@ -12,12 +16,16 @@ from sparring.report.page import page
 from sparring.report.records import read_runs
 from sparring.report.tournament import run_tournament
 from sparring.report.verdict import make_verdict
+from sparring.report.worth import worth_of_best, worth_text
 from sparring.runs.game_record import require_same_game
 from sparring.store.atomic import write_atomic
 from sparring.training.device.placement import claim_cores
 
+Seconds = Annotated[float, Field(ge=0, le=10**5)]
 
-def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
+
+def report(folders: list[str], *, out: str | None, mcts_seconds: str, as_json: bool) -> None:
+    seconds = read_flag(Seconds, "mcts-seconds", mcts_seconds)
     paths = list(map(user_folder, folders))
     runs = read_runs(paths)
     file = destination(
@@ -40,6 +48,8 @@ def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
         tournament = run_tournament(runs, game, warnings.append, note)
     standings = tournament.standings if tournament else None
     verdict = make_verdict(runs, standings)
+    if worth := standings and worth_of_best(standings, game, runs[0].env, seconds, note):
+        verdict.findings.append(worth_text(worth))
     verdict.warnings.extend(warnings)
     write_atomic(file, page(runs, tournament, verdict).encode())
     if as_json:
@@ -49,6 +59,7 @@ def report(folders: list[str], *, out: str | None, as_json: bool) -> None:
             "runs": [str(run.folder.path) for run in runs],
             **verdict._asdict(),
             "tournament": standings and standings.document(),
+            "mcts": worth and worth.document(),
         }
         print_json("report", document)
     else:

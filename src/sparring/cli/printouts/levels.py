@@ -16,7 +16,10 @@ _STRENGTH = {
 
 
 def level_lines(folder: Path, document: dict[str, Any]) -> list[str]:
-    levels, measure = document["levels"], document["measure"]
+    levels, measure = (
+        [*document["levels"], *filter(None, [document["expert"]])],
+        document["measure"],
+    )
     show = _formatter(measure)
     step, ends = ("score", "ci95") if measure == "score" else ("lead", "lead_ci95")
     columns = {
@@ -36,7 +39,22 @@ def level_lines(folder: Path, document: dict[str, Any]) -> list[str]:
         "return": "A lead is the gain in mean return over the level below",
     }[measure]
     title = f"{document['env']}, {counted(document['games'], 'game')} a match. {meaning}."
-    return [title, *column_table(columns, left=(0, 4)), *_verdict(folder, document)]
+    return [
+        title,
+        *column_table(columns, left=(0, 4)),
+        _expert(document),
+        *_verdict(folder, document),
+    ]
+
+
+def _expert(document: dict[str, Any]) -> str:
+    if not (expert := document["expert"]):
+        return f"There is no expert level. {document['no_expert']}"
+    lead = "" if expert["distinct"] else ", and is not clearly above hard"
+    return (
+        f"Expert searches {expert['simulations']} simulations a move. "
+        f"It played {counted(expert['games'], 'game')}{lead}."
+    )
 
 
 def reach_text(measure: str, reach: Sequence[float]) -> str:

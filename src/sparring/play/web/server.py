@@ -61,6 +61,7 @@ class _New(_Switch):
 
 _POST_ROUTES: dict[str, tuple[type[_Request], Callable[..., None]]] = {
     "/move": (_Move, PlaySession.move),
+    "/hint": (_Request, PlaySession.hint),
     "/new": (_New, PlaySession.new),
     "/switch": (_Switch, PlaySession.switch),
 }

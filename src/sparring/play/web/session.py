@@ -7,11 +7,13 @@ from http import HTTPStatus
 from typing import Any
 
 from sparring.core.text import amount, counted
+from sparring.play.advice import Adviser, Outlook
 from sparring.play.boards import Board, BoardMove, layout_of, read_board
 from sparring.play.live_game import CHANCE, LiveGame, Move, playable_seats
 from sparring.play.messages import (
     HIDDEN_MOVES,
     HIDDEN_PICTURE,
+    NO_HINTS,
     ending_text,
     observation_text,
     result_text,
@@ -46,14 +48,16 @@ class PlaySession:
         person: int | None,
         seeds: Iterator[int],
         max_steps: int,
+        adviser: Adviser,
     ) -> None:
         self._id, self._layout = id, layout_of(id)
-        self._opponents, self._seeds = opponents, seeds
+        self._opponents, self._seeds, self._adviser = opponents, seeds, adviser
         self._level, self._opponent = next(iter(opponents.available().items()))
         self._game = LiveGame(runtime, self._opponent.player, person, next(seeds), max_steps)
         spec = self._game.spec
         self._seats = playable_seats(spec) if spec.seats > 1 else []
         self._boards: dict[int, Board | None] = {}  # by the number of steps before it
+        self._outlook: Outlook | None = None  # as of the person's latest turn
         self._refresh()
 
     def new(self, turn: str, seat: int | None, level: str) -> None:
@@ -64,6 +68,8 @@ class PlaySession:
         opponent = self._find_opponent(level)
         self._game.restart(opponent.player, seat, next(self._seeds))
         self._level, self._opponent, self._boards = level, opponent, {}
+        self._outlook = None
+        self._adviser.restart()
         self._refresh()
 
     def switch(self, turn: str, level: str) -> None:
@@ -80,6 +86,14 @@ class PlaySession:
             raise RequestError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
         self._game.step(action or 0)
         self._refresh()
+
+    def hint(self, turn: str) -> None:
+        self._require_current(turn)
+        if not self._legal:
+            raise RequestError(HTTPStatus.UNPROCESSABLE_ENTITY, "It is not your turn.")
+        if not (advice := self._adviser.hint(self._game)):
+            raise RequestError(HTTPStatus.UNPROCESSABLE_ENTITY, NO_HINTS)
+        self._hint, self._outlook = self._legal[advice.action], advice.outlook
 
     def levels(self) -> list[str]:
         return list(dict.fromkeys([*self._opponents.available(), self._level]))
@@ -107,6 +121,9 @@ class PlaySession:
             "legal": [
                 {"action": action, **located._asdict()} for action, located in self._legal.items()
             ],
+            "givesHints": self._adviser.gives_hints and game.person is not None,
+            "hint": self._hint and self._hint._asdict(),
+            "outlook": self._outlook and self._outlook._asdict(),
             "moves": [self._move_state(number, move) for number, move in numbered],
             "result": self._result(moves) if game.is_over else None,
         }
@@ -152,6 +169,9 @@ class PlaySession:
             action: self._locate(game.steps, action, name)
             for action, name in game.legal_moves().items()
         }
+        self._hint: BoardMove | None = None
+        if self._legal or game.is_over:
+            self._outlook = self._adviser.outlook(game) if self._legal else None
 
     def _locate(self, step: int, action: int | None, name: str) -> BoardMove:
         board = self._boards.get(step)
@@ -221,6 +241,8 @@ def _option_state(located: BoardMove, probability: float, chosen: bool) -> dict[
 
 
 def _play_style(agent: Player) -> str:
+    if agent.plans:
+        return "search"
     if not agent.has_probabilities:
         return "bot"
     return "greedy" if agent.deterministic else "sampled"

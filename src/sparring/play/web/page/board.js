@@ -67,6 +67,7 @@ export class Board {
     cell.classList.toggle("checked", index === check);
     cell.classList.toggle("winning", this.state.result?.cells.includes(index) ?? false);
     cell.classList.toggle("selected", index === this.selected);
+    cell.classList.toggle("hinted", this.state.hint?.cells.includes(index) ?? false);
     cell.classList.toggle("last", this.state.moves.at(-1)?.cells.includes(index) ?? false);
   }
 

@@ -104,6 +104,7 @@ function show() {
   const isOverlaid = byId("overlay").checked && move && move === state.moves.at(-1);
   board.show(state, isOverlaid ? state.board?.shares : {});
   showHeadline();
+  showOutlook();
   showLegal();
   showOptions(move);
   showMoves(move);
@@ -152,14 +153,26 @@ function showHeadline(rejection = "") {
   byId("notes").textContent = state.notes.join(" ");
   byId("piece").hidden = isWatching || !state.board;
   byId("piece").dataset.seat = state.seat;
+  byId("hint").hidden = !state.givesHints || !!state.result;
+  byId("hint").ariaDisabled = String(!state.legal.length);
   byId("pause").hidden = !isWatching || !!state.result;
   byId("pause").textContent = isPaused ? "Resume" : "Pause";
+}
+
+function showOutlook() {
+  const { text, share = null } = state.outlook ?? {};
+  byId("outlook").hidden = !text;
+  byId("outlook-text").textContent = text ?? "";
+  byId("lead").hidden = share === null;
+  byId("lead").dataset.seat = state.board ? state.seat : "";
+  byId("lead").firstChild.style.width = `${100 * share}%`;
 }
 
 function statusDetail() {
   const { seat, legal } = state;
   const { layout, cells, colours } = state.board ?? {};
   if (promotions.length) return "Choose the piece that your pawn becomes.";
+  if (state.hint) return `Hint: ${state.hint.name.replace(/\.$/, "")}.`;
   if (legal.length && legal.every((move) => /^pass(\(\d\))?$/.test(move.name))) return "You have no move, so you must pass.";
   const count = (mark) => cells.split(mark).length - 1;
   return [
@@ -194,6 +207,7 @@ function showLegal() {
     const { glyph, kind } = chessPiece(move.name.at(-1) ?? "");
     const press = () => state.legal.includes(move) && play(move.action);
     const item = button("", press, promotions.includes(move) ? `${glyph} ${kind}` : move.name);
+    item.classList.toggle("hinted", move.name === state.hint?.name);
     return Object.assign(item, { value: move.name });
   };
   if (!refill(list, moves.map(entry))) focusGame();
@@ -213,6 +227,7 @@ function showOptions(move) {
     return element("li", option.chosen ? "chosen" : "", ...parts, percent(option.probability));
   };
   byId("options").replaceChildren(...(move?.options ?? []).map(bar));
+  byId("options-title").textContent = state.playStyle === "search" ? "The agent's search" : "The agent's probabilities";
   byId("about").textContent = aboutOptions(move);
   byId("overlay-label").hidden = !state.board || state.playStyle === "bot";
 }
@@ -221,6 +236,7 @@ function aboutOptions(move) {
   if (state.playStyle === "bot") return "A scripted bot has none.";
   if (state.hidesProbabilities) return "They could give away what it knows, so they appear when the game ends.";
   if (!move) return "They appear once it has chosen from a list of moves.";
+  if (state.playStyle === "search") return `At move ${move.number}. Each move's share of its simulations.`;
   return `At move ${move.number}. ${state.playStyle === "greedy" ? "It plays the likeliest." : "It samples from these."}`;
 }
 
@@ -259,6 +275,7 @@ byId("level").addEventListener("change", async ({ target }) => {
   delete target.dataset.choosing;
   target.value = state.level;
 });
+byId("hint").addEventListener("click", () => state.legal.length && !pending && send("hint", {}));
 byId("pause").addEventListener("click", () => {
   isPaused = !isPaused;
   showHeadline();
