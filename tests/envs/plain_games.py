@@ -69,6 +69,15 @@ class DerivesAGenerator(SharesItsGenerator):
         return self.rng.randrange(3)
 
 
+class KeepsAMethod(Race):
+    def reset(self, rng):
+        super().reset(None)
+        self.draws = rng.random, random.Random(int(rng.integers(2**31))).random
+
+    def roll(self):
+        return int(sum(draw() for draw in self.draws) * 1.5)
+
+
 class NestsItsGenerator(SharesItsGenerator):
     def reset(self, rng):
         super().reset({"dice": [rng]})

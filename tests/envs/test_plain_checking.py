@@ -99,6 +99,11 @@ WARNINGS = {
         "    self.dice = rng.integers(3, size=99).tolist()\ndef roll(self): return self.dice.pop()",
         "played on differently",
     ),
+    "lambda": (
+        "class Game(Race):  # here\n    def reset(self, rng):\n        super().reset(rng)\n"
+        "        self.roll = lambda: int(rng.integers(3))",
+        "cannot be copied",
+    ),
     "lock": (
         "class Game(Race):  # here\n    def reset(self, rng):\n        super().reset(rng)\n"
         "        self.lock = threading.Lock()",

@@ -169,7 +169,7 @@ class EnvRuntime:
 
         `state` has the games on its first axis.
         """
-        layout = bot_request_layout(role, self._states and self._states.layout)
+        layout = bot_request_layout(role, self._states.layout if self._states else None)
         blank = np.zeros(len(bots), move_layout(role))
         moves = call_python(
             functools.partial(self._ask_bots, role, layout, blank),
@@ -252,8 +252,8 @@ class EnvRuntime:
         requests = np.zeros(len(rows), layout)
         mover = requests["mover"]
         requests["game"] = rows // self.spec.movers(role)
-        for name, values in states.items():
-            requests["state"][name] = values[requests["game"]]
+        for name, leaf in states.items():
+            requests["state"][name] = leaf[requests["game"]]
         mover["seat"], mover["legal"] = movers.seat[rows], movers.legal[rows]
         for target, arrays in ((requests, details), (mover["obs"], movers.obs)):
             for name, values in arrays.items():

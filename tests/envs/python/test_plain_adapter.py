@@ -16,6 +16,7 @@ KEEPERS = [
     plain_games.CopiesItsGenerator,
     plain_games.DrawsWhileCopying,
     plain_games.DerivesAGenerator,
+    plain_games.KeepsAMethod,
     plain_games.NestsItsGenerator,
 ]
 

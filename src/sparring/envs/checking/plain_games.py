@@ -41,13 +41,21 @@ class PlainGames(RandomGames):
         results = set(map(tuple, self.returns))
         if len(results) == 1 and len(self.returns) > _MANY_GAMES and self._has_reward:
             self._report("same result", game)
-        if self._findings.stops_training:
-            return
-        self.activity = "while it was copied"
-        yield from check_copies(game)
-        if not game.can_copy():
+        if not (self._findings.stops_training or self._findings.has("seed")):
+            self.activity = "while it was copied"
+            yield from self._try_copies(game)
+
+    def _try_copies(self, game: PlainGame) -> Iterator[None]:
+        try:
+            yield from check_copies(game)
+            can_copy = game.can_copy()
+        except Exception:
+            if game.optional("copy") is not None:
+                raise
+            can_copy = False
+        if not can_copy:
             self._report("no copy", game)
-        elif game.spec.perfect_information and not self._findings.has("seed"):
+        elif game.spec.perfect_information:
             yield from self._look_for_secrets(game)
 
     def _report(self, topic: str, game: Any, **facts: Any) -> None:
@@ -178,7 +186,8 @@ _TEXTS = {
     "no copy": (
         "copy",
         "The game cannot be copied, so search and bots that take `game` are refused",
-        "Give it a method copy(), or hold nothing that copy.deepcopy cannot copy.",
+        "Give it a method copy(), or hold only data: copy.deepcopy cannot copy a lock, an open "
+        "file, or a lambda that uses self.",
     ),
     "secret move": (
         "perfect_information",

@@ -62,6 +62,9 @@ def deep_copy(game: Any, rng: np.random.Generator, ready: Mapping[int, Any] = {}
     if any(map(_restarts, parts)):
         raise GameError("The game holds a part whose copy would start anew, as EzPickle's does.")
     fresh = {id(part): _like(part, rng) for part in parts if _is_generator(part)}
+    for part in parts:  # deepcopy would share a native method, such as a kept `rng.random`
+        if isinstance(part, types.BuiltinMethodType) and id(part.__self__) in fresh:
+            fresh[id(part)] = getattr(fresh[id(part.__self__)], part.__name__)
     return copy.deepcopy(game, {**ready, **fresh})
 
 

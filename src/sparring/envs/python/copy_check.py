@@ -1,4 +1,4 @@
-"""Whether a game's own `copy()` can be trusted. A wrong one would mislead search in silence."""
+"""Whether a game's copies can be trusted. A wrong one would mislead search in silence."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from sparring.core.errors import GameError
 from sparring.core.spaces import name_fields
 from sparring.core.user_code import describe_error, where_defined
 from sparring.envs.python.contract import PythonEnv, SeatView
-from sparring.envs.python.copies import Copier
+from sparring.envs.python.copies import Copier, is_plain_data
 from sparring.envs.python.library import LibraryGame
 from sparring.envs.python.plain_adapter import PlainGame
 from sparring.envs.python.random_play import random_game, random_move
@@ -21,8 +21,14 @@ _STEPS = 40  # that are compared
 
 
 def check_copies(game: PythonEnv) -> Iterator[None]:
-    """Plays `game`, and raises GameError if its own `copy()` is wrong."""
-    if not (isinstance(game, LibraryGame) and (owner := game.optional("copy"))):
+    """Plays `game`, and raises GameError if its copies are wrong."""
+    if not isinstance(game, LibraryGame):
+        return
+    owner = game.optional("copy")
+    # Without a method of its own, only something like a lambda that holds `self` can be shared.
+    if owner is None and isinstance(game, PlainGame) and not is_plain_data(game.env):
+        owner = game.env
+    if owner is None:
         return
     rngs = [own_generator(0)] * game.spec.seats
     for result, _ in itertools.islice(random_game(game, 0, rngs), _POSITIONS):
@@ -60,8 +66,6 @@ def _played_on(twin: PythonEnv) -> list[Any]:
 
 def _problem(game: LibraryGame, owner: Any) -> str | None:
     right = _deep_future(game)
-    if right is not None and right != _deep_future(game):
-        return None  # it has chance that no copy can repeat
     before = {name: repr(value) for name, value in getattr(owner, "__dict__", {}).items()}
     first = future(game)
     changed = [name for name, then in before.items() if repr(getattr(owner, name, None)) != then]
@@ -82,10 +86,10 @@ def _problem(game: LibraryGame, owner: Any) -> str | None:
 
 def _deep_future(game: LibraryGame) -> list[Any] | None:
     """None unless `copy.deepcopy` can stand in for the game's own method."""
-    if not isinstance(game, PlainGame):
+    if not (isinstance(game, PlainGame) and is_plain_data(game.env)):
         return None
     try:
         twin = Copier(game.env, is_deep=True)(game.env, own_generator(1))
-    except Exception:
+    except TypeError:  # as for a running generator function
         return None
     return _played_on(PlainGame(twin, is_live=True))

@@ -47,7 +47,7 @@ class LibraryGame(PythonEnv):
 
     def copy(self, rng: np.random.Generator) -> Self:
         ready = {id(part): part for part in (self.spec, self.spaces)}
-        if owner := self.optional("copy"):
+        if (owner := self.optional("copy")) is not None:
             ready[id(owner)] = Copier(owner)(owner, rng)
         return deep_copy(self, rng, ready)
 
@@ -59,7 +59,7 @@ class LibraryGame(PythonEnv):
         return is_plain_data(self.env, self.optional("copy"))
 
     def render(self, seat: int) -> str | None:
-        if not self.optional("describe"):
+        if self.optional("describe") is None:
             return self.library_text(seat)
         return self._text("describe", seat)
 
@@ -72,8 +72,10 @@ class LibraryGame(PythonEnv):
         return [self._text("describe_action", first + action, seat) for action in actions]
 
     def visibility(self) -> Visibility:
-        has_view, has_moves = map(self.optional, ("describe", "describe_action"))
-        return Visibility(safe_render=bool(has_view), describes_moves=bool(has_moves))
+        has_view, has_moves = (
+            self.optional(name) is not None for name in ("describe", "describe_action")
+        )
+        return Visibility(safe_render=has_view, describes_moves=has_moves)
 
     def optional(self, name: str) -> Any:
         """The outermost layer of the game that has this one of the OPTIONAL methods, or None."""

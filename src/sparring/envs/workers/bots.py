@@ -91,7 +91,8 @@ class BotInstances:
         states: "StateBytes | None" = None,
     ) -> None:
         self._bots, self._role, self._activity, self._states = bots, role, activity, states
-        self._layouts = bot_request_layout(role, states and states.layout), move_layout(role)
+        state = states.layout if states else None
+        self._layouts = bot_request_layout(role, state), move_layout(role)
         self._players: dict[tuple[int, int], Callable[..., Any]] = {}  # by game and seat
 
     def answer(self, request: bytes, games: Mapping[int, PythonEnv]) -> np.ndarray:
