@@ -15,6 +15,8 @@ from sparring.nets.config import NetworkConfig
 from sparring.nets.distributions import Distribution
 from sparring.nets.layers import Dense
 from sparring.nets.memory import Cell
+from sparring.nets.residual import CellHead, ResidualTrunk
+from sparring.nets.symmetry import Block, action_blocks
 from sparring.nets.trunk import AnyTrunk, Inputs, build_trunk
 
 Memory = Float[Array, "rows memory"]
@@ -35,10 +37,17 @@ class Actor(eqx.Module):
         trunk_key, head_key = jax.random.split(key)
         size = len(role.action.bounds)
         memory_key = jax.random.fold_in(key, 2)
-        self.trunk, self.cell = build_trunk(role.observation, network, trunk_key, memory_key)
-        width, squashed = self.trunk.width, network.squashed and size > 0
-        # A small gain starts the policy close to uniform.
-        self.head = Dense(width, role.action.choices + size * (1 + squashed), head_key, gain=0.01)
+        self.trunk, self.cell = build_trunk(
+            role.observation, network, trunk_key, memory_key, for_actor=True
+        )
+        squashed = network.squashed and size > 0
+        outputs = (*action_blocks(role), Block(1, 1, size * (1 + squashed)))
+        if isinstance(self.trunk, ResidualTrunk) and network.cell_actions:
+            self.head = CellHead(self.trunk, outputs, head_key)
+        else:  # a small gain starts the policy close to uniform
+            symmetries = () if network.is_own else network.symmetries
+            inputs = [Block.hidden(self.trunk.width)]
+            self.head = Dense.between(inputs, outputs, symmetries, head_key, gain=0.01)
         self.log_std = None if squashed else jnp.zeros(size)
         self.space = role.action
 
@@ -46,11 +55,16 @@ class Actor(eqx.Module):
     def memory_size(self) -> int:
         return self.cell.size if self.cell else 0
 
+    def shared(self, features: Features) -> Features:
+        """The `trunk.width` features that other heads may read, without a board's cell outputs."""
+        return features[..., : self.trunk.width]
+
     def step_memory(self, memory: Memory, features: Features) -> tuple[Memory, Features]:
         """One recurrent step. If `memory` is wider than this actor's, the rest is unchanged."""
         if self.cell is None:
             return memory, features
-        own, output = self.cell(memory[:, : self.cell.size], features)
+        own, output = self.cell(memory[:, : self.cell.size], self.shared(features))
+        output = jnp.pad(output, [(0, 0), (0, features.shape[1] - output.shape[1])])
         return jnp.concatenate([own, memory[:, self.cell.size :]], -1), features + output
 
     def distribution(self, features: Features, legal: Legal) -> Distribution:
@@ -97,7 +111,7 @@ class Policy(eqx.Module):
             own = slice(self.actor.memory_size, self.memory_size)
             state, output = value.cell(memory[:, own], features)
             memory, features = memory.at[:, own].set(state), features + output
-        estimate = value.head(features)[:, 0]
+        estimate = value.head(self.actor.shared(features))[:, 0]
         if value.per_logit is not None:
             logits = jnp.where(legal, self.actor.head(features), -jnp.inf)
             for start, stop in pairwise(accumulate(self.actor.space.branches, initial=0)):

@@ -9,8 +9,9 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from sparring.config.defaults.boards import board_defaults
 from sparring.config.defaults.derived import DEFAULT_MINUTES, derived_defaults
-from sparring.config.defaults.game import game_defaults, sampler_default
+from sparring.config.defaults.game import game_defaults, is_board_game, sampler_default
 from sparring.config.defaults.named_agents import (
     expand_seed_folders,
     first_agent,
@@ -32,7 +33,7 @@ from sparring.envs.catalog import make_and_infer
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.contract import PythonGame
 from sparring.envs.speed import measure_speed
-from sparring.learners.registry import DEFAULT, LEARNERS, require_fit
+from sparring.learners.registry import DEFAULT, LEARNERS, learner_class, require_fit
 from sparring.rollout.vector_env import Game
 from sparring.runs.agent_names import read_agent
 
@@ -40,6 +41,7 @@ Factory = Callable[..., Any]
 Source = str | os.PathLike[str] | Factory
 
 _LEARNER_KINDS: Any = Literal[tuple(LEARNERS)] | Reference
+_CNN_SETTINGS = ("network.channels", "network.kernel", "network.stride")
 _SIZES = ("rollout.envs", "rollout.length", "rollout.updates", "eval.games")
 
 
@@ -108,7 +110,8 @@ def _defaults(
     """In the order that they apply. The later ones depend on the config so far."""
     spec, members = env.spec, read_value(int, "population.size", *chosen, default=1)
     python_game = env if isinstance(env, PythonGame) else None
-    defaults = game_defaults(spec, learner, is_python=python_game is not None)
+    board = Layer() if resuming else _for_board(env, learner, chosen, members)
+    defaults = game_defaults(spec, learner, python_game is not None, board)
     defaults.append(sampler_default(spec, members, bool(included(chosen))))
 
     if not resuming:
@@ -128,6 +131,22 @@ def _defaults(
 
     config = build(schema_for(learner), *defaults, *chosen)
     return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one)]
+
+
+def _for_board(env: Game, learner: str, chosen: Sequence[Layer], members: int) -> Layer:
+    """They were tuned for PPO. With another learner, only asking for a resnet brings them."""
+    kind = read_value(str | None, "network.kind", *chosen)
+    is_ppo = learner_class(learner).Config.defaults(env.spec) is None
+    is_wanted = is_ppo and is_board_game(env.spec) and kind in (None, "mlp", "cnn")
+    if kind is None and (agent := first_agent(chosen)):  # whose network is used
+        kind, is_wanted = read_agent(agent).policy_spec.network.kind, False
+    elif kind is None and any(layer.has(key) for layer in chosen for key in _CNN_SETTINGS):
+        kind = "cnn"
+    if not env.spec.grids or not (is_wanted or kind == "resnet"):
+        return Layer()
+    steps = read_value(int | None, "steps", *chosen)
+    minutes = read_value(float | None, "minutes", *chosen) or DEFAULT_MINUTES
+    return board_defaults(env, kind, steps and steps / members, minutes / members)
 
 
 def _with_layout(

@@ -1,7 +1,7 @@
 """What a game's seats see and do. Stored with every agent, so that it loads without the game."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from sparring.core.settings import Settings
@@ -204,6 +204,11 @@ def is_undeclared_board(spec: EnvSpec) -> bool:
     """Whether opponents take turns on a grid, and `perfect_information` was not declared."""
     is_board = spec.is_scored and bool(spec.grids) and not spec.simultaneous
     return is_board and "perfect_information" not in spec.model_fields_set
+
+
+def largest_grid(fields: Iterable[ObservationField]) -> ObservationField | None:
+    """The field that is taken for the board."""
+    return max((each for each in fields if each.is_grid), key=lambda f: f.width, default=None)
 
 
 def name_fields(observation: Any, name: str = "obs") -> dict[str, Any]:

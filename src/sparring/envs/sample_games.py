@@ -62,7 +62,7 @@ def play_samples(game: Env | PythonGame) -> list[SampleGame]:
         if again == first:
             found.extend(first)
 
-    _attempt(game, work)
+    attempt(game, work)
     return found
 
 
@@ -78,12 +78,14 @@ def find_change(game: Env | PythonGame, samples: list[SampleGame]) -> str | None
             if _difference(samples, replays[-1]) is None:
                 return
 
-    _attempt(game, work)
+    attempt(game, work)
     repeats = len(replays) == _REPLAYS and all(each == replays[0] for each in replays)
     return _difference(samples, replays[0]) if repeats else None
 
 
-def _attempt(game: Env | PythonGame, work: Callable[[PythonEnv], Iterator[None]]) -> None:
+def attempt(game: Env | PythonGame, work: Callable[[PythonEnv], Iterator[None]]) -> None:
+    """Run `work` on one copy of the game. An error in it is left for training to report."""
+
     def in_python(game: PythonGame) -> Iterator[None]:
         with contextlib.closing(open_game(game.config, game.factory)) as copy:
             yield from work(copy)

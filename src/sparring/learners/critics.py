@@ -40,14 +40,16 @@ class Networks(NamedTuple):
 
     def encode(self, inputs: Inputs) -> tuple[Features, Features]:
         features = self.actor.trunk(inputs)
-        return features, self.critic.trunk(inputs) if self.critic.trunk else features
+        return features, self.critic.trunk(inputs) if self.critic.trunk else self.actor.shared(
+            features
+        )
 
     def step_memory(
         self, memory: Memory, seen: tuple[Features, Features]
     ) -> tuple[Memory, tuple[Features, Features]]:
         memory, features = self.actor.step_memory(memory, seen[0])
         if self.critic.cell is None:
-            return memory, (features, seen[1] if self.critic.trunk else features)
+            return memory, (features, seen[1] if self.critic.trunk else self.actor.shared(features))
         actors, own = jnp.split(memory, 2, -1)
         own, output = self.critic.cell(own, seen[1])
         return jnp.concatenate([actors, own], -1), (features, seen[1] + output)

@@ -75,7 +75,7 @@ class QNetwork(eqx.Module):
         self, at: PolicyInput
     ) -> tuple[Float[Array, " rows"], Float[Array, "rows choices"]]:
         features = at.features(self.actor)
-        return self.value(features)[:, 0], self.actor.head(features)
+        return self.value(self.actor.shared(features))[:, 0], self.actor.head(features)
 
 
 class DQNState(NamedTuple):

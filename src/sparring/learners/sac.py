@@ -84,7 +84,8 @@ class Networks(eqx.Module):
         features = (ObservationField(shape=(actor.trunk.width,)),)
         fields = features if shared or network.is_own else setup.role.observation
         fields += (ObservationField(name="action", shape=(len(space.bounds),)),)
-        dense = network.model_copy(update={"kind": "mlp"}) if network.is_own else network
+        flat = {"kind": "mlp", "symmetries": ()}
+        dense = network.model_copy(update=flat) if shared or network.is_own else network
 
         def critic(trunk_key: PRNGKeyArray, head_key: PRNGKeyArray) -> FeedForward | OwnCritic:
             rest = FeedForward(fields, dense, 1 + space.choices, trunk_key, head_key)
@@ -99,7 +100,7 @@ class Networks(eqx.Module):
     def values(
         self, at: PolicyInput, features: Features, action: Vectors, probs: ChoiceProbs
     ) -> list[Float[Array, " rows"]]:
-        inputs = {"obs": features} if self.shared else at.inputs
+        inputs = {"obs": self.actor.shared(features)} if self.shared else at.inputs
         inputs = {**inputs, "action": clip_to_bounds(self.actor.space, action)}
         outputs = (critic(inputs) for critic in self.critics)
         return [expected(each[:, 0], each[:, 1:], probs) for each in outputs]

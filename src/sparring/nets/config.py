@@ -7,14 +7,16 @@ from pydantic import Field, JsonValue, model_validator
 from sparring.core.errors import UsageError
 from sparring.core.references import Reference, import_part, name_in
 from sparring.core.settings import Settings
+from sparring.nets.symmetry import Symmetry
 
 Width = Annotated[int, Field(ge=1, le=10**7)]
 
 
 class NetworkConfig(Settings):
-    kind: Literal["mlp", "cnn"] | Reference = Field(
+    kind: Literal["mlp", "cnn", "resnet"] | Reference = Field(
         default="mlp",
         description="`cnn` adds convolutions over every observation array with three axes; "
+        "`resnet` is a residual network over the board; "
         "`FILE.py:NAME` is your own network",
     )
     kwargs: dict[str, JsonValue] = Field(default={}, description="arguments for your own network")
@@ -28,7 +30,7 @@ class NetworkConfig(Settings):
         default=(64,),
         min_length=1,
         max_length=16,
-        description="`cnn`: filters in each convolutional layer",
+        description="`cnn` and `resnet`: filters in each convolutional layer",
     )
     kernel: Width = Field(
         default=4, description="`cnn`: kernel size, reduced if the board is smaller"
@@ -41,7 +43,17 @@ class NetworkConfig(Settings):
         default=False, description="the actor and the critic share their hidden layers"
     )
     keep_grid: bool = Field(
-        default=True, description="`cnn`: also feed the raw grid to the dense layers"
+        default=True,
+        description="`cnn`: also feed the raw grid to the dense layers; "
+        "`resnet`: feed them every cell, and not only the board's mean",
+    )
+    cell_actions: int = Field(
+        default=0,
+        ge=0,
+        description="`resnet`: how many actions belong to each cell, numbered cell by cell",
+    )
+    symmetries: tuple[Symmetry, ...] = Field(
+        default=(), description="reflections and turns of the board over which weights are shared"
     )
     memory: Literal["none", "gru", "lstm", "s5"] = Field(
         default="none",
@@ -77,4 +89,6 @@ class NetworkConfig(Settings):
     def _check_kwargs(self) -> Self:
         if self.kwargs and not self.is_own:
             raise ValueError(f"network.kwargs is for your own network, and not for {self.kind}")
+        if self.kind == "resnet" and len(set(self.channels)) > 1:
+            raise ValueError("network.channels must all be equal in a resnet")
         return self

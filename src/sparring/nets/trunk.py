@@ -2,26 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Callable
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from sparring.core.spaces import ObservationField
 from sparring.nets.config import NetworkConfig
-from sparring.nets.layers import Convolution, Dense
+from sparring.nets.layers import ACTIVATIONS, Convolution, Dense, Inputs
 from sparring.nets.memory import CELLS, Cell
 from sparring.nets.own import OwnTrunk
-
-Inputs = dict[str, Float[Array, "rows _width"]]
-
-# Each with the initialisation gain of the layer before it.
-_ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], float]] = {
-    "relu": (jax.nn.relu, math.sqrt(2)),
-    "tanh": (jnp.tanh, 1.0),
-}
+from sparring.nets.residual import ResidualTrunk
+from sparring.nets.symmetry import Block
 
 
 class Trunk(eqx.Module):
@@ -36,20 +28,26 @@ class Trunk(eqx.Module):
         self, fields: tuple[ObservationField, ...], config: NetworkConfig, key: PRNGKeyArray
     ) -> None:
         keys = (jax.random.fold_in(key, index) for index in itertools.count())
-        width = sum(field.width for field in fields)
         self.activation, self.keep_grid = config.activation, config.keep_grid
-        self.convolutions = {}
+        self.convolutions, direct, convolved = {}, {}, {}
         for field in fields:
+            direct[field.name] = grid = Block.of(field)
             if config.kind == "cnn" and field.is_grid:
-                grid, stack = field.grid, []
+                stack = self.convolutions[field.name] = []
                 for size in config.channels:
-                    stack.append(Convolution(grid, size, config.kernel, config.stride, next(keys)))
-                    grid = stack[-1].output_grid
-                self.convolutions[field.name] = stack
-                width += math.prod(grid) - (0 if config.keep_grid else field.width)
-        _, gain = _ACTIVATIONS[config.activation]
-        sizes = itertools.pairwise((width, *config.hidden))
-        self.layers = [Dense(inputs, outputs, next(keys), gain) for inputs, outputs in sizes]
+                    shape = (size, config.kernel, config.stride)
+                    stack.append(Convolution(grid, *shape, next(keys), config.symmetries))
+                    rows, columns, _ = stack[-1].output_grid
+                    convolved[field.name] = grid = Block(rows, columns, size, is_hidden=True)
+                if not config.keep_grid:
+                    del direct[field.name]
+        _, gain = ACTIVATIONS[config.activation]
+        parts = [part[name] for part in (direct, convolved) for name in sorted(part)]
+        blocks = (parts, *([Block.hidden(size)] for size in config.hidden))
+        self.layers = [
+            Dense.between(inputs, outputs, config.symmetries, next(keys), gain)
+            for inputs, outputs in itertools.pairwise(blocks)
+        ]
 
     @property
     def width(self) -> int:
@@ -66,7 +64,7 @@ class Trunk(eqx.Module):
         return patches + sum(sum(layer.weight.shape) for layer in self.layers)
 
     def __call__(self, inputs: Inputs) -> Float[Array, "rows features"]:
-        activate, _ = _ACTIVATIONS[self.activation]
+        activate, _ = ACTIVATIONS[self.activation]
         direct = (name for name in inputs if self.keep_grid or name not in self.convolutions)
         parts = [inputs[name] for name in sorted(direct)]
         for name in sorted(self.convolutions):
@@ -79,7 +77,7 @@ class Trunk(eqx.Module):
         return parts[0]
 
 
-AnyTrunk = Trunk | OwnTrunk
+AnyTrunk = Trunk | ResidualTrunk | OwnTrunk
 
 
 def build_trunk(
@@ -87,9 +85,15 @@ def build_trunk(
     config: NetworkConfig,
     key: PRNGKeyArray,
     memory_key: PRNGKeyArray | None = None,
+    *,
+    for_actor: bool = False,
 ) -> tuple[AnyTrunk, Cell | None]:
     """A network's trunk and recurrent cell. Without `memory_key`, it is feed-forward."""
-    trunk = OwnTrunk(fields, config, key) if config.is_own else Trunk(fields, config, key)
+    trunk: AnyTrunk
+    if config.kind == "resnet":
+        trunk = ResidualTrunk(fields, config, key, config.cell_actions if for_actor else 0)
+    else:
+        trunk = OwnTrunk(fields, config, key) if config.is_own else Trunk(fields, config, key)
     if memory_key is None or config.memory == "none":
         return trunk, None
     return trunk, CELLS[config.memory](trunk.width, memory_key)

@@ -26,6 +26,9 @@ def derived_defaults(
     size, rollout = config.population.size, config.rollout
     template = PolicySpec(spec=spec, network=config.network).template
     weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
+    if config.network.kind == "resnet":  # it applies its filters on every cell
+        filters = 9 * sum(size**2 for size in config.network.channels)
+        weights += filters * max(math.prod(field.grid[:2]) for field in spec.grids)
     steps: float = min(
         _SLOW_ROUND_STEPS if steps_one_by_one else _ROUND_STEPS, _ROUND_WORK // weights
     )
@@ -45,6 +48,10 @@ def derived_defaults(
         "league.opponents": min(max(config.league.capacity // (2 * size + 1), 1), 4),
         "eval.games": max(games, 2),
     }
+    if config.network.kind == "resnet" and hasattr(config.learner, "minibatches"):
+        # Small ones stay in the processor's cache, and filters learn from every cell of a row.
+        rows = max(config.network.channels[0], 16) ** 2
+        derived["learner.minibatches"] = max(rollout.envs * rollout.length // rows, 1)
     if config.steps is None and config.minutes is None:
         derived["minutes"] = DEFAULT_MINUTES
     if size > 1:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.config.reading import Layer, file_layer, mapping_layer
-from sparring.core.spaces import EnvSpec, ObservationField, is_undeclared_board
+from sparring.core.spaces import EnvSpec, ObservationField, is_undeclared_board, largest_grid
 from sparring.learners.registry import learner_class, own_settings
 
 _PRESETS = Path(__file__).parents[1] / "presets"
@@ -13,16 +13,22 @@ _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's co
 _NARROW = 64  # inputs, for which wider layers only add noise
 
 
-def game_defaults(spec: EnvSpec, learner: str, is_python: bool) -> list[Layer]:
+def game_defaults(spec: EnvSpec, learner: str, is_python: bool, board: Layer) -> list[Layer]:
     """The presets' `learner` sections are for PPO. Another learner replaces them with its own."""
     declared = [f"learner.{name}" for name in own_settings(learner)]
-    layers = [layer.without(*declared) for layer in _presets_for(spec, is_python)]
+    layers = [layer.without(*declared) for layer in (*_presets_for(spec, is_python), board)]
     own = learner_class(learner).Config.defaults(spec)
     if own is None:
         return layers
     presets = [layer.without("learner") for layer in layers]
     for_grids = [layer for layer in presets if layer.has("network.channels")]
     return [*presets, mapping_layer(own, "the defaults"), *for_grids]
+
+
+def is_board_game(spec: EnvSpec) -> bool:
+    """Whether opponents take turns on a board that is large enough for convolutions."""
+    is_open = spec.is_scored and spec.perfect_information and not spec.simultaneous
+    return (is_open or is_undeclared_board(spec)) and _board(spec) is not None
 
 
 def sampler_default(spec: EnvSpec, members: int, includes_agents: bool) -> Layer:
@@ -35,7 +41,6 @@ def sampler_default(spec: EnvSpec, members: int, includes_agents: bool) -> Layer
 def _presets_for(spec: EnvSpec, is_python: bool) -> list[Layer]:
     """The presets that fit the game, and a network for its observations."""
     fields = [field for role in spec.roles for field in role.observation]
-    grid = max(spec.grids, key=lambda field: field.width, default=None)
     presets = ["contest" if spec.is_scored else "returns"]
     if not spec.is_scored and spec.seats > 1:
         presets.append("cooperation")
@@ -54,9 +59,14 @@ def _presets_for(spec: EnvSpec, is_python: bool) -> list[Layer]:
         layers.append(mapping_layer({"learner": _self_play_for(spec, may_hide)}, "the defaults"))
     if may_hide and sum(field.width for field in fields) <= _NARROW:
         layers.append(mapping_layer({"network.hidden": [_NARROW] * 2}, "the defaults"))
-    if grid and min(grid.grid[:2]) >= 5:
+    if grid := _board(spec):
         layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
     return layers
+
+
+def _board(spec: EnvSpec) -> ObservationField | None:
+    grid = largest_grid(spec.grids)
+    return grid if grid and min(grid.grid[:2]) >= 5 else None
 
 
 def _self_play_for(spec: EnvSpec, may_hide: bool) -> dict[str, float]:
