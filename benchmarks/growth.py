@@ -18,7 +18,16 @@ from examples.bluff import Bluff
 OLD_STEPS = 200_000
 
 
-def exploitability(agent, ace):
+class LowAce(Bluff):
+    """The king stays the best card, so most of what an old agent knows still holds."""
+
+    def result(self):
+        ranked = copy.copy(self)
+        ranked.laid = [(card + 1) % len(self.cards) for card in self.laid]
+        return Bluff.result(ranked)
+
+
+def exploitability(agent, rules):
     """What a best response wins, averaged over both seats."""
     known = {}
 
@@ -50,35 +59,37 @@ def exploitability(agent, ace):
             for group in groups.values()
         )
 
-    return np.mean([best(list(deals(ace)), seat) for seat in (0, 1)])
+    return np.mean([best(list(deals(rules)), seat) for seat in (0, 1)])
 
 
-def deals(ace):
-    orders = itertools.permutations(2 * list(range(len(Bluff(ace).cards))), 4)
+def deals(rules):
+    orders = itertools.permutations(2 * list(range(len(rules.cards))), 4)
     hands = Counter((*sorted(order[:2]), *sorted(order[2:])) for order in orders)
     for cards, count in hands.items():
-        game = Bluff(ace)
+        game = copy.copy(rules)
         game.hands, game.laid, game.bids = [list(cards[:2]), list(cards[2:])], [], []
         yield game, count / hands.total()
 
 
 def played(game, action):
-    game = copy.deepcopy(game)
+    game = copy.copy(game)
+    game.hands, game.laid, game.bids = [*map(list, game.hands)], game.laid[:], game.bids[:]
     game.step(action)
     return game
 
 
-def train(name, ace, **options):
-    settings = {"out": OUT / f"bluff-{name}", "overrides": {"env.kwargs.ace": ace}}
-    return sparring.train(
-        "examples/bluff.py:Bluff", force=True, progress=False, **settings, **options
-    )
+def train(name, game, ace, **options):
+    settings = {"env.kwargs.ace": ace, "placement.devices": 1, "env.workers": 0}
+    out = OUT / f"bluff-{name}"
+    return sparring.train(game, out=out, overrides=settings, force=True, progress=False, **options)
 
 
-old = train("old", False, steps=OLD_STEPS, seed=3)
-print(f"without the ace, {OLD_STEPS:,} steps: {exploitability(old.agent(), False):.3f}", flush=True)
-for steps in sys.argv[1:] or ("25k", "50k", "100k", "200k"):
-    for name, start in (("grown", old), ("fresh", None)):
-        runs = train(name, True, steps=steps, seeds=SEEDS, init_from=start)
-        values = [exploitability(run.agent(), True) for run in runs]
+old = train("old", Bluff, False, steps=OLD_STEPS, seed=3)
+print(f"no ace, {OLD_STEPS:,} steps: {exploitability(old.agent(), Bluff()):.3f}", flush=True)
+# From a fresh start, the two games differ only in how their cards are numbered.
+starts = {"fresh": (Bluff, None), "grown, ace low": (LowAce, old), "grown, ace high": (Bluff, old)}
+for steps in sys.argv[1:] or ("20k", "60k", "200k"):
+    for name, (game, start) in starts.items():
+        runs = train("ace", game, True, steps=steps, seeds=SEEDS, init_from=start)
+        values = [exploitability(run.agent(), game(ace=True)) for run in runs]
         report(f"{name}, {runs[0].summary['steps']:,} steps", values)

@@ -55,7 +55,7 @@ def _layout(fields: tuple[ObservationField, ...]) -> set[tuple]:
 
 
 def _grow_moments(old: Normaliser, new: Normaliser) -> Arrays:
-    """New entries start with mean 0 and deviation 1, which also leave booleans as they were."""
+    """An array's new entries start like its old ones. Booleans that became numbers stay 0 and 1."""
     grown, before = {}, {field.name: field for field in old.fields}
     for field in (field for field in new.fields if field.name in new.moments):
         size, was = new.moments[field.name].mean.shape, before.get(field.name)
@@ -63,6 +63,7 @@ def _grow_moments(old: Normaliser, new: Normaliser) -> Arrays:
         if was and (known := old.moments.get(field.name)):
             axes = slice(2 * field.is_grid, None)  # a grid has moments for each channel
             at = corner(was.grid[axes], field.grid[axes])
+            mean[:], deviation[:] = np.median(known.mean), np.median(known.deviation) or 1
             count, mean[at], deviation[at] = known.count, known.mean, known.deviation
         grown[field.name] = {"count": np.array(count, "f4"), "mean": mean, "deviation": deviation}
     return nest(grown)
