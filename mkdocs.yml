@@ -54,6 +54,7 @@ nav:
       - Learners: learners.md
       - Memory: memory.md
       - Your own parts: own-parts.md
+      - The worst case: worst-case.md
       - Teams and rewards: teams.md
       - Partners: partners.md
       - Evolution: evolution.md

@@ -18,6 +18,7 @@ PAGE = {
     "long_run": (),
     "kills": (),
     "samplers": (),
+    "worst_case": (),
     "evolution": (),
     "python_games": (),
     "vector_games": (),

@@ -116,6 +116,7 @@ def resume(
     steps: int | float | str | None = None,
     minutes: float | None = None,
     devices: int | str | None = None,
+    include: Sequence[StrPath] | None = None,
     env: Factory | None = None,
     progress: bool = True,
     callbacks: Iterable[Callback] | None = None,
@@ -128,6 +129,7 @@ def resume(
         steps: Steps to add to the budget.
         minutes: Minutes to add to the budget.
         devices: A new value for `placement.devices`.
+        include: More agents for `league.include`, which the run then trains against.
         env: The function that makes the game, if the run was trained from one.
         progress: Print progress to stderr.
         callbacks: Functions to call with a `Round` after each round. An exception in one is
@@ -143,7 +145,10 @@ def resume(
     if env is not None and not callable(env):
         raise UsageError("env must be the function that made the run's game. Or leave it out.")
     changes = _given(
-        "sparring.resume", steps=steps, minutes=minutes, **{"placement.devices": devices}
+        "sparring.resume",
+        steps=steps,
+        minutes=minutes,
+        **{"placement.devices": devices, "league.include": include},
     )
     paths = resume_folders(path, changes, cluster, env, progress, checked_callbacks(callbacks))
     if paths is None:

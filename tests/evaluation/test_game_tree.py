@@ -2,8 +2,9 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python.algorithms import exploitability
-from open_spiel.python.policy import Policy
+from open_spiel.python.policy import Policy, TabularPolicy
 
+from sparring.agents.mixture import mixed
 from sparring.agents.weights import PolicySpec
 from sparring.envs.python.openspiel_adapter import OpenSpielGame
 from sparring.evaluation import game_tree
@@ -11,6 +12,7 @@ from sparring.evaluation.game_tree import GameTree, NotExactError
 from sparring.nets.config import NetworkConfig
 from sparring.players import RANDOM, NetworkPlayer
 from sparring.players.agent import Agent
+from sparring.players.mixture import player_of
 from tests.agents.made_up import random_weights
 
 
@@ -59,6 +61,20 @@ def test_memory_and_greed_give_what_a_replay_of_every_history_does(name):
         expected = exploitability.nash_conv(env.game, Replayed(env.game, agent, greedy))
         found = tree.nash_conv(NetworkPlayer.of(policy_spec, weights, float(not greedy)), env.spec)
         assert found == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_mixture_is_weighted_by_reach_so_its_figure_is_that_of_the_games_it_plays():
+    """Always passing, mixed with always betting. Only the first ever passes and faces a bet."""
+    env = opened("kuhn_poker")
+    policy_spec = PolicySpec(spec=env.spec, network=NetworkConfig(hidden=(8,)))
+    pure = [
+        policy_spec.zeros() | {"player/actor/head/bias": 50 * row} for row in np.eye(2, dtype="f4")
+    ]
+    expected = TabularPolicy(env.game)
+    for key in expected.state_lookup:
+        expected.policy_for_key(key)[:] = (1, 0) if key.endswith("pb") else (0.25, 0.75)
+    found = GameTree(env).nash_conv(player_of(policy_spec, mixed(pure, [1, 3])), env.spec)
+    assert found == pytest.approx(exploitability.nash_conv(env.game, expected))
 
 
 @pytest.mark.parametrize("name", ["connect_four", "chess", "backgammon"])

@@ -95,7 +95,7 @@ def test_squashing_does_not_set_agents_apart_in_a_game_of_choices(tmp_path):
     assert theirs.network.squashed
     assert RunInputs.read(
         config, PolicySpec(spec=game.spec, network=config.network), print
-    ).included
+    ).included.agents
 
 
 def test_a_model_has_no_memory():

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sparring.agents.mixture import unmixed
 from sparring.agents.weights import Arrays, PolicySpec, check_fit, shapes_by_name
 from sparring.core.errors import UsageError
 from sparring.store.damage import reading
@@ -34,7 +35,8 @@ class SavedAgent(NamedTuple):
         if not self.policy_spec.network.is_own:
             return self
         policy_spec = self.policy_spec.with_network(reference)
-        stored, built = map(shapes_by_name, (self.weights, policy_spec.template_of(self.weights)))
+        weights = unmixed(self.weights)[0][1]
+        stored, built = map(shapes_by_name, (weights, policy_spec.template_of(weights)))
         for name in stored | built:
             if stored.get(name) != built.get(name):
                 raise UsageError(

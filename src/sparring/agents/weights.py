@@ -20,6 +20,8 @@ from sparring.core.spaces import EnvSpec, Role
 from sparring.nets.config import NetworkConfig
 from sparring.store.tensors import Arrays
 
+SHARES = "shares"  # the array that only a mixture's weights have
+
 
 def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="/")
@@ -76,6 +78,8 @@ def has_value(weights: Arrays) -> bool:
 
 
 def require_value(weights: Arrays, name: object = "This agent") -> None:
+    if SHARES in weights:
+        raise UsageError(f"{name} is a mixture, which has no value. Use DIR or DIR@ID.")
     if not has_value(weights):
         raise UsageError(
             f"{name} has no value: an older Sparring stored it, or its learner keeps none (ppo, "

@@ -178,7 +178,8 @@ def resume(
         list[str] | None,
         Argument(
             metavar="placement.devices=N",
-            help="The settings that can change: placement.devices, env.workers and env.timeout.",
+            help="The settings that can change: placement.devices, env.workers and env.timeout. "
+            "league.include=AGENT adds an opponent.",
         ),
     ] = None,
     steps: Annotated[
@@ -263,7 +264,7 @@ def _eval(
         Option(
             "--response-steps",
             metavar="N",
-            help="Estimate exploitability by training such an opponent for this many steps.",
+            help="Estimate exploitability by training such opponents for this many steps each.",
         ),
     ] = None,
     as_json: Json = False,

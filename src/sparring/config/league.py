@@ -28,7 +28,17 @@ class LeagueConfig(SamplerSettings):
         default=(),
         description="trained agents, bots or `DIR@all` to add as opponents from the start",
     )
+    included_share: float = Field(
+        default=0.0,
+        ge=0,
+        le=1,
+        description="fraction of the opponents that are drawn from `include` alone",
+    )
     frozen: bool = Field(default=False, description="train only against the agents in `include`")
+    mixture: bool = Field(
+        default=False,
+        description="distil the snapshots' Nash mixture into the champion, if it is harder to beat",
+    )
 
     @property
     def offered(self) -> int:

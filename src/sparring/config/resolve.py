@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sparring.config.defaults.boards import board_defaults
-from sparring.config.defaults.derived import DEFAULT_MINUTES, derived_defaults
+from sparring.config.defaults.derived import DEFAULT_MINUTES, against_collapse, derived_defaults
 from sparring.config.defaults.game import game_defaults, is_board_game, sampler_default
 from sparring.config.defaults.named_agents import (
     expand_seed_folders,
@@ -19,6 +19,7 @@ from sparring.config.defaults.named_agents import (
     named_agent_defaults,
 )
 from sparring.config.defaults.sizes import size_limits
+from sparring.config.exploiters import ExploitersConfig
 from sparring.config.league import LeagueConfig
 from sparring.config.partners import PartnersConfig
 from sparring.config.reading import PART_KEYS, Layer, build, mapping_layer, read_value
@@ -87,6 +88,8 @@ def resolve(
     chosen = [*(for_learner(recipe, learner) for recipe in recipes), *layers]
     partners = build(PartnersConfig, *(layer.section("partners") for layer in chosen))
     partners.check_game(env.spec, env_config.id)
+    exploiters = build(ExploitersConfig, *(layer.section("exploiters") for layer in chosen))
+    exploiters.check_game(env.spec, env_config.id)
 
     config = build(
         schema_for(learner), *_defaults(env, learner, partners, chosen, resuming), *chosen
@@ -118,6 +121,8 @@ def _defaults(
         own_snapshots = max(LeagueConfig().capacity, 8 * members, partners.joining(members) + 1)
         defaults.append(named_agent_defaults(chosen, spec, own_snapshots))
 
+    # How many cycles of exploiters fit the budget depends on the size of an update.
+    defaults.append(mapping_layer({"exploiters.cycles": 1}, "the defaults"))
     config = build(schema_for(learner), *defaults, *chosen)
     steps_one_by_one = python_game is not None and not python_game.vector_form
     is_sized = all(any(layer.has(key) for layer in chosen) for key in _SIZES)
@@ -130,6 +135,8 @@ def _defaults(
     defaults.append(mapping_layer({"rollout": rollout}, "the defaults"))
 
     config = build(schema_for(learner), *defaults, *chosen)
+    if not resuming:
+        defaults.append(against_collapse(config, spec))
     return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one)]
 
 

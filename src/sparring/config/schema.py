@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, create_model, model_validator
 
+from sparring.config.exploiters import ExploitersConfig
 from sparring.config.league import LeagueConfig
 from sparring.config.partners import PartnersConfig
 from sparring.config.placement import PlacementConfig
@@ -23,6 +24,7 @@ from sparring.rollout.config import RolloutConfig
 from sparring.store.formats import VERSIONS
 
 SIGNALS = "the set of learner.signals"
+OFFERED = "league.opponents (0 under sampler self)"
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Steps = Annotated[int, Field(ge=1, le=10**18)]
@@ -71,7 +73,8 @@ class RunConfig(Settings):
     init_from: str | None = Field(default=None, description="a trained agent to start from")
     preset: str | None = Field(
         default=None,
-        description="a named set of settings that replaces the defaults: `fcp` or `open-ended`",
+        description="a named set of settings that replaces the defaults: `league`, `psro`, `fcp` "
+        "or `open-ended`",
     )
     tensorboard: bool = Field(default=False, description="also write metrics for TensorBoard")
     learner: AnyLearnerConfig = LEARNERS[DEFAULT].Config(kind=DEFAULT)
@@ -79,6 +82,7 @@ class RunConfig(Settings):
     rollout: RolloutConfig = RolloutConfig()
     league: LeagueConfig = LeagueConfig()
     partners: PartnersConfig = PartnersConfig()
+    exploiters: ExploitersConfig = ExploitersConfig()
     population: PopulationConfig = PopulationConfig()
     eval: EvalConfig = EvalConfig()
     placement: PlacementConfig = PlacementConfig()
@@ -96,6 +100,13 @@ class RunConfig(Settings):
         """A frozen league takes no new partners."""
         return self.partners.count > 0 and not self.league.frozen
 
+    @property
+    def trainees(self) -> PartnersConfig | ExploitersConfig | None:
+        """Who takes turns with the main agent."""
+        if self.exploiters.count:
+            return self.exploiters
+        return self.partners if self.trains_partners else None
+
     def fixed_settings(self) -> dict[str, Any]:
         """What a checkpoint's shapes or contents depend on. The rest may be edited on resuming."""
         fixed = {
@@ -105,6 +116,7 @@ class RunConfig(Settings):
             "rollout": {"envs"},
             "league": {"include", "frozen"},
             "partners": set(PartnersConfig.model_fields),
+            "exploiters": set(ExploitersConfig.model_fields) - {"win_rate"},
             "population": {"size", "evolve"},
             "eval": {"against"},
         }
@@ -117,7 +129,7 @@ class RunConfig(Settings):
             "network.kind": self.network.name,
             SIGNALS: self.learner.signal_names,
             "the keys of population.search": sorted(self.population.search),
-            "league.opponents (0 under sampler self)": self.league.offered,
+            OFFERED: self.league.offered,
         }
 
     @model_validator(mode="after")
@@ -157,6 +169,18 @@ class RunConfig(Settings):
                 raise ValueError(
                     f"{self.steps:,} steps end each partner's turn before its warm-up is over. "
                     f"Give well over {least:,}, or lower learner.warm_up or partners.count."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _check_exploiters(self) -> Self:
+        if self.exploiters.count:
+            self.exploiters.check_league(self.league)
+            least = round(self.steps_per_update / self.exploiters.shortest_phase)
+            if self.steps is not None and self.steps < least:
+                raise ValueError(
+                    f"{self.steps:,} steps leave some turn without one update. Give at least "
+                    f"{least:,}, or lower exploiters.cycles or rollout.length."
                 )
         return self
 

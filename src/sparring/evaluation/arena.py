@@ -112,6 +112,12 @@ class Arena:
         self.seconds += time.perf_counter() - started
         return outcomes
 
+    def game_length(self, player: Player, seed: tuple[int, ...]) -> float:
+        """The steps that one game costs, from a batch that the player plays with itself."""
+        before = self.steps
+        self.play([Match(player, player, self.num_envs, seed)])
+        return max((self.steps - before) / self.num_envs, 1)
+
     def _sides(self, games: np.ndarray) -> np.ndarray:
         return games % len(self.spec.sides)
 

@@ -1,22 +1,37 @@
-"""What a trained response gains against an agent: a lower bound on its exploitability."""
+"""What the best of several responses gains: a lower bound on an agent's exploitability."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
+import numpy as np
+
+from sparring.core.text import counted
 from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import mean_of
 from sparring.players import Player
 
+# The agent's own policy at a lower temperature, or one trained from its weights or from nothing.
+Origin = Literal["sharper", "own_weights", "fresh"]
+
+_TRIAL_SHARE = 0.25  # of the games, for each candidate
+
 
 def lower_bound(
-    arena: Arena, target: Player, response: Player, games: int, seed: int
-) -> dict[str, Any]:
-    """The response's return in the target's place, minus the target's own with the same seed.
+    arena: Arena, target: Player, responses: Mapping[Origin, Player], games: int, seed: int
+) -> tuple[dict[str, Any], Player]:
+    """A response's return in the target's place, minus the target's own with the same seed.
 
-    It plays greedily or samples, whichever did better in other games than those reported.
+    The response is whichever did best, greedily or sampling, in other games than those reported.
     """
-    variants = [response.at_temperature(0.0), response]
-    tried = arena.play([Match(each, target, games, (seed, 1)) for each in variants])
-    best = variants[not tried[0].games or tried[1].mean_return > tried[0].mean_return]
+    candidates = [
+        (origin, each)
+        for origin, response in responses.items()
+        for each in (response.at_temperature(0.0), response)
+    ]
+    trial = max(round(games * _TRIAL_SHARE), min(games, arena.num_envs))
+    tried = arena.play([Match(each, target, trial, (seed, 1)) for _, each in candidates])
+    means = np.nan_to_num([outcome.mean_return for outcome in tried], nan=-np.inf)
+    origin, best = candidates[means.argmax()]
     deviating, staying = arena.play(
         [Match(each, target, games, (seed, 2)) for each in (best, target)]
     )
@@ -27,5 +42,14 @@ def lower_bound(
         "ci95": [max(end, 0.0) for end in gain.interval],
         "gain": gain.value,
         "games": int((deviating.finished & staying.finished).sum()),
+        "response": origin,
         "response_score": deviating.score,
-    }
+    }, best
+
+
+def describe_response(origin: Origin, steps: int) -> str:
+    """The start of a sentence."""
+    if origin == "sharper":
+        return "The same agent, playing its likeliest moves more often,"
+    start = "its weights" if origin == "own_weights" else "nothing"
+    return f"A response trained from {start} for {counted(steps, 'step')}"

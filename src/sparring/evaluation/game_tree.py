@@ -11,6 +11,8 @@ from sparring.core.spaces import EnvSpec, name_fields
 from sparring.envs.python.openspiel_adapter import OpenSpielGame
 from sparring.players import Player
 from sparring.players.agent import choose_rows
+from sparring.players.mixture import MixturePlayer
+from sparring.players.table import TablePlayer
 
 MAX_HISTORIES = 1_000_000
 
@@ -54,14 +56,38 @@ class GameTree:
         """The sum over seats of what a best response gains, with the player in the other seats."""
         import pyspiel
 
-        table = {}
-        for key, probs in self._probabilities(player, spec).items():
-            legal = self._decisions[key].legal
-            shares = probs[legal].astype(float)
-            if player.deterministic:
-                shares = np.eye(len(legal))[shares.argmax()]
-            table[key] = list(zip(legal, (shares / shares.sum()).tolist(), strict=True))
-        return max(pyspiel.nash_conv(self._game, table), 0.0)
+        return max(pyspiel.nash_conv(self._game, self._policy(player, spec)), 0.0)
+
+    def best_response(self, player: Player, spec: EnvSpec) -> TablePlayer:
+        """For any one seat, with the player in the others."""
+        import pyspiel
+
+        policy = self._policy(player, spec)
+        moves: dict[str, int] = {}
+        for seat in range(spec.seats):
+            response = pyspiel.TabularBestResponse(self._game, seat, policy)
+            response.value_from_state(self._game.new_initial_state())
+            moves |= response.get_best_response_actions()
+        known = [self._decisions[key] for key in moves]
+        seats, obs = [each.seat for each in known], np.stack([each.obs for each in known])
+        return TablePlayer.of(seats, obs, list(moves.values()))
+
+    def _policy(self, player: Player, spec: EnvSpec) -> dict[str, list[tuple[int, float]]]:
+        """A mixture's networks count by their shares, and by how likely each is to get there."""
+        parts = player.components if isinstance(player, MixturePlayer) else [(1.0, player)]
+        found = [self._probabilities(each, spec) for _, each in parts]
+        reach: dict[tuple[str, int] | None, np.ndarray] = {None: np.array([s for s, _ in parts])}
+        policy = {}
+        for key, decision in self._decisions.items():  # each comes after the one that leads to it
+            legal, weights = decision.legal, reach[decision.after]
+            probs = np.array([each[key][legal] for each in found], float)
+            if parts[0][1].deterministic:
+                probs = np.eye(len(legal))[probs.argmax(1)]
+            joint = (weights if weights.any() else reach[None])[:, None] * probs
+            joint /= joint.sum()
+            reach.update(zip(((key, move) for move in legal), joint.T, strict=True))
+            policy[key] = list(zip(legal, joint.sum(0).tolist(), strict=True))
+        return policy
 
     def _probabilities(self, player: Player, spec: EnvSpec) -> dict[str, np.ndarray]:
         """Depth by depth, so that each decision gets the memory that the one before it left."""

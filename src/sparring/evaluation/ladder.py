@@ -134,6 +134,11 @@ class Ladder:
         return self._strength(row)._replace(fitness=strength.fitness)
 
     @property
+    def table(self) -> Payoffs:
+        """Among `random` and the anchors."""
+        return self._table
+
+    @property
     def anchor_steps(self) -> list[int]:
         return self._steps[1:]
 

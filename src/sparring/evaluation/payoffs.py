@@ -11,9 +11,11 @@ from sparring.evaluation import merit
 from sparring.evaluation.arena import Arena, Match
 from sparring.evaluation.outcome import Outcome
 from sparring.evaluation.pairings import table_pairs
+from sparring.league.nash import nash_mixture
 from sparring.players import Player
 
 _SUMS = 7
+_RESAMPLES, _LEAST_SHARE = 16, 0.01
 
 
 class Estimate(NamedTuple):
@@ -86,6 +88,23 @@ class Payoffs:
     def for_nash(self) -> np.ndarray:
         """The mean merits, with par for a pair that has finished no game."""
         return np.nan_to_num(self.merits.means, nan=merit.par(self.spec))
+
+    def mixture(self, among: Sequence[int]) -> dict[int, float]:
+        """The shares of those players in the mixture that is hardest to beat for any in the table.
+
+        The Nash mixture of a noisy table favours whoever was lucky. So this is the mean of the
+        mixtures of several tables, drawn within the errors of this one.
+        """
+        rng, means, errors = np.random.default_rng(0), self.for_nash, self.merits.errors
+        is_candidate, mixtures = np.isin(range(len(self)), among), []
+        for noise in rng.normal(size=(_RESAMPLES, *means.shape)):
+            noise = np.triu(noise) - np.triu(noise).T if self.is_mirrored else noise
+            table = means + noise * np.nan_to_num(errors)
+            table[~is_candidate] = table.min() - 1
+            mixtures.append(nash_mixture(table))
+        shares = np.mean(mixtures, axis=0)
+        shares[shares < _LEAST_SHARE] = 0
+        return {at: share for at, share in enumerate((shares / shares.sum()).tolist()) if share}
 
     def record(self, agent: int, others: int, outcome: Outcome) -> None:
         """Stores a pair's match, in place of any earlier one."""

@@ -43,6 +43,12 @@ class PPOConfig(LearnerConfig):
         ge=0,
         description="entropy bonus at the end of training, as a fraction of `entropy_weight`",
     )
+    uniform_pull: float = Field(
+        default=0.0,
+        ge=0,
+        description="weight of a KL penalty towards uniform play, which keeps every move in reach; "
+        "it falls with the entropy bonus",
+    )
     actor_weight: float = Field(default=1.0, ge=0, description="weight of the policy loss")
     critic_weight: float = Field(default=0.5, ge=0, description="weight of the value loss")
     max_grad_norm: float = Field(

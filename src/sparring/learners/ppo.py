@@ -91,10 +91,12 @@ class PPO(Learner):
             "clip_fraction": jnp.abs(batch.ratio - 1) > hyper["clip"],
         }
         self._require_rows("policy_loss", metrics["policy_loss"], batch)
+        uniform_pull = annealed(hyper, "uniform_pull", "final_entropy_share")
         total = (
             hyper["actor_weight"] * metrics["policy_loss"]
             + hyper["critic_weight"] * metrics["value_loss"]
             - annealed(hyper, "entropy_weight", "final_entropy_share") * metrics["entropy"]
+            - uniform_pull * batch.distribution.mean_log_prob()
         )
         return total, metrics
 

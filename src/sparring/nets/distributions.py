@@ -107,6 +107,13 @@ class Distribution(eqx.Module):
             total += jnp.sum(jnp.where(chosen, branch, 0), -1)
         return total
 
+    def mean_log_prob(self) -> Float[Array, "*batch"]:
+        """Return the mean over each branch's legal choices, summed. Uniform play has the most."""
+        total = jnp.zeros(self.mean.shape[:-1])
+        for branch in self.log_probs:
+            total += jnp.mean(branch, -1, where=branch > _NEVER / 2)
+        return total
+
     def entropy(self) -> Float[Array, "*batch"]:
         total = jnp.sum(self.log_std + 0.5 + _LOG_SQRT_TAU, -1)
         for branch in self.log_probs:

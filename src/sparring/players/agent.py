@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from sparring.agents.keys import as_key, key_data
+from sparring.agents.mixture import is_mixture
 from sparring.agents.policy import Policy
 from sparring.agents.records import Observation
 from sparring.agents.weights import Arrays, PolicySpec, require_value
@@ -17,6 +18,7 @@ from sparring.core.forms import library_actions
 from sparring.core.spaces import SEAT, ActionSpace, Role, name_fields
 from sparring.nets.distributions import Action, within_bounds
 from sparring.players.contract import Memory, Player, View
+from sparring.players.mixture import player_of
 from sparring.players.network import NetworkPlayer, probabilities
 from sparring.players.search import SearchPlayer
 from sparring.search.run import require_simulations
@@ -37,7 +39,9 @@ class Agent:
         if not self._roles:
             names = ", ".join(each.name for each in self._spec.roles)
             raise UsageError(f"This agent has no role {role!r}. Its roles are: {names}.")
-        player = NetworkPlayer(blueprint, blueprint.policies(weights), np.float32(1))
+        player: Any = NetworkPlayer(blueprint, blueprint.policies(weights), np.float32(1))
+        if is_mixture(weights):
+            player = player_of(blueprint, weights)
         self._policy_spec, self._weights, self._games = blueprint, weights, UserGames(self._spec)
         self._player = jax.device_put(player)
         self._memory_size = jax.eval_shape(lambda: player.start(1)).shape[1]
@@ -54,7 +58,8 @@ class Agent:
         role = self._role(seat)
         if not role.action.branches:
             raise UsageError("This agent's actions are continuous. Use act() in place of probs().")
-        memory, _, probabilities = self._choose(role, seat, obs, legal, memory)
+        key = key_data("act", int(self._rng.integers(2**63)))  # for a mixture's draw
+        memory, _, probabilities = self._choose(role, seat, obs, legal, memory, key)
         return probabilities, memory
 
     def act(

@@ -11,11 +11,13 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from sparring.agents.policy import Legal, Memory, Policies
+from sparring.agents.tempering import tempered
 from sparring.agents.weights import Arrays, PolicySpec, from_arrays, to_arrays
 from sparring.nets.distributions import Action, Distribution, Noise, draw_noise
 from sparring.players.contract import Player, Probabilities, View
 
 _LOWEST_LOG_PROB = -1e12
+_NEARLY_GREEDY = 1e-3
 
 
 class NetworkPlayer(Player):
@@ -35,6 +37,12 @@ class NetworkPlayer(Player):
         return to_arrays(self.policies)
 
     @property
+    def tempered_weights(self) -> Arrays:
+        """Weights that play as it does when they are sampled, as a league's opponents are."""
+        temperature = np.asarray(self.temperature).item() or _NEARLY_GREEDY
+        return tempered(self.policy_spec, self.weights, temperature)
+
+    @property
     def deterministic(self) -> bool:
         return bool(self.temperature == 0)
 
@@ -50,13 +58,18 @@ class NetworkPlayer(Player):
     def choose(
         self, memory: Memory, view: View, key: PRNGKeyArray
     ) -> tuple[Memory, Action, Probabilities]:
-        space = view.role.action
         memory, distribution = self.policies[view.role.name](memory, view.obs, view.legal)
+        return memory, *self.sample(distribution, view, key)
+
+    def sample(
+        self, distribution: Distribution, view: View, key: PRNGKeyArray
+    ) -> tuple[Action, Probabilities]:
+        space = view.role.action
         noise = draw_noise(space.branches, len(space.bounds), view.seat.shape, key)
         action = sample_action(distribution, view.legal, noise, jnp.asarray(self.temperature))
         # Greedy play reports the network's own probabilities, which say more than a one-hot.
         scale = jnp.where(self.temperature == 0, 1, self.temperature)
-        return memory, action, probabilities(distribution, scale)
+        return action, probabilities(distribution, scale)
 
 
 def sample_action(

@@ -25,7 +25,7 @@ def curves(runs: Sequence[RunRecord]) -> dict[str, dict[int, Curve]]:
     """Every other number in the logs, by its name and then by run; the losses first."""
     found: dict[str, dict[int, Curve]] = collections.defaultdict(dict)
     for index, run in enumerate(runs):
-        for line in run.metrics:
+        for line in run.main_metrics:
             numbers = dotted({key: line[key] for key in line.keys() - _SHOWN_ELSEWHERE})
             for name, value in numbers.items():
                 if isinstance(value, int | float):
@@ -57,7 +57,7 @@ def opponent_results(run: RunRecord) -> np.ndarray:
     """A row of (steps, snapshot, games, score or return) for each opponent of each line."""
     rows = [
         (line["steps"], int(snapshot), result["games"], result.get("mean_return", result["score"]))
-        for line in run.metrics
+        for line in run.main_metrics
         for snapshot, result in line["opponents"].items()
     ]
     return np.array(rows, float).reshape(-1, 4)

@@ -1,6 +1,5 @@
-// Shows one frame of the replay at a time. Without a script, all of them are listed.
-const replay = document.getElementById("replay");
-if (replay) {
+// Shows one frame of each replay at a time. Without a script, all of them are listed.
+for (const replay of document.querySelectorAll(".replay")) {
   const frames = [...replay.querySelectorAll(".frame")];
   const [back, slider, next] = replay.querySelector("nav").children;
   const show = (step) => {

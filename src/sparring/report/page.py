@@ -7,17 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sparring.core.text import counted
 from sparring.report import lineage_charts, log_charts, plotting
+from sparring.report.exploiters import exploiters_table
 from sparring.report.header import legend, page_header
 from sparring.report.labels import player_labels, shortened
 from sparring.report.markup import Html, tag
 from sparring.report.records import RunRecord
-from sparring.report.sample_game import SampleGame
+from sparring.report.sample_game import Frame, SampleGame
 from sparring.report.settings import config_tables, setting_text
 from sparring.report.standings import Standings
 from sparring.report.strength_charts import strength_chart
 from sparring.report.tables import payoff_table, ranking_table
 from sparring.report.tournament import Tournament
 from sparring.report.verdict import Verdict
+from sparring.report.worst_case import WorstCase
 
 _MOST_CURVES = 48
 _MOST_IN_HALF = 9  # players, for the payoff table to fit beside the chart
@@ -25,7 +27,7 @@ _CONTENT_SECURITY_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe
 
 
 def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verdict) -> str:
-    standings, sample = tournament or (None, None)
+    standings, sample, worst_cases = tournament or (None, None, ())
     files = importlib.resources.files(__package__)
     style, script = (Html((files / name).read_text("utf-8")) for name in ("page.css", "page.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -41,6 +43,7 @@ def page(runs: Sequence[RunRecord], tournament: Tournament | None, verdict: Verd
     with plotting.styled():
         sections = [
             _section("Strength", _strength(runs, standings)),
+            _section("Worst case", (_worst_case(each, runs) for each in worst_cases)),
             _section("Opponents in training", _opponents(runs, standings)),
             _section("Family tree and settings", _lineages(runs)),
             _section("Losses and other metrics", _losses(runs), legend(runs)),
@@ -114,13 +117,16 @@ def _strength(runs: Sequence[RunRecord], standings: Standings | None) -> Iterato
 def _opponents(runs: Sequence[RunRecord], standings: Standings | None) -> Iterator[Html]:
     alone = []
     for index, run in enumerate(runs):
+        if exploited := exploiters_table(run):
+            caption = "The exploiters that joined the league. The main agent trains against them."
+            yield _card(_titled("Who exploited whom", run, runs), exploited, caption, "whole")
         if not len(results := log_charts.opponent_results(run)):
             alone.append(run.label)
             continue
         names = [f"Snapshot {each} is {name}." for each, name in run.included.items()]
         caption = " ".join(["Each snapshot's share of the games against the league.", *names[:8]])
         yield _card(_titled("Snapshots", run, runs), log_charts.opponents_chart(results), caption)
-        first = next(each for line in run.metrics for each in line["opponents"].values())
+        first = next(each for line in run.main_metrics for each in line["opponents"].values())
         measure = "return" if "mean_return" in first else "score"
         if measure == "return" or run.curve("rating"):  # a cooperative game's scores mean nothing
             chart = log_charts.results_chart(results, index, measure)
@@ -158,16 +164,32 @@ def _speed(runs: Sequence[RunRecord]) -> Html:
     return _card("Speed", tag("div", log_charts.speed_chart(runs), legend(runs)), caption)
 
 
+def _worst_case(found: WorstCase, runs: Sequence[RunRecord]) -> Html:
+    if not found.frames:
+        return _card(_titled("The response", found.run, runs), tag("p", found.text))
+    title = _titled("A game that the response wins", found.run, runs)
+    return _card(
+        title,
+        _replay(found.frames, f"-{[run.label for run in runs].index(found.run.label)}"),
+        found.text,
+    )
+
+
 def _sample_game(sample: SampleGame) -> Html:
+    caption = f"Played by {sample.agent.name}, as seen from seat 0."
+    return _card("One game", _replay(sample.frames), caption)
+
+
+def _replay(steps: Sequence[Frame], suffix: str = "") -> Html:
+    """The `suffix` keeps its ids apart from those of other replays."""
     frames = [
         tag("div", tag("pre", frame.picture), tag("p", frame.caption), class_="frame")
-        for frame in sample.frames
+        for frame in steps
     ]
     slider = {"max": len(frames) - 1, "value": 0, "autocomplete": "off", "aria_label": "step"}
     controls = [
-        tag("button", "Back", id="back"),
-        tag("input", type="range", id="step", **slider),
-        tag("button", "Next", id="next"),
+        tag("button", "Back", id=f"back{suffix}"),
+        tag("input", type="range", id=f"step{suffix}", **slider),
+        tag("button", "Next", id=f"next{suffix}"),
     ]
-    content = tag("div", tag("div", frames, class_="frames"), tag("nav", controls), id="replay")
-    return _card("One game", content, f"Played by {sample.agent.name}, as seen from seat 0.")
+    return tag("div", tag("div", frames, class_="frames"), tag("nav", controls), class_="replay")

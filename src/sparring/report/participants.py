@@ -17,7 +17,7 @@ from sparring.evaluation.pairings import spread
 from sparring.league.archive import Archive
 from sparring.players import NetworkPlayer, Player
 from sparring.report.records import Line, RunRecord
-from sparring.runs.agent_names import RANDOM, names_run
+from sparring.runs.agent_names import RANDOM, is_of_main_agent, names_run
 from sparring.runs.checkpoints import read_checkpoint
 from sparring.runs.folder import CHECKPOINT_FILE
 from sparring.runs.players import stored_rivals, trained, untrained
@@ -94,7 +94,7 @@ def history(
     own = [
         each
         for each, meta in metas.items()
-        if meta["steps"] not in (None, chosen[0].steps) and "partner" not in meta
+        if is_of_main_agent(meta) and meta["steps"] != chosen[0].steps
     ]
     # Of the members that were saved together, the fittest.
     own.sort(key=lambda each: (metas[each]["steps"], metas[each].get("fitness") or 0))

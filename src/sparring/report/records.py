@@ -40,6 +40,12 @@ class _Result(BaseModel, strict=True, allow_inf_nan=False):
     mean_return: float | None = None
 
 
+class _Exploiter(BaseModel, strict=True):
+    exploits: str
+    win_rate: float | None
+    id: Count | None
+
+
 class _Metrics(BaseModel, strict=True, allow_inf_nan=False):
     """What the report relies on in a line of metrics.jsonl."""
 
@@ -48,6 +54,7 @@ class _Metrics(BaseModel, strict=True, allow_inf_nan=False):
     opponents: dict[Annotated[str, Field(pattern="^-?[0-9]{1,18}$")], _Result]
     rating: float | None = None
     fitness: float | None = None
+    exploiter: _Exploiter = _Exploiter(exploits="", win_rate=None, id=None)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,6 +106,11 @@ class RunRecord:
     @property
     def best_title(self) -> str:
         return "the best member" if self.champion is None else "the champion"
+
+    @property
+    def main_metrics(self) -> list[Line]:
+        """Without the rounds in which exploiters trained."""
+        return [line for line in self.metrics if "exploiter" not in line]
 
     def latest(self, key: str) -> float:
         """The run's `steps` or `seconds` so far."""

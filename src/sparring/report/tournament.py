@@ -18,6 +18,7 @@ from sparring.report.participants import Note, Participant, anchors, history
 from sparring.report.records import RunRecord
 from sparring.report.sample_game import SampleGame, play_sample_game
 from sparring.report.standings import RANDOM_PLACE, Standings
+from sparring.report.worst_case import WorstCase, worst_cases
 from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.vector_env import Game
 from sparring.runs.agent_names import require_fit
@@ -34,6 +35,7 @@ _LONGER = 16  # times `_MAX_GAMES`, for a match that decides the verdict
 class Tournament(NamedTuple):
     standings: Standings
     sample: SampleGame
+    worst_cases: Sequence[WorstCase] = ()
 
 
 def common_rules(runs: Sequence[RunRecord]) -> EvalConfig:
@@ -89,7 +91,8 @@ def run_tournament(
             note(cut_notice(arena.cut, rules.max_steps))
             return None
         leader = standings.participants[standings.leaders[0]]
-        return Tournament(standings, play_sample_game(runtime, leader, rules.max_steps))
+        sample = play_sample_game(runtime, leader, rules.max_steps)
+        return Tournament(standings, sample, worst_cases(runs, runtime, rules.max_steps, note))
 
 
 def _round_robin(

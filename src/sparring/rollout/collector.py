@@ -102,10 +102,11 @@ class Collector:
         return tuple(left_open(*each, self.team_of_seat) for each in by_role)
 
     def _draw_starts(
-        self, offered: Array, shape: tuple[int, ...], key: PRNGKeyArray
+        self, offered: Array, shape: tuple[int, ...], key: PRNGKeyArray, plays_itself: Any = True
     ) -> tuple[Array, Array]:
         player_key, share_key, length_key = jax.random.split(key, 3)
-        players = draw_players(self.runtime.spec, offered, self.self_share, shape, player_key)
+        self_share = jnp.where(plays_itself, self.self_share, 0.0)
+        players = draw_players(self.runtime.spec, offered, self_share, shape, player_key)
         if not self.config.opening_moves:
             return players, jnp.zeros(shape, int)
         opening = jax.random.randint(length_key, shape, 1, self.config.opening_moves + 1)
@@ -155,7 +156,9 @@ class Collector:
 
         start_key, step_key, noise_key = jax.random.split(key, 3)
         offered = jnp.zeros(0, int) if opponents is None else opponents.offered
-        starts = self._draw_starts(offered, (self.config.length, len(rollout.players)), start_key)
+        plays_itself = opponents is None or opponents.plays_itself
+        shape = (self.config.length, len(rollout.players))
+        starts = self._draw_starts(offered, shape, start_key, plays_itself)
         keys = jax.random.split(step_key, (self.config.length, 2))
         noise = self._draw_noise(len(rollout.players), noise_key)
         rollout, (trajectories, outcomes) = jax.lax.scan(step, rollout, (keys, starts, noise))

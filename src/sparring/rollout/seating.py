@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from sparring.agents.policy import Policies
 from sparring.core.spaces import EnvSpec
@@ -19,6 +19,7 @@ class Opponents(NamedTuple):
     policies: Policies  # stacked by slot
     offered: Int[Array, " opponents"]  # the slots that new games draw from; the rest are draining
     bots: Int[Array, " slots"] | None = None  # the runtime's number for each; None if it has none
+    plays_itself: Bool[ArrayLike, ""] = True  # in its share of the games; an exploiter never does
 
 
 def side_of_seat(spec: EnvSpec) -> Int[np.ndarray, " seats"]:
@@ -29,7 +30,7 @@ def side_of_seat(spec: EnvSpec) -> Int[np.ndarray, " seats"]:
 def draw_players(
     spec: EnvSpec,
     offered: Int[Array, " opponents"],
-    self_share: float,
+    self_share: float | Array,
     shape: tuple[int, ...],
     key: PRNGKeyArray,
 ) -> Int[Array, "*shape seats"]:

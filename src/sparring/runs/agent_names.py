@@ -3,9 +3,12 @@
 import os
 import re
 import warnings
+from collections.abc import Mapping
+from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
+from sparring.agents.mixture import is_mixture, mixed
 from sparring.agents.saved import SavedAgent
 from sparring.core.errors import SparringWarning, UsageError, command
 from sparring.core.paths import user_path
@@ -19,11 +22,13 @@ from sparring.league.index import index_path, read_index
 from sparring.league.roster import Roster
 from sparring.runs.folder import RunFolder
 from sparring.runs.levels import LEVELS, are_made_from, read_level, renewal_command
+from sparring.runs.worst_case import read_response
 from sparring.search.run import require_simulations
 from sparring.store.damage import reading
 from sparring.store.documents import read_json
 
 RANDOM = "random"
+MIXTURE, RESPONSE = "mixture", "response"
 
 _SEARCH = r"(.+)\+search(?::([^/@]*))?"
 
@@ -37,6 +42,12 @@ class SnapshotDetails(BaseModel, strict=True):
     rating: float | None = None
     fitness: float | None = None
     source: str | None = None
+    share: float | None = Field(default=None, gt=0, le=1)  # of the run's mixture
+
+
+def is_of_main_agent(meta: Mapping[str, Any]) -> bool:
+    """Whether a snapshot is not an included agent, a partner or an exploiter."""
+    return meta.get("steps") is not None and not meta.keys() & {"partner", "exploiter"}
 
 
 def names_bot(name: str | os.PathLike[str]) -> bool:
@@ -120,6 +131,25 @@ def champion_of(folder: RunFolder) -> int | None:
         return TypeAdapter(Count).validate_python(read_json(folder.summary, "summary")["champion"])
 
 
+def mixture_shares(name: str | os.PathLike[str]) -> dict[str, float]:
+    """The snapshots of `DIR@mixture`, by name. Empty for any other agent."""
+    folder, which = split_name(name)
+    if which != MIXTURE:
+        return {}
+    if champion_of(folder) is None:
+        raise UsageError(
+            f"{folder.path} has no mixture until it finishes: {command('resume', folder.path)}"
+        )
+    roster = published_roster(folder)
+    shares = {f"{folder.path}@{each}": roster.meta(each).get("share") for each in roster.ids}
+    if not any(shares.values()):
+        raise UsageError(
+            f"{folder.path} has no mixture. Only a competitive run has one, and an older run gets "
+            f"it by training on: {command('resume', folder.path, '--steps', '100k')}"
+        )
+    return {each: share for each, share in shares.items() if share}
+
+
 def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
     """By name: one agent, or with `DIR@all` every snapshot."""
     folder, which = split_name(name)
@@ -136,6 +166,12 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
         level = read_level(folder, which)[0]
         warn_of_outdated_levels(folder)
         return {os.fspath(name): level}
+    if which == RESPONSE:
+        return {os.fspath(name): read_response(folder)}
+    if shares := mixture_shares(name):
+        agents = list(map(read_agent, shares))
+        weights = mixed([each.weights for each in agents], list(shares.values()))
+        return {os.fspath(name): agents[0]._replace(weights=weights)}
     roster = published_roster(folder)
     ids = roster.ids
     if which != "all":
@@ -143,7 +179,7 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
             raise UsageError(
                 f"{folder.path} has no snapshot {which!r}. "
                 f"`{command('snapshots', folder.path)}` lists those that it keeps. "
-                f"The levels are {', '.join(LEVELS)} and {EXPERT}."
+                f"Other names are {', '.join([*LEVELS, EXPERT, MIXTURE])} and {RESPONSE}."
             )
         ids = [int(which)]
     sources = {each: roster.meta(each).get("source") or "" for each in ids}
@@ -153,11 +189,18 @@ def read_agents(name: str | os.PathLike[str]) -> dict[str, SavedAgent]:
     return {f"{folder.path}@{each}": SavedAgent.read(archive.path(each)) for each in ids}
 
 
-def read_agent(name: str | os.PathLike[str], spec: EnvSpec | None = None) -> SavedAgent:
-    """Exactly one agent, which must fit `spec` if that is given."""
+def read_agent(
+    name: str | os.PathLike[str], spec: EnvSpec | None = None, *, mixtures: bool = False
+) -> SavedAgent:
+    """One agent, which must fit `spec` if that is given. Unless `mixtures`, it is one network."""
     if split_name(name)[1] == "all":
         raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
     (agent,) = read_agents(name).values()
+    if is_mixture(agent.weights) and not mixtures:
+        raise UsageError(
+            f"{name} draws among several networks, and one is needed here. Use DIR, which is the "
+            "mixture distilled into one network if that proved harder to beat, or DIR@ID."
+        )
     if spec is not None:
         require_fit(agent, spec, name)
     return agent

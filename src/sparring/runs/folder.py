@@ -31,6 +31,7 @@ class RunFolder:
         self.schedule = path / "schedule.yaml"
         self.summary = path / "summary.json"
         self.levels = path / "levels.safetensors"
+        self.worst_case = path / "worst-case.safetensors"
         self.game = path / "game.safetensors"  # sample games, to notice a change of rules
         self.tensorboard = path / "tensorboard"
         self.league = path / "league"
@@ -161,7 +162,7 @@ class RunFolder:
 
     @property
     def _parts(self) -> tuple[Path, ...]:
-        logs = (self.metrics, self.lineage, self.schedule, self.summary)
+        logs = (self.metrics, self.lineage, self.schedule, self.summary, self.worst_case)
         return (self.config, self.checkpoints, self.league, self.levels, self.game, *logs)
 
     @property

@@ -25,7 +25,8 @@ def candidate_agents(run: RunFolder, name: str, spec: EnvSpec) -> dict[int | Non
     The others are closer together early in the run, where strength grows fastest.
     """
     champion, roster = champion_of(run), published_roster(run)
-    own = [each for each in roster.ids if each != champion and roster.meta(each).get("steps")]
+    ids = (each for each in roster.ids if "exploiter" not in roster.meta(each))
+    own = [each for each in ids if each != champion and roster.meta(each).get("steps")]
     places = np.linspace(0, 0.85, _SNAPSHOTS) ** 2 * len(own)
     others = [own[place] for place in sorted(set(places.astype(int).tolist()))] if own else []
     names = {champion: name, **{each: f"{name}@{each}" for each in others}}

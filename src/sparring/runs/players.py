@@ -7,7 +7,8 @@ from sparring.agents.weights import Arrays, PolicySpec, unnest
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.evaluation.expert import SIMULATIONS
-from sparring.players import RANDOM, BotPlayer, NetworkPlayer, Player, SearchPlayer
+from sparring.players import RANDOM, BotPlayer, Player, SearchPlayer
+from sparring.players.mixture import player_of
 from sparring.runs import agent_names
 from sparring.search.run import require_searchable
 
@@ -36,7 +37,7 @@ def trained(name: str, policy_spec: PolicySpec, weights: Arrays, temperature: fl
     if agent_names.searches(name):
         return SearchPlayer.of(policy_spec, weights, simulations or SIMULATIONS, name=agent)
     is_level = agent_names.names_level(name)
-    return NetworkPlayer.of(policy_spec, weights, 1.0 if is_level else temperature)
+    return player_of(policy_spec, weights, 1.0 if is_level else temperature)
 
 
 def rivals_state(rivals: Mapping[str, Player]) -> tuple[dict[str, Arrays], dict[str, Any]]:

@@ -24,6 +24,7 @@ VERSIONS: dict[str, int] = {
     "onnx": 1,
     "source": 1,  # an export in JavaScript, C# or C
     "vectors": 1,
+    "worst_case": 1,
 }
 
 

@@ -1,45 +1,49 @@
-"""A best response to a frozen agent, trained from nothing in a temporary folder."""
+"""Responses to a frozen agent, trained in a temporary folder."""
 
 import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sparring.agents.saved import describe
-from sparring.agents.tempering import tempered
 from sparring.agents.weights import PolicySpec
 from sparring.config.reading import Layer, mapping_layer
 from sparring.config.relocation import with_network_of
 from sparring.core.errors import GameError
 from sparring.players import NetworkPlayer, Player
+from sparring.players.mixture import MixturePlayer
 from sparring.runs.agent_names import read_agent
 from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 from sparring.training import launch
 from sparring.training.interrupts import Interrupted
 from sparring.training.monitoring.events import Observer
+from sparring.training.opponents.turns import RESPONDING
 
-_NEARLY_GREEDY = 1e-3  # a league's opponents sample their moves
-_SETTINGS = {"league.frozen": True, "eval.every": 10**9}
-# A fixed opponent leaves nothing to hedge against, so the entropy falls almost to nothing.
-_PPO = {"learner.final_entropy_share": 0.02}
+_SETTINGS = {"league.frozen": True, "league.mixture": False, "eval.every": 10**9}
+_PPO = {"learner": RESPONDING | {"average": False}}
+_MIXTURE = {"league.opponents": 32}  # drawn for each round, so that they follow its shares
 _SAC = {"learner.kind": "sac"}  # PPO cannot train squashed actions
 
 
 def train_response(
-    env: Layer, name: str, target: Player, steps: int, seed: int, observer: Observer
+    env: Layer,
+    name: str,
+    target: Player,
+    start: str | None,
+    steps: int,
+    seed: int,
+    observer: Observer,
 ) -> Player:
-    """`env` holds the game's keys. The response has the target's network, and fresh weights."""
+    """`env` holds the game's keys. The response starts from the agent named `start`, if any."""
     with tempfile.TemporaryDirectory(prefix="sparring-response-") as scratch:
-        squashed = False
-        settings: dict[str, Any] = {}
+        settings: dict[str, Any] = {"steps": steps, "seed": seed, "init_from": start}
         if isinstance(target, NetworkPlayer):  # any other joins the league by its name
             name = _freeze(target, RunFolder(Path(scratch, "target")))
-            squashed = _squashes(target.policy_spec)
-            settings["network.kind"] = target.policy_spec.network.kind
-        settings |= {"league.include": [name], "steps": steps, "seed": seed}
-        settings |= _SAC if squashed else _PPO
+        if snapshot := target.snapshot():
+            settings["network.kind"] = snapshot[0].network.kind
+        settings |= _SAC if snapshot and _squashes(snapshot[0]) else _PPO
+        settings |= _MIXTURE if isinstance(target, MixturePlayer) else {}
+        settings["league.include"] = [name]
         layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]
         try:
             (run,) = launch.train(layers, None, Path(scratch, "response"), None, False, observer)
@@ -54,14 +58,12 @@ def train_response(
 
 def _freeze(target: NetworkPlayer, folder: RunFolder) -> str:
     """A name for `league.include`. A copy stays the same while its own run trains on."""
-    temperature = _NEARLY_GREEDY if target.deterministic else np.asarray(target.temperature).item()
-    weights = tempered(target.policy_spec, target.weights, temperature)
     network = target.policy_spec.network.model_copy(
         update={"squashed": _squashes(target.policy_spec)}
     )
     folder.create([])
     policy_spec = PolicySpec(spec=target.policy_spec.spec, network=network)
-    write_tensors(folder.latest, "snapshot", weights, describe(policy_spec))
+    write_tensors(folder.latest, "snapshot", target.tempered_weights, describe(policy_spec))
     return str(folder.path)
 
 

@@ -1,6 +1,6 @@
 """The agents, functions and files that a config names, checked before anything is written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sparring.agents.growth import grow
@@ -11,15 +11,27 @@ from sparring.config.defaults.named_agents import require_named_network
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.players import Player
-from sparring.runs.agent_names import RANDOM, names_run, read_agent, read_agents, require_fit
+from sparring.runs.agent_names import (
+    RANDOM,
+    mixture_shares,
+    names_run,
+    read_agent,
+    read_agents,
+    require_fit,
+)
 from sparring.runs.players import network_name, trained, untrained
 from sparring.training.device.member import learners_functions
 from sparring.training.replay_from import read_experience
 
 
+class Included(NamedTuple):
+    agents: dict[str, Arrays]
+    mixtures: list[dict[str, float]]  # each one's agents, with their shares
+
+
 class RunInputs(NamedTuple):
     start: Arrays  # empty: fresh weights
-    included: dict[str, Arrays]
+    included: Included
     rivals: dict[str, Player]
     experience: Arrays  # what the replays start with
 
@@ -27,35 +39,41 @@ class RunInputs(NamedTuple):
     def read(
         cls, config: RunConfig, policy_spec: PolicySpec, note: Callable[[str], None]
     ) -> "RunInputs":
-        def stackable(key: str, name: str) -> dict[str, Arrays]:
-            if key != "init_from" and not names_run(name):  # a bot's weights only hold its place
-                return {name: policy_spec.zeros()}
-            agents = {name: read_agent(name)} if key == "init_from" else read_agents(name)
-            for each, agent in agents.items():
-                require_fit(agent, policy_spec.spec, each)
-                theirs = _playable(each, agent, policy_spec).policy_spec
-                _require_same_policy(f"{key}: {each}", theirs, policy_spec)
-            return {each: agent.weights for each, agent in agents.items()}
-
         start = _starting_weights(config.init_from, policy_spec, note) if config.init_from else {}
-        included: dict[str, Arrays] = {}
-        for name in config.league.include:
-            included |= stackable("league.include", name)
-        if len(included) >= config.league.capacity + config.league.frozen:
+        included = read_included(config.league.include, policy_spec)
+        if (count := len(included.agents)) >= config.league.capacity + config.league.frozen:
             raise UsageError(
-                f"league.include names {len(included)} agents, which are never evicted, and "
-                f"league.capacity is {config.league.capacity}. Raise it above {len(included)}."
+                f"league.include names {count} agents, which are never evicted, and "
+                f"league.capacity is {config.league.capacity}. Raise it above {count}."
             )
         rivals: dict[str, Player] = {}
         for name in config.eval.against:
             network = network_name(name, policy_spec.spec)
             if names_run(name):
-                rival = _playable(network, read_agent(network, policy_spec.spec), policy_spec)
+                rival = read_agent(network, policy_spec.spec, mixtures=True)
+                rival = _playable(network, rival, policy_spec)
                 rivals[name] = trained(name, *rival[:2], config.eval.temperature)
             else:
                 rivals[name] = untrained(name)
         config.learner.check_functions(learners_functions(config), policy_spec.spec)
         return cls(start, included, rivals, read_experience(config, policy_spec))
+
+
+def read_included(names: Sequence[str], policy_spec: PolicySpec) -> Included:
+    included = Included({}, [])
+    for name in names:
+        if not names_run(name):  # a bot's weights only hold its place
+            included.agents[name] = policy_spec.zeros()
+            continue
+        if shares := mixture_shares(name):
+            included.mixtures.append(shares)
+        agents = {each: read_agent(each) for each in shares} or read_agents(name)
+        for each, agent in agents.items():
+            require_fit(agent, policy_spec.spec, each)
+            theirs = _playable(each, agent, policy_spec).policy_spec
+            _require_same_policy(f"league.include: {each}", theirs, policy_spec)
+            included.agents[each] = agent.weights
+    return included
 
 
 def _playable(name: str, agent: SavedAgent, ours: PolicySpec) -> SavedAgent:

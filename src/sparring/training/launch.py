@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from sparring.config.defaults.named_agents import including_more
 from sparring.config.reading import Layer, read_value
 from sparring.config.relocation import config_layer, require_code
 from sparring.config.resolve import Factory, Resolved, resolve
@@ -72,7 +73,9 @@ def resume(
     observer: Observer,
     leader: Leader | None = None,
 ) -> list[Path]:
-    """Finish the budget, to which `changes` may add. They may also set `placement`."""
+    """Finish the budget, to which `changes` may add. They may also set `placement`, and name more
+    agents in `league.include`.
+    """
     steps = read_value(Steps | None, "steps", changes)
     minutes = read_value(Minutes | None, "minutes", changes)
     if steps and minutes:
@@ -102,7 +105,9 @@ def _resume(
     for folder, layer in zip(folders, stored, strict=True):
         require_code(folder, layer.without("env") if factory else layer)
     claim_cores(devices_wanted([stored[0], changes]))
-    resolved = [resolve([layer, changes], factory, resuming=True) for layer in stored]
+    resolved = [
+        resolve([layer, including_more(layer, changes)], factory, resuming=True) for layer in stored
+    ]
     seeds = [each.config.seed for each in resolved]
     stores = [Checkpoints(folder.checkpoints) for folder in folders]
     found = [store.readable(observer.noted) for store in stores]
@@ -126,6 +131,8 @@ def _resume(
         raise UsageError(
             f"{root} was stopped before all its seeds were set up. Train with --force."
         )
+    elif changes.has("league.include"):
+        raise UsageError(f"{root} has not started. Give league.include to `sparring train`.")
     else:
         session.begin(
             RunInputs.read(resolved[0].config, session.policy_spec, observer.noted), extension

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 from sparring.agents.keys import key_data
-from sparring.agents.weights import Arrays, nest, select
+from sparring.agents.weights import Arrays, nest, select, unnest
 from sparring.core.errors import TrainingError
 from sparring.evaluation.arena import Arena
 from sparring.runs.clock import Clock
@@ -64,6 +64,11 @@ class Loop:
             self._restart_games(np.ones(self._members, bool))
         self._policies = self._engine.policies()
 
+    def load_learners(self, members: Arrays) -> None:
+        """With new games, since other opponents may need other arrays than the stored ones."""
+        self._turns.start_games(self._engine, self._keys("restart"), unnest(members, "learners"))
+        self._policies = self._engine.policies()
+
     def train(self, should_stop: Callable[[], bool]) -> None:
         """Spend the budget, or stop between two rounds. Either way a checkpoint is written."""
         self._last_tick = time.perf_counter()
@@ -83,9 +88,9 @@ class Loop:
         metrics = self._train(turn, opponents, started)
         is_last = self._updates_left() == 0
         for run, result in self._split_by_seed(metrics, turn, is_last):
-            by_opponent = run.record_results(result)
+            recorded = run.record_results(result, clock)
             run.evaluate(result, clock)
-            run.log(result, by_opponent, clock)
+            run.log(result, recorded, clock)
             run.snapshot(result, clock)
         self._show_progress(is_last)
         self._run_callbacks()
@@ -93,7 +98,7 @@ class Loop:
 
     def _evolve(self) -> None:
         """It comes first in a round, so that no member is replaced after the last one."""
-        if self._turns.partner is not None:
+        if self._turns.trainee is not None:
             return
         parents, diverged = np.arange(self._members), np.zeros(self._members, bool)
         for run in self._live_runs:
@@ -105,8 +110,7 @@ class Loop:
             self._restart_games(diverged)
 
     def _choose_who_trains(self, updates: int) -> Turn:
-        if self._turns.is_switch_due:
-            self._turns.switch(self._engine, self._keys("turn"))
+        self._turns.prepare(self._engine, self._keys("turn"))
         return self._turns.plan(updates, self._clock.progress, self._progress_per_update())
 
     def _train(self, turn: Turn, opponents: Arrays, started: float) -> RoundMetrics:
@@ -114,7 +118,7 @@ class Loop:
         hyper = concatenate([run.population.hyper(clock.progress) for run in self._runs])
         metrics = self._engine.train(
             keys=self._keys("train"),
-            hyper=hyper | {"progress": np.full_like(hyper["progress"], turn.progress)},
+            hyper=turn.hyper(hyper),
             progress_per_update=np.array(turn.progress_per_update),
             updates=np.array(turn.updates),
             opponents=opponents,
@@ -161,7 +165,8 @@ class Loop:
                 0.0 if is_last else clock.seconds_left,
                 len(self._runs[0].matchmaker.roster),
                 [member for run in self._runs for member in run.status(clock)],
-                self._turns.partner,
+                self._turns.trainee,
+                "exploiter" if self._config.exploiters.count else "partner",
             )
         )
 
@@ -176,8 +181,9 @@ class Loop:
             self.save(finished=False)
 
     def _finish(self) -> None:
-        if self._turns.partner is not None:
-            self._observer.noted("The time ran out in a partner's turn. Add more with --minutes.")
+        if self._turns.trainee is not None:
+            whose = "an exploiter's" if self._config.exploiters.count else "a partner's"
+            self._observer.noted(f"The time ran out in {whose} turn. Add more with --minutes.")
         policies = self._turns.main_policies(self._policies)
         for run in self._live_runs:
             run.choose_champion(select(policies, run.rows), self._clock)
@@ -228,7 +234,7 @@ class Loop:
 
     def _updates_left(self) -> int:
         seconds_per_game = self._arena.seconds / max(self._arena.games, 1)
-        final = seconds_per_game * sum(run.final.most_games for run in self._runs)
+        final = seconds_per_game * sum(run.final.most_games(self._clock) for run in self._runs)
         reserve = min(final, _MOST_RESERVED * self._clock.budget)
         steps = self._config.steps_per_update
         return self._clock.updates_left(steps, self._seconds_per_update, reserve)

@@ -17,11 +17,12 @@ from sparring.runs.folder import RunFolder
 from sparring.store.lines import Lines
 from sparring.training.device.member import RoundMetrics
 from sparring.training.monitoring.events import BestMember, MemberStatus, Observer
-from sparring.training.opponents.matchmaker import ByOpponent, Matchmaker
+from sparring.training.opponents.exploiters import Exploiters
+from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.nash_table import NashTable
-from sparring.training.opponents.partner_schedule import Phase
 from sparring.training.opponents.partners import Partners
-from sparring.training.saving.checkpointer import Checkpointer, LoopState
+from sparring.training.opponents.schedule import Phase
+from sparring.training.saving.checkpointer import Checkpointer, LoopState, Stateful
 from sparring.training.saving.summary import write_schedule, write_summary
 from sparring.training.selection.champion import Final
 from sparring.training.selection.evaluator import Evaluator
@@ -40,7 +41,11 @@ class RoundResult(NamedTuple):
 
     @property
     def trained_partner(self) -> bool:
-        return self.phase.partner is not None
+        return not (self.trained_main_agent or self.phase.exploits)
+
+    @property
+    def trained_main_agent(self) -> bool:
+        return self.phase.trainee is None
 
     @property
     def healthy(self) -> list[int]:
@@ -68,6 +73,7 @@ class SeedRun:
         self.population = Population(config)
         self.matchmaker = Matchmaker(config, policy_spec, folder.league)
         self.partners = Partners(config, policy_spec, arena, self.matchmaker)
+        self.exploiters = Exploiters(config, self.matchmaker)
         self._nash_table = NashTable(config, policy_spec, arena, self.matchmaker)
         self.evaluator = Evaluator(
             config, policy_spec, arena, self.matchmaker, self.partners, observer.noted
@@ -75,12 +81,17 @@ class SeedRun:
         self.final = Final(config, arena, self.matchmaker, self.partners, self.evaluator)
         self._metrics = Lines(folder.metrics, "metrics")
         self._lineage = Lines(folder.lineage, "lineage")
+        parts: dict[str, Stateful] = {
+            "population": self.population,
+            "evaluation": self.evaluator,
+            "nash": self._nash_table,
+        }
         self.checkpointer = Checkpointer(
             config,
             folder,
             checkpoints,
             self.matchmaker,
-            {"population": self.population, "evaluation": self.evaluator, "nash": self._nash_table},
+            parts | ({"exploiters": self.exploiters} if config.exploiters.count else {}),
             {"metrics": self._metrics, "lineage": self._lineage},
         )
 
@@ -102,38 +113,31 @@ class SeedRun:
             self.evaluator.inherit(parents.tolist())
         return parents
 
-    def record_results(self, result: RoundResult) -> dict[int, ByOpponent]:
-        """Update the league's win rates and priorities. Returns each member's results."""
+    def record_results(self, result: RoundResult, clock: Clock) -> dict[int, dict[str, Any]]:
+        """Update the league's win rates and priorities. Returns what each member logs of that."""
         if result.trained_partner:
             self.matchmaker.clear_slots()
         else:
-            self.population.diverged = ~result.finite
             self.matchmaker.mark_in_play(np.asarray(result.metrics.slots_in_play))
-        by_member = {
-            member: self.matchmaker.record(member, result.metrics_of(member).episode_stats)
-            for member in result.healthy
-        }
-        if not result.trained_partner:
+        by_member = {member: self._record(member, result, clock) for member in result.healthy}
+        if result.trained_main_agent:
+            self.population.diverged = ~result.finite
             self.partners.update_regret()
         return by_member
 
     def evaluate(self, result: RoundResult, clock: Clock) -> None:
         """When it is due, and always before evolution or the final needs each member's fitness."""
-        if result.trained_partner:
+        if not result.trained_main_agent:
             return
         evolves = self.population.evolves_after(clock.round) or self.population.diverged.any()
         games_ended = bool(np.any(result.metrics.episode_stats.games))
         if result.is_last or evolves or self.evaluator.is_due(clock, games_ended):
             self._measure(result.policies, clock, result.is_last)
 
-    def log(self, result: RoundResult, by_opponent: dict[int, ByOpponent], clock: Clock) -> None:
+    def log(self, result: RoundResult, recorded: dict[int, dict[str, Any]], clock: Clock) -> None:
         """Add a line for each member to metrics.jsonl."""
         lines = [
-            {
-                **self._log_line(member, result.metrics_of(member), clock),
-                "opponents": by_opponent[member],
-                **({"partner": result.phase.partner} if result.trained_partner else {}),
-            }
+            self._log_line(member, result.metrics_of(member), clock) | recorded[member]
             for member in result.healthy
         ]
         self._metrics.append(lines)
@@ -142,12 +146,15 @@ class SeedRun:
     def snapshot(self, result: RoundResult, clock: Clock) -> None:
         """Add members to the league when that is due, and partners at the end of a phase."""
         if result.trained_partner:
-            labels: dict[str, Any] = {"partner": result.phase.partner, "stage": result.phase.stage}
+            labels: dict[str, Any] = {"partner": result.phase.trainee, "stage": result.phase.stage}
             for member in result.healthy if result.ends_phase else ():
                 details = self.evaluator.details(member, clock) | labels
                 self.matchmaker.add(select(result.policies, member), **details)
+        elif result.phase.exploits:
+            self._nash_table.update(clock, now=bool(self.exploiters.restarting.any()))
         elif not result.is_last:
-            if clock.round % self.config.league.snapshot_every == 0:
+            is_exploited_next = result.ends_phase and self.config.exploiters.count
+            if is_exploited_next or clock.round % self.config.league.snapshot_every == 0:
                 self._snapshot_members(result.policies, clock)
             self._nash_table.update(clock)
 
@@ -186,6 +193,19 @@ class SeedRun:
             )
             for member in range(self.population.size)
         ]
+
+    def _record(self, member: int, result: RoundResult, clock: Clock) -> dict[str, Any]:
+        phase, games = result.phase, result.metrics_of(member).episode_stats
+        results = self.matchmaker.record(member, games, of_exploiter=bool(phase.exploits))
+        entries: dict[str, Any] = {"opponents": results}
+        if phase.exploits:
+            joining = select(result.policies, member), self.evaluator.details(member, clock)
+            entries["exploiter"] = self.exploiters.judge(
+                phase, result.ends_phase, results, *joining
+            )
+        elif result.trained_partner:
+            entries["partner"] = phase.trainee
+        return entries
 
     def _measure(self, policies: Arrays, clock: Clock, is_last: bool) -> None:
         members = {member: select(policies, member) for member in self.population.healthy}

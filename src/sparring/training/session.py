@@ -10,7 +10,7 @@ from sparring.agents.weights import Arrays, PolicySpec, check_fit, unnest
 from sparring.config.relocation import files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
-from sparring.core.errors import GameError, TrainingError, command
+from sparring.core.errors import GameError, TrainingError, UsageError, command
 from sparring.envs.checking.report import check_before_training
 from sparring.evaluation.arena import MATCH_ENVS, Arena
 from sparring.players import RANDOM
@@ -25,12 +25,12 @@ from sparring.training.device.learner_check import check_learner
 from sparring.training.device.memory_estimate import require_memory
 from sparring.training.device.placement import ENVS, make_mesh
 from sparring.training.distributed import Leader
-from sparring.training.inputs import RunInputs
+from sparring.training.inputs import Included, RunInputs, read_included
 from sparring.training.interrupts import Interrupted, deferred_signals
 from sparring.training.loop import Loop
 from sparring.training.monitoring.events import Observer, Opening
 from sparring.training.monitoring.tensorboard import TensorBoardWriter
-from sparring.training.opponents.partner_schedule import PartnerSchedule
+from sparring.training.opponents.schedule import TurnSchedule
 from sparring.training.opponents.turns import Turns
 from sparring.training.saving.recovery import Candidates, restore_best
 from sparring.training.seed_run import SeedRun
@@ -79,8 +79,7 @@ class Session:
         clock = Clock(unit=unit, budget=budget)
         if extension:
             clock.extend(*extension)
-        config = self._config
-        schedule = PartnerSchedule.plan(config.partners) if config.trains_partners else None
+        schedule = TurnSchedule.plan(trainees) if (trainees := self._config.trainees) else None
         with _explaining_errors(self._root), self._runtime, deferred_signals() as signals:
             self._announce(None)
             for warning in filter(None, [self._runtime.spec_warning, *self._game_warnings]):
@@ -89,8 +88,7 @@ class Session:
             for run in runs:
                 run.checkpointer.clear()
                 run.evaluator.rivals = dict(run_inputs.rivals)
-                for name, weights in run_inputs.included.items():
-                    run.matchmaker.include(weights, name)
+                run.matchmaker.include_all(*run_inputs.included)
             self._record_game(at_start=True)
             loop = self._compile(runs, clock, schedule, [])
             loop.begin(run_inputs.start, run_inputs.experience)
@@ -110,6 +108,7 @@ class Session:
             require_same_game(self._folders.values(), self._config.env, self._runtime.game)
             clock, schedule = _resumed_budget(checkpoints[0], extension)
             finished = intact and not extension and all(c.meta["finished"] for c in checkpoints)
+            newcomers = self._read_newcomers(checkpointers[0].newly_included, finished)
             if finished and all(each.is_finished for each in self._folders.values()):
                 self._observer.noted("The budget is spent. Add to it with --steps or --minutes.")
                 self._record_game()
@@ -119,12 +118,30 @@ class Session:
             loop = self._compile(runs, clock, schedule, checkpoints)
             for checkpointer, checkpoint in zip(checkpointers, checkpoints, strict=True):
                 checkpointer.roll_back(checkpoint)
-            loop.load(_joined(checkpoints, "members"))
+            if newcomers.agents:
+                self._include(runs, newcomers)
+                loop.load_learners(_joined(checkpoints, "members"))
+            else:
+                loop.load(_joined(checkpoints, "members"))
             if finished:
                 loop.save(finished=True)  # it was stopped while it wrote its results
             else:
                 self._train(loop, signals)
             self._record_game()
+
+    def _read_newcomers(self, names: Sequence[str], finished: bool) -> Included:
+        if names and finished:
+            raise UsageError(
+                f"The budget is spent, so {', '.join(names)} would never be played. "
+                "Add to it with --steps or --minutes."
+            )
+        return read_included(names, self.policy_spec)
+
+    def _include(self, runs: list[SeedRun], newcomers: Included) -> None:
+        """The config is written first. If no checkpoint follows, they are read again next time."""
+        for run in runs:
+            write_atomic(run.folder.config, config_yaml(run.config).encode())
+            run.matchmaker.include_all(*newcomers)
 
     def _record_game(self, *, at_start: bool = False) -> None:
         """What later commands need to find the game again, and to notice that it has changed."""
@@ -159,7 +176,7 @@ class Session:
         self,
         runs: list[SeedRun],
         clock: Clock,
-        schedule: PartnerSchedule | None,
+        schedule: TurnSchedule | None,
         checkpoints: Sequence[Checkpoint],
     ) -> Loop:
         started = time.perf_counter()
@@ -169,7 +186,10 @@ class Session:
             engine = self._leader.share(engine, self._config, spec, self._members, self._root)
         for checkpoint in checkpoints:
             members = unnest(checkpoint.arrays, "members")
-            check_fit(engine.template(self._config.population.size), members, checkpoint.path)
+            template = engine.template(self._config.population.size)
+            if runs[0].checkpointer.newly_included:  # the games start again
+                template = template._replace(games=None)
+            check_fit(template, members, checkpoint.path)
         with ThreadPoolExecutor() as threads:
             compiling = engine.compile(threads)
             others = [RANDOM, *runs[0].evaluator.rivals.values(), *runs[0].partners.bots]
@@ -178,7 +198,8 @@ class Session:
                 future.result()
         clock.compile_seconds += time.perf_counter() - started
         suspended = _joined(checkpoints, "suspended") if checkpoints else {}
-        turns = Turns([run.matchmaker for run in runs], schedule, suspended)
+        exploiters = [run.exploiters for run in runs]
+        turns = Turns([run.matchmaker for run in runs], exploiters, schedule, suspended)
         return Loop(runs, engine, self._arena, clock, turns, self._observer)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
@@ -190,10 +211,10 @@ class Session:
 
 def _resumed_budget(
     checkpoint: Checkpoint, extension: tuple[Unit, float] | None
-) -> tuple[Clock, PartnerSchedule | None]:
+) -> tuple[Clock, TurnSchedule | None]:
     with reading(checkpoint.path):
         clock, stored = Clock(**checkpoint.meta["clock"]), checkpoint.meta["partner_schedule"]
-        schedule = PartnerSchedule(**stored) if stored else None
+        schedule = TurnSchedule(**stored) if stored else None
     if extension:
         before = clock.progress
         clock.extend(*extension)

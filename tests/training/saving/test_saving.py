@@ -24,7 +24,7 @@ def waits(monkeypatch, writing, deleting):
     run.config.population.size, engine.state.return_value = 1, {}
     run.save.side_effect = lambda *_: spend(next(writing))
     run.checkpointer.delete_evicted.side_effect = lambda: spend(deleting)
-    saver = loop.Loop([run], engine, None, clock, Turns([], None, {}), None)
+    saver = loop.Loop([run], engine, None, clock, Turns([], [], None, {}), None)
     while True:
         started = now[0]
         saver.save(finished=False)

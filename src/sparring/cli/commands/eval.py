@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from sparring.cli.agents import agents_and_settings, find_game, read_entrants
-from sparring.cli.commands.eval_exploitability import exploitability
 from sparring.cli.commands.eval_record import Recording
 from sparring.cli.flags import read_flag
 from sparring.cli.output import note, print_json, print_lines
@@ -15,6 +14,7 @@ from sparring.config.schema import Seed, Steps
 from sparring.core.errors import UsageError
 from sparring.core.text import counted
 from sparring.evaluation.round_robin import plan_matches, play_round_robin
+from sparring.training.worst_case import WorstCase
 
 Games = Annotated[int, Field(ge=1, le=10**6)]
 OpeningMoves = Annotated[int, Field(ge=0, le=10_000)]
@@ -60,7 +60,10 @@ def evaluate(
         if not as_json:  # now, as training a best response takes a while
             print_lines(result_lines(document))
         if exploit or budget:
-            found = exploitability(game, entrants, budget, count, chosen_seed)
+            # Without random openings, which would make it another game.
+            worst_case = WorstCase(game.arena(), game.settings, budget, count, chosen_seed, note)
+            is_own_game = source is None and not settings
+            found = [worst_case.measure(entrant, store=is_own_game) for entrant in entrants]
             document["exploitability"] = found
             if not as_json:
                 print_lines(exploitability_lines(found))

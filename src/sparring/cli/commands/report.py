@@ -50,6 +50,7 @@ def report(folders: list[str], *, out: str | None, mcts_seconds: str, as_json: b
     verdict = make_verdict(runs, standings)
     if worth := standings and worth_of_best(standings, game, runs[0].env, seconds, note):
         verdict.findings.append(worth_text(worth))
+    verdict.findings.extend(each.text for each in (tournament.worst_cases if tournament else ()))
     verdict.warnings.extend(warnings)
     write_atomic(file, page(runs, tournament, verdict).encode())
     if as_json:

@@ -8,7 +8,17 @@ from sparring.core.text import amount, column_table, number
 from sparring.league.roster import Roster
 from sparring.training.monitoring.status import show_rating
 
-_DETAILS = ("member", "round", "steps", "rating", "rating_unit", "fitness", "source")
+_DETAILS = (
+    "member",
+    "round",
+    "steps",
+    "rating",
+    "rating_unit",
+    "fitness",
+    "source",
+    "share",
+    "exploiter",
+)
 
 
 def describe_league(roster: Roster, champion: int | None) -> dict[str, Any]:
@@ -62,4 +72,6 @@ def league_lines(document: dict[str, Any]) -> list[str]:
 
 def _remark(snapshot: dict[str, Any], champion: int | None) -> str:
     marks = ["champion"] if snapshot["id"] == champion else []
-    return " ".join(marks + ([f"from {snapshot['source']}"] if snapshot["source"] else []))
+    marks += [f"{snapshot['exploiter']} exploiter"] if snapshot["exploiter"] else []
+    marks += [f"{snapshot['share']:.0%} of the mixture"] if snapshot["share"] else []
+    return ", ".join(marks + ([f"from {snapshot['source']}"] if snapshot["source"] else []))

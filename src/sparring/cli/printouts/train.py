@@ -45,6 +45,8 @@ def _summary_lines(folder: RunFolder, summary: dict[str, Any]) -> list[str]:
         f"  {title}: snapshot {summary['champion']}, {describe_strength(strength)}"
         + (", playing greedily" if summary["rated"]["greedy"] else ""),
     ]
+    if summary["champion_details"].get("distilled"):
+        lines.append("  it is distilled from a mixture of snapshots, which was harder to beat")
     if folder.schedule.exists():
         lines.append(f"  its settings over time: {folder.schedule}")
     return lines

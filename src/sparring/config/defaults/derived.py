@@ -7,6 +7,7 @@ import jax
 
 from sparring.agents.weights import PolicySpec
 from sparring.config.defaults.sizes import Limits
+from sparring.config.exploiters import ExploitersConfig
 from sparring.config.reading import Layer, mapping_layer
 from sparring.config.schema import RunConfig
 from sparring.core.spaces import EnvSpec
@@ -18,6 +19,8 @@ _SLOW_ROUND_STEPS = 2**15  # of a Python game whose copies are stepped one by on
 _ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
 _ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the rounds
 _FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
+_FEWEST_EXPLOITER_UPDATES = 6
+_UNIFORM_PULL = 0.02
 
 
 def derived_defaults(
@@ -47,6 +50,7 @@ def derived_defaults(
         "rollout.updates": max(round(steps / (rollout.envs * rollout.length)), 1),
         "league.opponents": min(max(config.league.capacity // (2 * size + 1), 1), 4),
         "eval.games": max(games, 2),
+        "exploiters.cycles": _cycles(config),
     }
     if config.network.kind == "resnet" and hasattr(config.learner, "minibatches"):
         # Small ones stay in the processor's cache, and filters learn from every cell of a row.
@@ -64,3 +68,25 @@ def derived_defaults(
     if config.population.evolve != "none" and not config.population.search:
         derived["population.search"] = config.learner.default_search()
     return mapping_layer(derived, "the defaults")
+
+
+def against_collapse(config: RunConfig, spec: EnvSpec) -> Layer:
+    """Where moves go in circles, the best reply to a league is one move, until the league changes.
+
+    An entropy bonus cannot bring back the others, because its gradient vanishes with them.
+    """
+    plays_snapshots = spec.is_scored and config.league.offered and not config.league.frozen
+    may_hide = spec.simultaneous or not spec.perfect_information
+    if plays_snapshots and may_hide and "uniform_pull" in config.learner.continuous():
+        return mapping_layer({"learner.uniform_pull": _UNIFORM_PULL}, "the defaults")
+    return Layer()
+
+
+def _cycles(config: RunConfig) -> int:
+    """The usual number, or fewer if an exploiter's turn would be too short to learn anything."""
+    exploiters, usual = config.exploiters, ExploitersConfig().cycles
+    if not (exploiters.count and config.steps):
+        return usual
+    share = min(exploiters.share / exploiters.count, 3 * (1 - exploiters.share))
+    fitting = config.steps * share / config.steps_per_update / _FEWEST_EXPLOITER_UPDATES
+    return min(max(int(fitting), 1), usual)

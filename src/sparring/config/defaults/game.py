@@ -74,7 +74,8 @@ def _self_play_for(spec: EnvSpec, may_hide: bool) -> dict[str, float]:
 
     A game with more moves to choose from tends to be longer, so that each move decides less and
     credit must travel further. In a short game that hides something, a critic's errors on rare
-    lines mislead more than the noise of whole returns does.
+    lines mislead more than the noise of whole returns does. Simultaneous moves make
+    self-play cycle more, so they get a stronger pull to the averaged policy.
     """
     choices = max(role.action.choices + 100 * len(role.action.bounds) for role in spec.roles)
     weight_of_a_move = 1 / math.sqrt(min(max(choices, 7), 400))
@@ -82,7 +83,7 @@ def _self_play_for(spec: EnvSpec, may_hide: bool) -> dict[str, float]:
     return {
         "entropy_weight": round((0.53 if may_hide else 0.9) * weight_of_a_move, 2),
         "gae_lambda": 1.0 if may_hide and is_short else round(1 - weight_of_a_move, 2),
-    }
+    } | ({"average_pull": 0.3} if spec.simultaneous else {})
 
 
 def _convolution_for(grid: ObservationField) -> dict[str, Any]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from sparring.config.reading import Layer, mapping_layer, read_value
+from sparring.config.league import LeagueConfig
+from sparring.config.reading import Layer, build, mapping_layer, read_value
 from sparring.config.relocation import network_of
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.nets.config import NetworkConfig
 from sparring.runs.agent_names import (
     RANDOM,
+    mixture_shares,
     names_by_seed,
     names_run,
     published_roster,
@@ -53,6 +55,26 @@ def named_agent_defaults(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: 
     return mapping_layer(derived, "the defaults")
 
 
+def including_more(stored: Layer, changes: Layer) -> Layer:
+    """For `resume`: the agents in `changes` join those of the stored config.
+
+    They get half of the league's games. A run of self-play has no league, so they get all of them.
+    """
+    if not (names := included([changes, expand_seed_folders([changes])])):
+        return changes.without(_INCLUDE)
+    league = build(LeagueConfig, stored.section("league"))
+    room = sum(len(_expand_all(name)) if names_run(name) else 1 for name in names)
+    more = {
+        "include": [*league.include, *names],
+        "capacity": league.capacity + room,
+        "included_share": league.included_share or 0.5,
+    }
+    if not league.offered:
+        more |= {"sampler": "uniform", "self_share": 0.5, "included_share": 1.0}
+    added = mapping_layer({"league": more}, _INCLUDE)
+    return Layer(changes.without(_INCLUDE).entries + added.entries)
+
+
 def require_named_network(agent: str, theirs: NetworkConfig, kind: str) -> None:
     """A new run imports only code that its own config names, so it must name an agent's too."""
     if theirs.is_own and not kind.endswith(f":{theirs.name}"):
@@ -71,7 +93,7 @@ def first_agent(layers: Sequence[Layer]) -> str | None:
 
 
 def _expand_all(name: str) -> list[str]:
-    """`DIR@all` as each `DIR@ID`."""
+    """`DIR@all` and `DIR@mixture` as each `DIR@ID`."""
     folder, which = split_name(name)
     ids = published_roster(folder).ids if which == "all" else []
-    return [f"{folder.path}@{each}" for each in ids] or [name]
+    return [f"{folder.path}@{each}" for each in ids] or list(mixture_shares(name)) or [name]

@@ -1,3 +1,4 @@
 # On top of contest.yaml, where something may be hidden, so the best policy is stochastic.
 # Small steps and averaged weights keep self-play from cycling around it.
 learner: {lr: 5e-3, minibatches: 4, final_entropy_share: 0.15, average: true}
+league: {mixture: true}

@@ -42,12 +42,17 @@ def concatenate(by_seed: list[Arrays]) -> Arrays:
 
 
 def pack_opponents(
-    offered: np.ndarray, slots: np.ndarray, snapshots: list[Arrays], bots: list[int]
+    offered: np.ndarray,
+    slots: np.ndarray,
+    snapshots: list[Arrays],
+    bots: list[int],
+    plays_itself: bool = True,
 ) -> Arrays:
     """For each member's slots, `slots` holds an index into both `snapshots` and `bots`."""
     return {
         "offered": offered.astype(np.int32),
         "slots": slots,
+        "plays_itself": np.full(len(slots), plays_itself),
         "bots": np.array(bots, np.int32)[slots],
         **nest({"snapshots": stack(snapshots) if snapshots else {}}),
     }
@@ -218,6 +223,9 @@ class Engine:
             return place(self._by_member, shape, lambda index: stacked[slots[index[0]]])
 
         snapshots = from_arrays(self._policy_spec.template, unnest(packed, "snapshots"))
-        offered, bots = put((packed["offered"], packed["bots"]), self._by_member)
+        by_member = (packed["offered"], packed["bots"], packed["plays_itself"])
+        offered, bots, plays_itself = put(by_member, self._by_member)
         policies = jax.tree.map(by_slot, snapshots)
-        return Opponents(policies, offered, bots if self._config.league.bots else None)
+        return Opponents(
+            policies, offered, bots if self._config.league.bots else None, plays_itself
+        )

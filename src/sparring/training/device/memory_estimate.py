@@ -56,7 +56,8 @@ def needs(
         config.learner.replay_bytes(role, policies[role.name].memory_size)
         for role in env.spec.roles
     )
-    trainees = 2 if config.trains_partners else 1  # the main agent's state waits on the host
+    # The main agent's state waits on the host, and so does the one that exploiters restart from.
+    trainees = 3 if config.exploiters.count else 1 + config.trains_partners
     games = _bytes((game, step)) * rollout.envs * members
     cached = min(league.cache, league.capacity) * bool(opponents)
     return {

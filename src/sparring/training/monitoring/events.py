@@ -40,7 +40,8 @@ class Progress(NamedTuple):
     seconds_left: float
     snapshots: int
     members: list[MemberStatus]
-    partner: int | None = None  # which one trained, if not the main agent
+    trainee: int | None = None  # which one trained, if not the main agent
+    trainee_kind: str = "partner"
 
 
 class BestMember(NamedTuple):

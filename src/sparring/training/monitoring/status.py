@@ -44,7 +44,11 @@ def pace(progress: Progress) -> str:
     return (
         f"{progress.steps:,} steps, {progress.steps_per_second:,.0f} steps/s, "
         f"{duration(progress.seconds_left)} left"
-        + ("" if progress.partner is None else f", training partner {progress.partner}")
+        + (
+            ""
+            if progress.trainee is None
+            else f", training {progress.trainee_kind} {progress.trainee}"
+        )
     )
 
 

@@ -1,5 +1,6 @@
 """Drawing each round's opponents from a run's league, and recording the results against them."""
 
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from sparring.config.schema import RunConfig
 from sparring.core.errors import DamagedFileError
 from sparring.evaluation import merit
 from sparring.league.archive import Archive
-from sparring.league.roster import Roster
+from sparring.league.roster import Roster, draw
 from sparring.rollout.collector import EpisodeStats
+from sparring.runs.agent_names import is_of_main_agent
 from sparring.training.opponents.regret import Regret
 
 EMPTY = -1
@@ -34,6 +36,7 @@ class Matchmaker:
         self.offered = np.tile(np.arange(config.league.offered), (members, 1))
         self._in_play = np.zeros(self.occupants.shape, bool)
         self._included: list[int] = []
+        self._mixtures: list[list[tuple[int, float]]] = []  # of included snapshots, with shares
         self.champion: int | None = None  # the winner of the latest final
         self._stakes = np.zeros(2)  # summed over all games so far, and the number of those
         self._trains_partners = config.trains_partners
@@ -52,20 +55,36 @@ class Matchmaker:
         trained = [each for each in self.roster.ids if "partner" in self.roster.meta(each)]
         return [*self._included, *trained]
 
-    def include(self, weights: Arrays, source: str) -> None:
-        self._included.append(self.add(weights, pinned=True, source=source))
+    def is_of_main_agent(self, snapshot: int) -> bool:
+        return is_of_main_agent(self.roster.meta(snapshot))
 
-    def add(self, weights: Arrays, *, pinned: bool = False, **details: Any) -> int:
+    def include(self, weights: Arrays, source: str) -> int:
+        self._included.append(self.add(weights, pinned=True, source=source))
+        return self._included[-1]
+
+    def include_all(
+        self, agents: Mapping[str, Arrays], mixtures: Sequence[Mapping[str, float]]
+    ) -> None:
+        ids = {name: self.include(weights, name) for name, weights in agents.items()}
+        self._mixtures += [[(ids[name], each[name]) for name in each] for each in mixtures]
+
+    def add(
+        self, weights: Arrays, *, pinned: bool = False, keep: Iterable[int] = (), **details: Any
+    ) -> int:
+        """The snapshots to `keep` are not evicted for it, nor are those in play."""
         details = {"member": None, "round": None, "steps": None, "rating": None, **details}
-        in_play = self.occupants[self._in_play].tolist()
+        kept = [*keep, *self.occupants[self._in_play].tolist()]
         # A newcomer counts as the hardest, on whatever scale priorities have.
         priority = float(self.roster.stats().priority.max(initial=0)) if self.regret else 1.0
-        snapshot, _ = self.roster.add(details, priority=priority, pinned=pinned, protected=in_play)
+        snapshot, _ = self.roster.add(details, priority=priority, pinned=pinned, protected=kept)
         self.archive.write(snapshot, weights, describe(self._policy_spec, **details))
         return snapshot
 
-    def draw(self, round: int) -> None:
-        """Offer new opponents, drawn from the whole archive, in as many slots as are free."""
+    def draw(self, round: int, chances: Callable[[int], np.ndarray] | None = None) -> None:
+        """Offer new opponents, drawn from the whole archive, in as many slots as are free.
+
+        An exploiter has its own `chances`: each snapshot's probability, for a member.
+        """
         among = self.pool
         for member, offered in enumerate(self.offered):
             rng = np.random.default_rng(key_data("opponents", self._seed, round, member))
@@ -75,8 +94,24 @@ class Matchmaker:
             filled = free[: len(offered)]
             # There is nobody only if every file was lost.
             if len(filled) and len(self.roster if among is None else among):
-                self.occupants[member, filled] = self.roster.draw(member, len(filled), rng, among)
+                probs = self._with_mixtures((chances or self._probabilities)(member))
+                self.occupants[member, filled] = draw(self.roster.ids, probs, len(filled), rng)
+                self.roster.mark_used(member, [] if chances else self.occupants[member, filled])
             offered[:] = [*staying, *filled][len(staying) + len(filled) - len(offered) :]
+
+    def _probabilities(self, member: int) -> np.ndarray:
+        probs, share = self.roster.probabilities(member, self.pool), self._config.included_share
+        if not (share and self._included):
+            return probs
+        return (1 - share) * probs + share * self.roster.probabilities(member, self._included)
+
+    def _with_mixtures(self, probs: np.ndarray) -> np.ndarray:
+        """An included mixture counts as one agent, whose snapshots are drawn by their shares."""
+        for mixture in self._mixtures:
+            places = np.searchsorted(self.roster.ids, [snapshot for snapshot, _ in mixture])
+            shares = np.array([share for _, share in mixture])
+            probs[places] = shares * (shares @ probs[places])
+        return probs / probs.sum() if self._mixtures else probs
 
     def weights(self, snapshot: int) -> Arrays:
         return self._policy_spec.zeros() if snapshot == EMPTY else self.archive.read(snapshot)
@@ -85,8 +120,10 @@ class Matchmaker:
         """The name under which it was included, if it was."""
         return self.roster.meta(snapshot).get("source") if snapshot in self._included else None
 
-    def record(self, member: int, episode_stats: EpisodeStats) -> ByOpponent:
-        """Update a member's win rates and priorities with a round's games."""
+    def record(
+        self, member: int, episode_stats: EpisodeStats, *, of_exploiter: bool = False
+    ) -> ByOpponent:
+        """Update a member's win rates and priorities with a round's games, if they are its own."""
         results, spec = {}, self._policy_spec.spec
         self._stakes += (episode_stats.stakes, episode_stats.games)
         # One stake for all opponents, so that win rates are in the order of the net returns.
@@ -107,7 +144,9 @@ class Matchmaker:
             mean = merit.pick(spec, score, gain, mean_return)
             if spec.ranks_by_return:
                 results[snapshot]["net_return" if spec.is_scored else "mean_return"] = mean
-            if spec.is_scored:
+            if of_exploiter:
+                results[snapshot]["win_rate"] = merit.to_win_rate(spec, mean, stake)
+            elif spec.is_scored:
                 self.roster.record(member, snapshot, merit.to_win_rate(spec, mean, stake), count)
             elif self.regret:
                 self.regret.record(member, snapshot, mean, count)
@@ -149,6 +188,7 @@ class Matchmaker:
         self.roster.remove(snapshot)
         self.occupants[self.occupants == snapshot] = EMPTY
         self._included = [each for each in self._included if each != snapshot]
+        self._mixtures = [[one for one in each if one[0] != snapshot] for each in self._mixtures]
         if self._config.frozen and not self._included:
             raise DamagedFileError("Every included agent is lost, so there is nobody to play.")
 
@@ -161,14 +201,17 @@ class Matchmaker:
             "stakes": self._stakes.tolist(),
             "roster": meta,
             "included": self._included,
+            "mixtures": self._mixtures,
         }
 
     def restore(self, arrays: Arrays, meta: Any) -> None:
         self.roster = Roster.restore(self._config, unnest(arrays, "roster"), meta["roster"])
-        self._included = meta["included"]
+        self._included, self._mixtures = meta["included"], meta.get("mixtures", [])
         self._stakes = np.array(meta["stakes"], float)
         if self.regret:
             self.regret.restore(unnest(arrays, "returns"), meta["with_itself"])
+        if not arrays["slots/offered"].size:  # it had no league until agents were included
+            return
         self.occupants[...] = arrays["slots/occupants"]
         self.offered[...] = arrays["slots/offered"]
         self._in_play[...] = arrays["slots/in_play"]

@@ -28,11 +28,11 @@ class NashTable:
         self.payoffs = Payoffs.empty(0, arena.spec)
         self._considered: set[int] = set()  # snapshots that are no longer waiting to enter
 
-    def update(self, clock: Clock) -> None:
+    def update(self, clock: Clock, *, now: bool = False) -> None:
         """Call it after a round's snapshots, and before the next opponents are drawn."""
         if self._config.league.sampler != "nash" or not self._config.league.offered:
             return
-        if self._pacer.is_due(clock):
+        if now or self._pacer.is_due(clock):
             with self._pacer.charging(clock):
                 self.admit(clock.round)
         self.publish()
@@ -75,9 +75,9 @@ class NashTable:
             self.payoffs = Payoffs(np.array(arrays["payoffs"]), self._arena.spec)
 
     def _next_newcomers(self) -> list[int]:
-        """Every included agent enters in time. Of the run's own that wait, only a sample does."""
+        """Included agents and exploiters all enter in time. Of the rest, only a sample does."""
         waiting = [each for each in self._matchmaker.roster.ids if each not in self._considered]
-        included = [each for each in waiting if self._matchmaker.source(each)]
+        included = [each for each in waiting if not self._matchmaker.is_of_main_agent(each)]
         own = [] if self._config.league.frozen else sorted(set(waiting) - set(included))
         self._considered = set(self._matchmaker.roster.ids) - set(included[_MOST_NEWCOMERS:])
         count = min(len(own), max(self._config.population.size, 2), _MOST_NEWCOMERS)

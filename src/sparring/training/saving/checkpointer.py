@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from sparring.agents.weights import Arrays, nest, unnest
 from sparring.config.relocation import relocated
-from sparring.config.schema import RunConfig
+from sparring.config.schema import OFFERED, RunConfig
 from sparring.core.errors import DamagedFileError, UsageError
 from sparring.league.index import write_index
 from sparring.runs.checkpoints import Checkpoint, Checkpoints
@@ -19,7 +19,7 @@ from sparring.store.damage import reading
 from sparring.store.lines import Lines
 from sparring.store.tensors import Meta, read_tensors, write_tensors
 from sparring.training.opponents.matchmaker import Matchmaker
-from sparring.training.opponents.partner_schedule import PartnerSchedule
+from sparring.training.opponents.schedule import TurnSchedule
 
 
 class Stateful(Protocol):
@@ -31,7 +31,7 @@ class LoopState(NamedTuple):
     """What the seeds of one loop share. Each one's checkpoint holds a copy."""
 
     clock: Clock
-    partner_schedule: PartnerSchedule | None
+    partner_schedule: TurnSchedule | None
     finished: bool
     together: list[int]  # the seeds
 
@@ -49,6 +49,7 @@ class Checkpointer:
         self._config, self._folder, self._checkpoints = config, folder, checkpoints
         self._matchmaker, self._logs = matchmaker, logs
         self._parts: dict[str, Stateful] = {"league": matchmaker, **parts}
+        self.newly_included: list[str] = []  # since the checkpoint that was restored
 
     def save(self, state: LoopState, arrays: Arrays, latest: tuple[Arrays, Meta] | None) -> None:
         """`arrays` come from the engine. `latest` is the agent that an unfinished run offers."""
@@ -87,6 +88,11 @@ class Checkpointer:
     def restore(self, checkpoint: Checkpoint, lost_snapshots: Iterable[int]) -> None:
         """Read the host's state. Nothing on disk changes until `roll_back`."""
         meta, settings = relocated(self._folder, checkpoint.meta), self._config.fixed_settings()
+        before, now = meta["fixed"].get("league.include", []), settings["league.include"]
+        self.newly_included = now[len(before) :]
+        if self.newly_included:
+            settings["league.include"] = now[: len(before)]
+            settings[OFFERED] *= bool(meta["fixed"].get(OFFERED))  # self-play may gain a league
         for key, trained_with in meta["fixed"].items():
             if settings.get(key, trained_with) != trained_with:  # another learner has other keys
                 raise UsageError(

@@ -28,13 +28,14 @@ def write_summary(
     anchor_steps: list[int],
 ) -> None:
     """A run's last write, after which it counts as finished."""
-    clock, partners = state.clock, state.partner_schedule
+    clock, schedule = state.clock, state.partner_schedule
+    others = "exploiter_steps" if config.exploiters.count else "partner_steps"
     versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
     summary = {
         "env": config.env.id,
         "seed": config.seed,
         "steps": clock.steps,
-        **({"partner_steps": partners.partner_steps} if partners else {}),
+        **({others: schedule.partner_steps} if schedule else {}),
         "rounds": clock.round,
         "train_seconds": clock.seconds,
         "compile_seconds": clock.compile_seconds,

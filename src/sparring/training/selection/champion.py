@@ -13,6 +13,7 @@ from sparring.runs.clock import Clock
 from sparring.training.opponents.matchmaker import Matchmaker
 from sparring.training.opponents.partners import Partners
 from sparring.training.selection.evaluator import Evaluator
+from sparring.training.selection.mixture import MixtureFinal
 
 _MEMBERS = 3
 _GAMES = 4  # times `eval.games`, for each pairing
@@ -29,9 +30,9 @@ class Final:
     ) -> None:
         self._config, self._arena, self._matchmaker = config, arena, matchmaker
         self._partners, self._evaluator = partners, evaluator
+        self._mixture = MixtureFinal(config, arena, matchmaker, evaluator.ladder)
 
-    @property
-    def most_games(self) -> int:
+    def most_games(self, clock: Clock) -> int:
         """An upper bound, for which a time budget sets time aside."""
         size, games = self._config.population.size, self._config.eval.games
         finalists = min(size, _MEMBERS) + 1
@@ -39,7 +40,8 @@ class Final:
             return games * (partners * size + max(partners, _GAMES) * finalists)
         spec = self._arena.spec
         pairs = len(pairings(finalists, len(spec.sides) == 2))
-        return games * (3 * size + 2 * ANCHORS * spec.is_scored + _GAMES * pairs)
+        games *= 3 * size + 2 * ANCHORS * spec.is_scored + _GAMES * pairs
+        return games + self._mixture.most_games(clock)
 
     @property
     def champion_details(self) -> dict[str, Any]:
@@ -48,6 +50,27 @@ class Final:
         return details | (self._evaluator.champion.details if self._evaluator.champion else {})
 
     def play(self, policies: Arrays, clock: Clock) -> None:
+        self._choose_snapshot(policies, clock)
+        if self._arena.spec.is_scored:
+            self._choose_mixture(clock)
+
+    def _choose_mixture(self, clock: Clock) -> None:
+        """Give the snapshots their shares. The mixture's distillation may become champion."""
+        matchmaker, evaluator, roster = self._matchmaker, self._evaluator, self._matchmaker.roster
+        shares, student = self._mixture.play(clock)
+        for snapshot in roster.ids:
+            if snapshot in shares or "share" in roster.meta(snapshot):
+                roster.update_meta(snapshot, share=shares.get(snapshot))
+        if student:
+            assert matchmaker.champion is not None and evaluator.champion
+            seed = (self._config.seed, clock.round, 9)
+            evaluator.champion = evaluator.ladder.rate(student, evaluator.champion, seed)
+            details = evaluator.champion.details | {"round": clock.round, "steps": clock.steps}
+            details |= {"member": roster.meta(matchmaker.champion)["member"], "distilled": True}
+            roster.unpin(matchmaker.champion)
+            matchmaker.champion = matchmaker.add(student, pinned=True, keep=shares, **details)
+
+    def _choose_snapshot(self, policies: Arrays, clock: Clock) -> None:
         """The fittest members play the best-rated snapshot, if that was rated above them."""
         matchmaker, evaluator, seed = self._matchmaker, self._evaluator, self._config.seed
         roster, strengths, ladder = matchmaker.roster, evaluator.strengths, evaluator.ladder

@@ -95,12 +95,8 @@ class Evaluator:
     def _past(self, count: int) -> dict[int, Arrays]:
         """Up to `count` of the run's own snapshots, spread over it, by their steps."""
         roster = self._matchmaker.roster
-        metas = {each: roster.meta(each) for each in roster.ids}
-        own = {
-            meta["steps"]: each
-            for each, meta in metas.items()
-            if meta["steps"] is not None and "partner" not in meta
-        }
+        ids = filter(self._matchmaker.is_of_main_agent, roster.ids)
+        own = {roster.meta(each)["steps"]: each for each in ids}
         return {steps: self._matchmaker.weights(own[steps]) for steps in spread(sorted(own), count)}
 
     def warn_of_cut_games(self) -> None:

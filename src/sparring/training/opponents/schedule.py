@@ -1,10 +1,12 @@
-"""How a run's budget is divided between fresh partners and the main agent."""
+"""How a run's budget is divided between the main agent and its partners or exploiters."""
 
+import itertools
 import math
-from typing import NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
+from sparring.config.exploiters import ExploitersConfig
 from sparring.config.partners import MOST_CYCLES, PartnersConfig
 
 _SLACK = 1e-6  # so that rounding errors do not settle a tie
@@ -15,25 +17,35 @@ class Phase(NamedTuple):
 
     start: float
     end: float
-    partner: int | None = None  # None: the main agent
-    stage: float | None = None
+    trainee: int | None = None  # the number of a partner or an exploiter; None: the main agent
+    stage: float | None = None  # a partner's
+    exploits: Literal["main", "league"] | None = None  # whom an exploiter plays
 
 
-class PartnerSchedule(BaseModel):
+class TurnSchedule(BaseModel):
     """Phases are in shares of the budget, so that they serve steps and minutes alike."""
 
-    settings: PartnersConfig
+    settings: PartnersConfig | ExploitersConfig
     cycle: float  # the length of one
     phases: list[Phase] = []
     position: int = 0
-    in_engine: int | None = None  # the partner whose state is on the devices
-    partner_steps: int = 0
+    in_engine: int | None = None  # the trainee whose state is on the devices
+    partner_steps: int = 0  # or the exploiters'
 
     @classmethod
-    def plan(cls, settings: PartnersConfig) -> Self:
+    def plan(cls, settings: PartnersConfig | ExploitersConfig) -> Self:
         schedule = cls(settings=settings, cycle=1 / settings.cycles)
         schedule._add_cycles(0.0, settings.cycles)
         return schedule
+
+    @property
+    def trains_partners(self) -> bool:
+        return isinstance(self.settings, PartnersConfig)
+
+    @property
+    def copies(self) -> bool:
+        """Whether a trainee starts from the main agent, and not afresh."""
+        return isinstance(self.settings, ExploitersConfig) and self.settings.start == "main"
 
     @property
     def current(self) -> Phase:
@@ -59,7 +71,7 @@ class PartnerSchedule(BaseModel):
 
     def own_progress(self, progress: float, per_update: float) -> tuple[float, float]:
         """Both as shares of the current learner's phases, over which its learning rate falls."""
-        own = [each for each in self.phases if each.partner == self.current.partner]
+        own = [each for each in self.phases if each.trainee == self.current.trainee]
         length = sum(each.end - each.start for each in own)
         spent = sum(min(max(progress, each.start), each.end) - each.start for each in own)
         return spent / length, per_update / length
@@ -86,15 +98,21 @@ class PartnerSchedule(BaseModel):
     def _add_cycles(self, start: float, cycles: int) -> None:
         settings, cycle = self.settings, (1 - start) / cycles
         turn = cycle * settings.share / settings.count
-        partner = len({each.partner for each in self.phases} - {None})
+        trainee = len({each.trainee for each in self.phases} - {None})
 
-        def add(end: float, partner: int | None = None, stage: float | None = None) -> None:
-            begins = self.phases[-1].end if self.phases else 0.0
-            self.phases.append(Phase(begins, end, partner, stage))
+        def add(end: float, *details: Any) -> None:
+            self.phases.append(Phase(self.phases[-1].end if self.phases else 0.0, end, *details))
 
         for opens in (start + index * cycle for index in range(cycles)):
-            for place in range(settings.count):
-                for stage in settings.stages:
-                    add(opens + (place + stage) * turn, partner, stage)
-                partner += 1
+            if isinstance(settings, ExploitersConfig):
+                # They come in mid-cycle, so the main agent has something to exploit, and can reply.
+                add(first := opens + cycle * (1 - settings.share) / 2)
+                for place, whom in enumerate(
+                    ["main"] * settings.main + ["league"] * settings.league
+                ):
+                    add(first + (place + 1) * turn, trainee + place, None, whom)
+            else:
+                for place, stage in itertools.product(range(settings.count), settings.stages):
+                    add(opens + (place + stage) * turn, trainee + place, stage)
+            trainee += settings.count
             add(opens + cycle)

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from sparring.config.exploiters import ExploitersConfig
 from sparring.config.partners import PartnersConfig
 from sparring.runs.clock import Clock
-from sparring.training.opponents.partner_schedule import PartnerSchedule
+from sparring.training.opponents.schedule import TurnSchedule
 
 
 def plan(budget, **settings):
-    return Clock(unit="steps", budget=budget), PartnerSchedule.plan(PartnersConfig(**settings))
+    return Clock(unit="steps", budget=budget), TurnSchedule.plan(PartnersConfig(**settings))
 
 
 def extend(clock, schedule, steps):
@@ -23,7 +24,7 @@ def spend(clock, schedule):
         pace = 1 / clock.budget
         updates = min(left, schedule.updates_left(clock.progress, pace))
         own = round(schedule.own_progress(clock.progress, pace)[0], 6)
-        rounds.append((schedule.current.partner, updates, own))
+        rounds.append((schedule.current.trainee, updates, own))
         clock.steps += updates
         schedule.advance(clock.progress, pace)
     return rounds
@@ -33,6 +34,17 @@ def test_each_learner_gets_its_share_and_a_schedule_of_its_own():
     assert spend(*plan(80, count=1, cycles=2, stages=(0.25, 1))) == [
         *[(0, 5, 0), (0, 15, 0.25), (None, 20, 0)],
         *[(1, 5, 0), (1, 15, 0.25), (None, 20, 0.5)],
+    ]
+
+
+def test_exploiters_take_their_turns_between_two_of_the_main_agents():
+    settings = ExploitersConfig(main=1, league=1, cycles=2, share=0.5)
+    stored = TurnSchedule.plan(settings).model_dump(mode="json")
+    schedule = TurnSchedule(**stored)
+    assert [each.exploits for each in schedule.phases[:4]] == [None, "main", "league", None]
+    assert spend(Clock(unit="steps", budget=80), schedule) == [
+        *[(None, 10, 0), (0, 10, 0), (1, 10, 0), (None, 10, 0.25)],
+        *[(None, 10, 0.5), (2, 10, 0), (3, 10, 0), (None, 10, 0.75)],
     ]
 
 
@@ -62,7 +74,7 @@ def test_any_accepted_budget_trains_every_stage_and_ends_with_the_main_agent():
 def test_an_added_budget_makes_new_cycles_only_in_a_run_of_several(cycles, added, expected):
     clock, schedule = plan(80, count=1, cycles=cycles, stages=(1,))
     spend(clock, schedule)
-    schedule = PartnerSchedule(**schedule.model_dump(mode="json"))
+    schedule = TurnSchedule(**schedule.model_dump(mode="json"))
     extend(clock, schedule, added)
     assert [each[:2] for each in spend(clock, schedule)] == expected
 
