@@ -1,5 +1,6 @@
 """A grown policy is given old observations, with noise in every new entry."""
 
+import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from sparring.agents.weights import PolicySpec, check_fit
 from sparring.core.errors import UsageError
 from sparring.core.spaces import ActionSpace, EnvSpec, Role
 from sparring.core.spaces import ObservationField as Field
+from sparring.envs.catalog import make_env
+from sparring.envs.config import EnvConfig
 from sparring.envs.python.gym_spaces import action_space
 from sparring.nets.config import NetworkConfig
 from tests import runs
@@ -33,6 +36,16 @@ NEW = [
     Field(name="obs.gold", shape=()),
     Field(name="obs.map", shape=(3, 5, 6), channels_first=True),
 ]
+
+
+class Flat(eqx.Module):
+    layer: eqx.nn.Linear
+
+    def __init__(self, shapes, key):
+        self.layer = eqx.nn.Linear(shapes["obs"][0], 6, key=key)
+
+    def __call__(self, obs):
+        return self.layer(obs["obs"])
 
 
 def blueprint(fields, action=FOUR, role="player", **network):
@@ -98,6 +111,22 @@ def test_every_kind_of_input_grows_without_changing_the_policy_value_or_memory(n
         assert grown["player/actor/trunk/convolutions/obs.added/0/filters/weight"].std() > 0.1
 
 
+def resnet(channels, others, names, rows=2, **network):
+    fields = [Field(name="obs.board", shape=(rows, 2, channels)), *others]
+    return blueprint(fields, named(*names), kind="resnet", channels=(4, 4), **network)
+
+
+@pytest.mark.parametrize(
+    ("others", "network"),
+    [([], {"cell_actions": 1, "keep_grid": False}), (OLD[:1], {"memory": "gru"})],
+)
+def test_a_resnet_takes_more_channels_entries_and_actions(others, network):
+    old = resnet(2, others, "abcde", symmetries=("left_right",), **network)
+    new = resnet(3, [NEW[1], NEW[4]], "abcdfe", **network)
+    assert old.network_for(new.spec) == new.network != old.network_for(old.spec)
+    assert_plays_as_before(old, new, [0, 1, 2, 3, 5], value=("head", "trunk"))
+
+
 @pytest.mark.parametrize("squashed", [False, True])
 def test_actions_in_a_dict_are_matched_by_key_and_then_by_position(squashed):
     old = {"move": spaces.MultiDiscrete([2, 3]), "steer": spaces.Box(-1, 1, (2,))}
@@ -140,6 +169,9 @@ PUSH = ActionSpace(bounds=((-1, 1),))
         (blueprint(HAND, PUSH), blueprint(HAND, ActionSpace(bounds=((0, 1),))), "bounds"),
         (blueprint(HAND), blueprint(HAND, role="hunter"), "roles"),
         (BOARD, blueprint([Field(shape=(4, 4, 2))], ActionSpace(branches=(16,))), "no names"),
+        (BOARD, blueprint([Field(shape=(3, 3, 2))], ActionSpace(branches=(18,))), "no names"),
+        (resnet(1, [], "abcd"), resnet(1, [], "abcd", rows=3), "not the rows and columns"),
+        (*(resnet(1, [], names, cell_actions=1) for names in ("abcd", "eabcd")), "have moved"),
     ],
 )
 def test_a_change_that_cannot_be_matched_is_refused_with_the_reason(old, new, reason):
@@ -152,6 +184,29 @@ def test_a_refused_agent_is_named_and_nothing_is_written(tmp_path):
     with pytest.raises(UsageError, match=r"init_from: .*first .*another game.*: obs held numbers"):
         sparring.train("connect_four", init_from=first, out=tmp_path / "second")
     assert not (tmp_path / "second").exists()
+
+
+def test_an_own_network_takes_more_actions_but_no_more_inputs():
+    def own(fields, names):
+        return blueprint(fields, named(*names), kind=f"{__file__}:Flat")
+
+    assert_plays_as_before(own(HAND, "ab"), own(HAND, "acb"), [0, 2], value=("head", "trunk"))
+    with pytest.raises(UsageError, match="only a built-in network"):
+        grow(random_weights(own(HAND, "ab")), own(HAND, "ab"), own([Field(shape=(5,))], "ab"))
+
+
+@pytest.mark.slow
+def test_a_symmetric_resnet_trains_on_with_another_plane(tmp_path):
+    role = make_env(EnvConfig(id="tic_tac_toe")).spec.roles[0]
+    role = role.model_copy(update={"observation": (Field(shape=(3, 3, 1), dtype="bool"),)})
+    network = NetworkConfig(kind="resnet", channels=(4, 4), hidden=(16,), symmetries=("up_down",))
+    old = PolicySpec(spec=EnvSpec(roles=(role,)), network=network)
+    first = as_run(tmp_path / "first", old, random_weights(old, value=("head", "trunk")))
+    settings = {"steps": runs.ROUND, "init_from": str(first)}
+    second = runs.train("tic_tac_toe", tmp_path / "second", settings)
+    board = np.random.default_rng(0).integers(2, size=(ROWS, 3, 3, 2))
+    expected, _ = sparring.load(first).probs(board[..., :1])
+    np.testing.assert_allclose(sparring.load(f"{second}@0").probs(board)[0], expected, atol=1e-6)
 
 
 @pytest.mark.slow

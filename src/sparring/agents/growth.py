@@ -1,6 +1,7 @@
 """An agent's weights for a game with more inputs or actions, playing as before on the old ones."""
 
 import math
+from collections.abc import Container
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -11,10 +12,14 @@ from sparring.agents.normaliser import Normaliser
 from sparring.agents.policy import Actor, Policy
 from sparring.agents.weights import Arrays, PolicySpec, nest, to_arrays
 from sparring.core.spaces import ActionSpace, ObservationField, Role
+from sparring.nets.residual import ResidualTrunk
 from sparring.nets.trunk import Trunk
 
 _MOST_NAMES = 8  # that are listed
 _SETTLED = 1e6  # rows: moments with this count change slowly
+_NONE = np.zeros(0, int)
+
+_Part = tuple[int, np.ndarray]  # a width, and where in it the old inputs are
 
 
 def grow(weights: Arrays, old: PolicySpec, new: PolicySpec) -> tuple[Arrays, list[str]]:
@@ -45,6 +50,8 @@ def _grow_policy(old: Policy, new: Policy, match: Match) -> Arrays:
         trunk, template = (getattr(getattr(each, part), "trunk", None) for each in (old, new))
         if isinstance(trunk, Trunk):
             arrays |= nest({f"{part}/trunk": _grow_trunk(trunk, template, fields, match)})
+        elif isinstance(trunk, ResidualTrunk):
+            arrays |= nest({f"{part}/trunk": _grow_residual(trunk, template, fields, match)})
         elif trunk:
             raise MismatchError("the observation has changed, and only a built-in network can grow")
     return arrays
@@ -70,13 +77,8 @@ def _grow_moments(old: Normaliser, new: Normaliser) -> Arrays:
 
 
 def _grow_trunk(old: Trunk, new: Any, fields: tuple[ObservationField, ...], match: Match) -> Arrays:
-    # The first dense layer reads these parts in turn: each with its width, and its old inputs.
-    none, arrays, rng = np.zeros(0, int), {}, np.random.default_rng(0)
-    parts = [
-        (field.width, match.inputs.get(field.name, none))
-        for field in sorted(fields, key=lambda field: field.name)
-        if new.keep_grid or field.name not in new.convolutions
-    ]
+    arrays, rng = {}, np.random.default_rng(0)
+    parts = _parts(fields, match, without=() if new.keep_grid else new.convolutions)
     for name, stack in sorted(new.convolutions.items()):
         known = old.convolutions.get(name)
         for depth, layer in enumerate(stack):
@@ -90,14 +92,53 @@ def _grow_trunk(old: Trunk, new: Any, fields: tuple[ObservationField, ...], matc
                 bias = np.zeros(shape[1], "f4")
             arrays[f"convolutions/{name}/{depth}/filters"] = {"weight": weight, "bias": bias}
         grid = stack[-1].output_grid
-        parts.append((math.prod(grid), corner(known[-1].output_grid, grid) if known else none))
+        parts.append((math.prod(grid), corner(known[-1].output_grid, grid) if known else _NONE))
+    return nest(arrays) | {"layers/0/weight": _reading(old.layers[0].weight, parts)}
+
+
+def _grow_residual(
+    old: ResidualTrunk, new: Any, fields: tuple[ObservationField, ...], match: Match
+) -> Arrays:
+    was, board = old.field, new.field
+    # Each cell reads the mean of the board, which more cells would change.
+    if (was.name, was.grid[:2]) != (board.name, board.grid[:2]):
+        raise MismatchError(
+            f"its resnet read the board {was.name} of shape {was.shape}. It can take more "
+            f"channels, but not the rows and columns of {board.name}, which has {board.shape}"
+        )
+    planes = np.arange(9 * (board.grid[2] + 1)).reshape(9, -1)
+    at = planes[:, [*range(was.grid[2]), -1]].ravel()  # the last is the plane of ones
+    arrays = {"stem/filters/weight": _with_rows(old.stem.filters.weight, at, planes.size)}
+    if new.from_others:
+        blank = np.zeros(new.from_others.bias.shape, "f4")
+        weight = old.from_others.weight if old.from_others else blank[None][:0]
+        arrays["from_others/weight"] = _reading(weight, _parts(fields, match, [board.name]))
+        arrays["from_others/bias"] = np.asarray(old.from_others.bias) if old.from_others else blank
+    return arrays
+
+
+def _parts(
+    fields: tuple[ObservationField, ...], match: Match, without: Container[str]
+) -> list[_Part]:
+    """In the order in which a dense layer reads them."""
+    read = sorted((each for each in fields if each.name not in without), key=lambda each: each.name)
+    return [(field.width, match.inputs.get(field.name, _NONE)) for field in read]
+
+
+def _reading(weight: Any, parts: list[_Part]) -> np.ndarray:
+    """The weight of a dense layer that reads these parts in turn."""
     starts = list(accumulate((width for width, _ in parts), initial=0))
     rows = np.concatenate([start + at for start, (_, at) in zip(starts, parts, strict=False)])
-    return nest(arrays) | {"layers/0/weight": _with_rows(old.layers[0].weight, rows, starts[-1])}
+    return _with_rows(weight, rows, starts[-1])
 
 
 def _grow_head(old: Actor, new: Actor, match: Match) -> Arrays:
     """A new choice starts with the mean logit of its branch's old ones, so that it gets tried."""
+    cells = old.trunk.cell_outputs if isinstance(old.trunk, ResidualTrunk) else 0
+    if (match.choices[:cells] != np.arange(cells)).any():
+        raise MismatchError(
+            f"its resnet ties the first {cells} actions to cells, and some have moved"
+        )
     space, log_std = new.space, old.log_std
     size, outputs = len(space.bounds), new.head.bias.shape[0]
     at = [match.choices, space.choices + match.vector]

@@ -106,11 +106,12 @@ def _find(old: list[str], new: list[str]) -> np.ndarray:
 def _refuse_renumbered_cells(
     old: ObservationField, new: ObservationField, had: ActionSpace, has: ActionSpace
 ) -> None:
-    """On a wider board, an action for each cell would have another number."""
-    if len(old.shape) < 2 or old.grid[1] == new.grid[1]:
+    """Actions may be numbered cell by cell. Then more columns, or more to a cell, move them."""
+    if len(old.shape) < 2:
         return
-    if had.choices >= math.prod(old.grid[:2]) and has.choices >= math.prod(new.grid[:2]):
+    before, now = had.choices // math.prod(old.grid[:2]), has.choices // math.prod(new.grid[:2])
+    if before and now and (old.grid[1] != new.grid[1] or (old.is_grid and before != now)):
         raise MismatchError(
-            f"{old.name} has grown from {old.shape} to {new.shape}, so the {had.choices} actions "
-            f"may be anywhere among the {has.choices}, and they have no names to match"
+            f"its {had.choices} actions may belong to the cells of {old.name}, and so be anywhere "
+            f"among the new {has.choices}. They have no names to match"
         )

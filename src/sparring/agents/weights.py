@@ -144,6 +144,11 @@ class PolicySpec(Settings):
         """With their values, if `weights` hold any."""
         return from_arrays(self.template_of(weights), weights)
 
+    def network_for(self, spec: EnvSpec) -> NetworkConfig:
+        """In a game that has grown it shares no weights, as the symmetries may no longer hold."""
+        has_grown = not self.spec.has_spaces_of(spec)
+        return self.network.model_copy(update={"symmetries": ()}) if has_grown else self.network
+
     def zeros(self) -> Arrays:
         """Weights that play every legal move equally often."""
         return to_arrays(jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), self.template))

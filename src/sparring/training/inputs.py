@@ -108,11 +108,13 @@ def _starting_weights(name: str, ours: PolicySpec, note: Callable[[str], None]) 
     if name == RANDOM:
         raise UsageError("A run starts from random weights unless init_from names an agent.")
     agent = _playable(name, read_agent(name), ours)
-    _require_same_policy(f"init_from: {name}", agent.policy_spec, ours)
-    if agent.policy_spec.spec.has_spaces_of(ours.spec):
+    network = agent.policy_spec.network_for(ours.spec)
+    theirs = PolicySpec(spec=agent.policy_spec.spec, network=network)
+    _require_same_policy(f"init_from: {name}", theirs, ours)
+    if theirs.spec.has_spaces_of(ours.spec):
         return agent.weights
     try:
-        weights, lines = grow(agent.weights, agent.policy_spec, ours)
+        weights, lines = grow(agent.weights, theirs, ours)
     except MismatchError as reason:
         raise UsageError(
             f"init_from: {name} was trained on another game, and cannot be carried over: {reason}. "

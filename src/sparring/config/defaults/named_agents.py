@@ -48,9 +48,8 @@ def named_agent_defaults(layers: Sequence[Layer], spec: EnvSpec, own_snapshots: 
     network = (f"network.{key}" for key in NetworkConfig.model_fields)
     if not all(map(is_stated, network)) and (first := first_agent(layers)):
         may_grow = first == read_value(str | None, "init_from", *layers)
-        derived["network"] = theirs = read_agent(
-            first, None if may_grow else spec
-        ).policy_spec.network
+        policy_spec = read_agent(first, None if may_grow else spec).policy_spec
+        derived["network"] = theirs = policy_spec.network_for(spec)
         require_named_network(first, theirs, read_value(str, "network.kind", *layers, default=""))
     return mapping_layer(derived, "the defaults")
 
