@@ -7,7 +7,8 @@ from pathlib import Path
 
 import jax
 
-from sparring.agents.weights import has_value
+from sparring.agents.saved import SavedAgent
+from sparring.cli.agents import find_game
 from sparring.cli.flags import read_role
 from sparring.cli.output import note, print_lines
 from sparring.core.errors import UsageError, command
@@ -19,7 +20,9 @@ from sparring.export.agent import Exported, game_of
 from sparring.export.layouts import LAYOUTS
 from sparring.export.page import board_of, page
 from sparring.export.source import MARK, Source
-from sparring.runs.agent_names import RANDOM, names_expert, read_agent, split_name
+from sparring.export.vectors import vectors
+from sparring.players.agent import Agent
+from sparring.runs.agent_names import RANDOM, names_expert, read_agent, require_fit, split_name
 from sparring.runs.levels import LEVELS
 from sparring.store.atomic import write_atomic
 
@@ -52,17 +55,9 @@ def export(
 
     def contents(flag: str, path: Path) -> str | bytes:
         if flag == "onnx":
-            from sparring.export.onnx_file import onnx_bytes
-
-            ports = LAYOUTS[layout or "sparring"](*agent[:2], agent.metadata["level"] is not None)
-            return onnx_bytes(ports, agent.metadata)
+            return _onnx(agent, layout or "sparring")
         if flag == "vectors":
-            from sparring.cli.agents import find_game
-            from sparring.export.vectors import vectors
-            from sparring.players.agent import Agent
-
-            game, player = find_game([name], None).runtime.game, Agent(*saved[:2], agent.role.name)
-            return vectors(game, player, *agent[1:], has_value(saved.weights))
+            return _vectors(name, saved, agent)
         if flag == "html" and board:
             return page(board, _levels(name) or {"agent": source()})
         if flag == "js":
@@ -82,6 +77,20 @@ def export(
     folder, which = split_name(name)
     if board and which is None and not folder.levels.exists():
         print_lines([f"For a page with three levels, first run: {command('levels', folder.path)}"])
+
+
+def _onnx(agent: Exported, layout: str) -> bytes:
+    from sparring.export.onnx_file import onnx_bytes  # needs the extra
+
+    is_level = agent.metadata["level"] is not None
+    return onnx_bytes(LAYOUTS[layout](agent.policy, agent.role, is_level), agent.metadata)
+
+
+def _vectors(name: str, saved: SavedAgent, agent: Exported) -> str:
+    game = find_game([name], None).runtime.game
+    require_fit(saved, game.spec, name)
+    player = Agent(saved.policy_spec, saved.weights, agent.role.name)
+    return vectors(game, player, agent.role, agent.metadata, agent.policy.value is not None)
 
 
 def _levels(name: str) -> dict[str, Source]:
