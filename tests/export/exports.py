@@ -40,11 +40,13 @@ BOX = ActionSpace(
     ),
 )
 CNN = {"kind": "cnn", "channels": (4, 3), "kernel": 3}
+RESNET = {"kind": "resnet", "channels": (4, 4), "cell_actions": 1, "keep_grid": False}
 
 
 def made_up(observation, action, **network):
+    others = (ObservationField(shape=(1, 3, 1)),) if network.get("kind") == "resnet" else VECTOR
     roles = (
-        Role(name="other", seats=(0,), observation=VECTOR, action=CHOICE),
+        Role(name="other", seats=(0,), observation=others, action=CHOICE),
         Role(seats=(2, 1), observation=observation, action=action),
     )
     return PolicySpec(spec=EnvSpec(roles=roles), network=NetworkConfig(hidden=(16, 9), **network))
@@ -57,11 +59,13 @@ CASES = {
         NESTED, MIXED, **CNN, stride=2, keep_grid=False, memory="lstm"
     ),
     "s5, squashed": made_up(VECTOR, BOX, memory="s5", squashed=True),
+    "resnet": made_up(NESTED, ActionSpace(branches=(7 * 5 + 1,)), **RESNET),
 }
 VALUES = {  # the parts of each case's value
     "cnn, gru, branches": ["head", "per_logit"],
     "strided cnn, lstm, mixed": ["head", "trunk", "cell"],
     "s5, squashed": ["head"],
+    "resnet": ["head"],
 }
 
 
