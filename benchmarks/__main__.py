@@ -9,6 +9,7 @@ import sys
 # Each with the arguments that the page's figures were made with.
 PAGE = {
     "connect_four": (),
+    "search": (),
     "tic_tac_toe": (),
     "other_games": ("0",),
     "every_game": (),

@@ -62,9 +62,13 @@ def game_of(run):
 
 
 def score_against_mcts(run, simulations, games=200, seed=0, search=0):
+    return score_in(game_of(run), sparring.load(run), simulations, games, seed, search)
+
+
+def score_in(game_id, agent, simulations, games, seed, search):
     """UCT with c=2, one random rollout and the solver on; two random opening moves; both seats."""
-    agent, rng = sparring.load(run), np.random.default_rng(seed)
-    library, _, name = game_of(run).rpartition(":")
+    rng = np.random.default_rng(seed)
+    library, _, name = game_id.rpartition(":")
     game = pyspiel.load_game(name if library == "openspiel" else TWINS[name])
     shown = OpenSpielGames() if library == "openspiel" else PgxGames(name, games)
     evaluator = pyspiel.RandomRolloutEvaluator(1, seed)
