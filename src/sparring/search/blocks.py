@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 # Each size is compiled once. The small one serves a single game, and the rest of a large batch.
-_SMALL, _LARGE = 16, 128
+_SMALL, _LARGE = 32, 128
 
 
 def in_blocks(function: Callable[..., Any], *rows: Any) -> Any:
