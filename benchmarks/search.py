@@ -48,8 +48,9 @@ def mctx_search(game, policy, simulations):
         reward = after.rewards[jnp.arange(len(actions)), before.current_player]
         logits, value = evaluate(after)
         discount = jnp.where(after.terminated, 0.0, -1.0)
-        output = dict(reward=reward, discount=discount, prior_logits=logits, value=value)
-        return mctx.RecurrentFnOutput(**output), after
+        return mctx.RecurrentFnOutput(
+            reward=reward, discount=discount, prior_logits=logits, value=value
+        ), after
 
     @jax.jit
     def search(states):

@@ -42,7 +42,10 @@ _TRAINED = (
     "DIR is a run's best agent, DIR@ID one of its snapshots, and DIR@easy, DIR@medium or DIR@hard "
     "a difficulty level."
 )
-_UNTRAINED = "`random` plays at random, and file.py:NAME is a scripted bot."
+_UNTRAINED = (
+    "DIR+search:N searches N positions a move, mcts:N does so without a network, `random` plays "
+    "at random, and file.py:NAME is a scripted bot."
+)
 
 Source = Annotated[
     str,

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sparring.core.errors import UsageError
 from sparring.core.spaces import EnvSpec
@@ -62,13 +62,18 @@ class LeagueConfig(SamplerSettings):
         """Snapshots on the device: those offered, and as many again for games still in progress."""
         return 2 * self.offered
 
-    @model_validator(mode="after")
-    def _check_included(self) -> Self:
-        if name := next(filter(searches, self.include), None):
+    @field_validator("include")
+    @classmethod
+    def _refuse_search(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if name := next(filter(searches, names), None):
             raise ValueError(
                 f"{name} searches, which is too slow for an opponent in training; to measure "
                 "against it, name it in eval.against"
             )
+        return names
+
+    @model_validator(mode="after")
+    def _check_included(self) -> Self:
         if self.frozen and not self.include:
             raise ValueError("a frozen league needs opponents; name them in league.include")
         if self.include and not self.offered:

@@ -69,7 +69,7 @@ class Evaluator(Protocol):
 class Analysis(NamedTuple):
     action: Int[np.ndarray, " rows"]  # the best one found, or 0 in a finished game
     values: Values  # each seat's return from here on, after that action
-    shares: Priors  # of the root's visits
+    shares: Priors  # of the visits to moves without a proof, or all on a proven action
     is_proven: Bool[np.ndarray, " rows"]  # the values are exact
     simulations: Int[np.ndarray, " rows"]
 

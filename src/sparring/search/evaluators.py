@@ -31,6 +31,7 @@ class NetworkEvaluator:
     first_play_reduction = 0.05
     c_puct = 0.75
     prior_temperature = 1.0
+    uniform_share = 0.05  # of the priors, so that a sure network cannot rule a move out
 
     def __init__(self, policies: Policies, simulator: Simulator) -> None:
         spec = simulator.spec
@@ -51,7 +52,10 @@ class NetworkEvaluator:
                 seat, obs, legal = jax.tree.map(lambda leaf: leaf[rows], movers)
                 log_probs, value = in_blocks(network, obs, legal)
                 weights = np.exp(log_probs / self.prior_temperature)
-                priors[rows, : legal.shape[1]] = weights / weights.sum(1, keepdims=True)
+                weights *= (1 - self.uniform_share) / weights.sum(1, keepdims=True)
+                priors[rows, : legal.shape[1]] = (
+                    weights + self.uniform_share / legal.sum(1)[:, None]
+                )
                 values[rows] += (value - expected[rows, seat])[:, None] * self._coupling[seat]
         return priors, values
 

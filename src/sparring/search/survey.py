@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,21 +26,21 @@ class Survey(NamedTuple):
 
 def survey_game(make: Callable[[], PythonEnv], spec: EnvSpec, timeout: float) -> Survey:
     """Refuses a game whose state holds chance that was drawn early and is not yet shown."""
-    players = _Surveyor(make, spec.seats)
+    surveyor = _Surveyor(spec.seats)
     try:
-        with global_generators_seeded():
-            run_with_timeout(itertools.islice(players.play(), _STEPS), timeout)
+        with global_generators_seeded(), closing(make()) as first, closing(make()) as second:
+            run_with_timeout(itertools.islice(surveyor.play(first, second), _STEPS), timeout)
     except SparringError:
         raise
     except HungError as error:
         raise GameError(f"A copy of the game hangs{error}: {no_answer(timeout)}") from None
     except Exception as error:
         raise GameError(f"A copy of the game failed. {describe_error(error)}") from error
-    pays_at_end = not np.any(players.on_the_way)
-    sums = np.sum(players.at_end or [np.zeros(1)], axis=1)
-    is_zero_sum = np.allclose([*sums, *map(np.sum, players.on_the_way)], 0, atol=1e-5)
+    pays_at_end = not np.any(surveyor.on_the_way)
+    sums = np.sum(surveyor.at_end or [np.zeros(1)], axis=1)
+    is_zero_sum = np.allclose([*sums, *map(np.sum, surveyor.on_the_way)], 0, atol=1e-5)
     has_total = spec.kind == "competitive" and (pays_at_end or is_zero_sum)
-    return Survey(float(sums.mean()) if has_total else None, pays_at_end, players.has_own_dice)
+    return Survey(float(sums.mean()) if has_total else None, pays_at_end, surveyor.has_own_dice)
 
 
 class _Surveyor:
@@ -48,15 +49,14 @@ class _Surveyor:
     If the same move with the same dice then parts the two, one held something unseen.
     """
 
-    def __init__(self, make: Callable[[], PythonEnv], seats: int) -> None:
-        self._make, self._seats, self._seeds = make, seats, itertools.count()
+    def __init__(self, seats: int) -> None:
+        self._seats, self._seeds = seats, itertools.count()
         self._rng = np.random.default_rng(0)
         self.on_the_way: list[np.ndarray] = []
         self.at_end: list[np.ndarray] = []
         self.has_own_dice = False
 
-    def play(self) -> Iterator[None]:
-        first, second = self._make(), self._make()
+    def play(self, first: PythonEnv, second: PythonEnv) -> Iterator[None]:
         for _ in range(_GAMES):
             game, result = first, first.reset(next(self._seeds))
             look, tries = self._look(result), itertools.islice(self._seeds, _TRIES)
@@ -68,8 +68,6 @@ class _Surveyor:
                 rewards = self.at_end if result.is_over else self.on_the_way
                 rewards.append(first_reward(result, self._seats))
                 yield
-        first.close()
-        second.close()
 
     def _step(
         self, game: PythonEnv, twin: PythonEnv, move: dict[int, Any]

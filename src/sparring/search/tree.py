@@ -53,7 +53,7 @@ class Tree:
         self._actions = most_actions(spec)
         self._slots = slots = min(self._actions, _MOST_SLOTS)
         nodes, seats = 1 + len(games) * (1 + simulations), spec.seats
-        # By edge. Totals are the mover's, and -inf where a move is illegal or proven to lose.
+        # By edge. Totals are the mover's, and -inf where a move is illegal or needs no more visits.
         self._action, self._child = np.zeros((2, nodes, slots), np.int32)
         self._prior, self._visits, self._total = np.zeros((3, nodes, slots), np.float32)
         # By node.
@@ -98,23 +98,23 @@ class Tree:
         self._finish(self._descend(counts))
 
     def analysis(self) -> Analysis:
+        """The most visited of the moves without a proof, unless a proven one is worth more."""
         roots, rows = self._roots, np.arange(len(self._roots))
         visits, total = self._visits[roots], self._total[roots]
-        mean, exact = total / np.maximum(visits, 1), self._exact_values(roots)
-        is_unsolved = (total > -np.inf) & (exact == -np.inf)
-        favourite = np.lexsort((self._prior[roots], mean, visits, is_unsolved))[:, -1]
-        # Among equal losses, the one that took longest to prove.
-        solved = np.lexsort((visits, exact))[:, -1]
-        is_better = is_unsolved[rows, favourite] & (mean[rows, favourite] >= mean[rows, solved])
-        slot = np.where(
-            ~self.is_proven & (is_better | (exact.max(1) == -np.inf)), favourite, solved
-        )
+        mean, is_unproven = total / np.maximum(visits, 1), total > -np.inf
+        favourite = np.lexsort((self._prior[roots], mean, visits, is_unproven))[:, -1]
+        exact = self._exact_values(roots)
+        proven = np.lexsort((visits, exact))[:, -1]  # of equal losses, the hardest to prove
+        values = self._estimate[self._child[roots, proven]]
+        is_loss = (self._lead(values, self._seat[roots]) < 0) & is_unproven.any(1)
+        takes_proven = self.is_proven | (~is_loss & (exact.max(1) > mean[rows, favourite]))
+        slot = np.where(takes_proven, proven, favourite)
+        weights = visits * (is_unproven & ~takes_proven[:, None])
+        weights[rows, slot] = np.maximum(weights[rows, slot], 1)
         shares = np.zeros((len(roots), self._actions), np.float32)
-        np.put_along_axis(shares, self._action[roots], visits, 1)
-        shares /= np.maximum(shares.sum(1, keepdims=True), 1)
+        np.put_along_axis(shares, self._action[roots], weights / weights.sum(1)[:, None], 1)
         values = np.array([self._value_after(edge) for edge in roots * self._slots + slot])
-        action = np.where(self._moves[roots] > 0, self._action[roots, slot], 0)
-        return Analysis(action, values, shares, self.is_proven, self.simulations)
+        return Analysis(self._action[roots, slot], values, shares, self.is_proven, self.simulations)
 
     def _descend(self, counts: Int[np.ndarray, " games"]) -> _Paths:
         """A game's simulations start a level apart, so each sees the virtual visits before it."""
@@ -227,7 +227,9 @@ class Tree:
             parents = edges // self._slots
             values, seats = self._estimate[nodes], self._seat[parents]
             total = values[np.arange(len(nodes)), seats] * self._visits.take(edges)
-            self._total.put(edges, np.where(self._lead(values, seats) < 0, -np.inf, total))
+            # Below a root, a proven move is still chosen, so that its node's mean stays right.
+            is_closed = (self._lead(values, seats) < 0) | (parents <= len(self._roots))
+            self._total.put(edges, np.where(is_closed, -np.inf, total))
             self._prior.put(edges, 0)
             parents = np.unique(parents[~self._is_proven[parents]])
             exact = self._exact_values(parents)
@@ -255,7 +257,6 @@ class Tree:
         return self._node_total[nodes] / np.maximum(self._node_visits[nodes, None], 1)
 
     def _value_after(self, edge: int) -> Float[np.ndarray, " seats"]:
-        child = self._child.item(edge) or edge // self._slots
-        return self._mean(self._outcomes[edge].samples if edge in self._outcomes else [child]).mean(
-            0
-        )
+        if edge in self._outcomes:
+            return self._mean(self._outcomes[edge].samples).mean(0)
+        return self._mean([self._child.item(edge) or edge // self._slots])[0]
