@@ -50,6 +50,7 @@ nav:
       - Your own game: own-game.md
       - Measuring strength: ratings.md
       - Playing: play.md
+      - Search: search.md
       - Shipping: shipping.md
       - Learners: learners.md
       - Memory: memory.md

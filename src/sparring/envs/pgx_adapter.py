@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from sparring.agents.records import Movers
@@ -114,9 +115,15 @@ class PgxEnv(Env):
         game = self.game.step(state.game, actions[0].discrete[0, 0], key)
         return self._time_step(game, state.players)
 
-    def resume(self, game: Any) -> tuple[PgxState, TimeStep]:
-        """From a state of pgx's own, whose player ids become the seats."""
-        return self._time_step(game, jnp.arange(self.spec.seats))
+    def resume(self, games: Any) -> tuple[PgxState, tuple[Movers, ...], Any]:
+        """The state, movers and ends of a batch of pgx's own states, with player ids as seats."""
+        shown = Movers(
+            games.current_player, name_fields(games.observation), games.legal_action_mask
+        )
+        movers = jax.tree.map(lambda leaf: np.asarray(leaf)[:, None], shown)
+        players: Any = np.tile(np.arange(self.spec.seats), (len(movers.seat), 1))
+        state = PgxState(games.replace(observation=None) if self.is_built_in else games, players)
+        return state, (movers,), np.logical_or(games.terminated, games.truncated)
 
     def render(self, state: PgxState, seat: int) -> str | None:
         text = text_for(state.game)

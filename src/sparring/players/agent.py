@@ -157,7 +157,7 @@ class Agent:
             raise UsageError(f"seed must be 0 or more, not {seed}.")
         simulator, games = self._games.simulator(states, game)
         player = SearchPlayer.of(self._policy_spec, self._weights, count)
-        if simulator is None or not games:
+        if simulator is None:
             return np.zeros(0, np.int32)
         rng = self._rng if seed is None else np.random.default_rng(seed)
         with jax.enable_x64(False), jax.default_matmul_precision("highest"):

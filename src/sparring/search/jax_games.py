@@ -63,11 +63,11 @@ class JaxSimulator:
         else:
             game = SteppedGame(self._env, optimise=False)
             self.survey = survey_game(lambda: copy.copy(game), spec, timeout)
-        self._width = jax.eval_shape(_pack, self._env.layout).size
+        self._data = jax.eval_shape(_data_of, self._env.layout)
+        self._width = 1 + sum(leaf.size * leaf.dtype.itemsize for leaf in self._data)
         self.state_bytes = self._width + sum(
             field.width for role in spec.roles for field in role.observation
         )
-        self._pack = jax.jit(jax.vmap(lambda state: _pack(cast_like(state, self._env.layout))))
         self._step, self._rollout = jax.jit(self._step_rows), jax.jit(self._rollout_rows)
 
     def at(self, state: Any, movers: tuple[Movers, ...], is_over: Any = False) -> "JaxSimulator":
@@ -80,7 +80,9 @@ class JaxSimulator:
             np.broadcast_to(is_over, count),
             np.zeros(count, bool),
         )
-        bound._games = np.asarray(self._pack(state)), positions
+        leaves = zip(_data_of(state), self._data, strict=True)
+        arrays = [np.ascontiguousarray(leaf, like.dtype) for leaf, like in leaves]
+        bound._games = _pack(arrays, count, np), positions
         return bound
 
     def load(self, games: Any, roots: Nodes, capacity: int) -> Positions:
@@ -118,7 +120,7 @@ class JaxSimulator:
 
     def _step_rows(self, rows: Array, actions: Array, keys: Array) -> tuple[Any, ...]:
         state, *results = self._advance(self._unpacked(rows), actions, as_key(keys))
-        return jax.vmap(_pack)(state), *results
+        return _pack(_data_of(state), len(rows), jnp), *results
 
     def _rollout_rows(self, rows: Array, legal: Array, keys: Array) -> Array:
         def advance(now: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -158,10 +160,14 @@ def _as_type_of(like: Any, data: Array) -> Any:
     return jax.random.wrap_key_data(data, impl=jax.random.key_impl(jnp.zeros((), like.dtype)))
 
 
-def _pack(state: Any) -> UInt8[Array, " bytes"]:
+def _data_of(state: Any) -> list[Any]:
+    return list(map(_key_data, jax.tree.leaves(state)))
+
+
+def _pack(arrays: list[Any], rows: int, xp: Any) -> UInt8[Any, "rows bytes"]:
     """One array enters and leaves a compiled program far faster than a dozen."""
-    leaves = (_key_data(leaf).ravel() for leaf in jax.tree.leaves(state))
-    return jnp.concatenate([jnp.zeros(1, jnp.uint8), *(leaf.view(jnp.uint8) for leaf in leaves)])
+    parts = (array.reshape(rows, array.size // rows).view(np.uint8) for array in arrays)
+    return xp.concatenate([xp.zeros((rows, 1), np.uint8), *parts], 1)
 
 
 def _unpack(row: UInt8[Array, " bytes"], layout: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from sparring.agents.records import Movers
 from sparring.core.errors import GameError, UsageError
 from sparring.core.precision import refuse_64_bit_mode
 from sparring.core.spaces import EnvSpec
@@ -37,7 +38,7 @@ class UserGames:
     def __init__(self, spec: EnvSpec) -> None:
         """`spec` is the agent's, which has the teams and facts that its run inferred or stated."""
         self._spec = spec.model_copy(update={"can_copy": True})
-        self._compiled: dict[Any, tuple[Any, ...]] = {}
+        self._compiled: tuple[Any, Env, JaxSimulator] | None = None  # the last JAX game
         self._surveys: dict[Any, Survey] = {}
 
     def simulator(self, states: Any, game: Any) -> tuple[Simulator | None, int]:
@@ -51,39 +52,40 @@ class UserGames:
         if len(states) == 2 and isinstance(step := states[1], TimeStep):
             if not isinstance(game, Env) or np.ndim(step.terminated) != 1:
                 raise UsageError(f"{_FORMS}.")
-            _, simulator = self._compile(id(game), game)
-            is_over = step.terminated | step.truncated
-            return simulator.at(states[0], step.movers, is_over), len(is_over)
+            is_over = np.logical_or(step.terminated, step.truncated)
+            return self._of_jax(game, states[0], step.movers, is_over)
         return self._of_python(states) if states else None, len(states)
 
-    def _of_pgx(self, states: Any, game: Any) -> tuple[Simulator, int]:
+    def _of_pgx(self, states: Any, game: Any) -> tuple[Simulator | None, int]:
         if np.ndim(states.terminated) != 1:
             raise UsageError(
                 "states needs one batch axis, as jax.vmap(game.init) gives. For one game, pass "
                 "jax.tree.map(lambda leaf: leaf[None], state)."
             )
-        if game is None:  # in some games the name depends on the arrays of a single state
-            name = jax.tree.map(lambda leaf: np.zeros(leaf.shape[1:], leaf.dtype), states).env_id
-            resume, simulator = self._compile(name, name)
-        else:
-            resume, simulator = self._compile(id(game), game)
+        if game is None:  # in some games the name depends on the shapes of a single state
+            game = jax.tree.map(lambda leaf: np.zeros(leaf.shape[1:]), states).env_id
+        env = self._compile(game)[0]
         shapes = [leaf.shape[1:] for leaf in jax.tree.leaves(states.observation)]
-        if resume is None or shapes != [field.shape for field in self._spec.roles[0].given]:
+        own = [field.shape for field in self._spec.roles[0].given]
+        if not isinstance(env, pgx_adapter.PgxEnv) or sorted(shapes) != sorted(own):
             raise UsageError("These states are not of the game that this agent was trained on.")
-        state, step = resume(states)
-        return simulator.at(state, step.movers, step.terminated), len(states.terminated)
+        return self._of_jax(game, *env.resume(states))
 
-    def _compile(self, key: Any, game: Any) -> tuple[Any, JaxSimulator]:
-        if key not in self._compiled:
+    def _of_jax(
+        self, game: Any, state: Any, movers: tuple[Movers, ...], is_over: Any
+    ) -> tuple[Simulator | None, int]:
+        count = len(is_over)
+        return self._compile(game)[1].at(state, movers, is_over) if count else None, count
+
+    def _compile(self, game: Any) -> tuple[Env, JaxSimulator]:
+        if self._compiled is None or self._compiled[0] != game:
             refuse_64_bit_mode()
             env = pgx_adapter.make(game, {}) if isinstance(game, str) else pgx_adapter.wrap(game)
             if not isinstance(env := env or game, Env):
                 raise UsageError("Pass the pgx environment that made these states as game=.")
-            self._require_own_game(env.spec, " If it has arguments, pass it as game=.")
-            resume = jax.jit(jax.vmap(env.resume)) if isinstance(env, pgx_adapter.PgxEnv) else None
-            # The game is kept so that its id() stays its own.
-            self._compiled = {key: (resume, JaxSimulator(env, self._spec, _TIMEOUT), game)}
-        return self._compiled[key][:2]
+            self._require_own_game(env.spec, " If the game has arguments, pass it as game=.")
+            self._compiled = game, env, JaxSimulator(env, self._spec, _TIMEOUT)
+        return self._compiled[1:]
 
     def _of_python(self, states: Sequence[Any]) -> Simulator:
         games = {row: game for row, state in enumerate(states) if (game := live_game(state))}

@@ -120,9 +120,10 @@ class Worker:
         return StateBytes(cast("Env", make_declared(self._job.config)))
 
     def _env_batch(self, batch: int, rows: np.ndarray) -> EnvBatch:
-        """A person or a bot may need one game on its own, to see it or to copy it."""
+        """A person, a bot or a search may need one game on its own, to see it or to copy it."""
         spec, batches, is_training = self._job.spec, self._env_batches, rows["autoreset"][0]
-        if self._job.is_vector and (is_training or (len(rows) > 1 and not self._job.bots)):
+        may_copy = self._job.bots or (spec.perfect_information and spec.can_copy)
+        if self._job.is_vector and (is_training or (len(rows) > 1 and not may_copy)):
             from sparring.envs.workers.vector_env_batch import VectorEnvBatch  # loads Gymnasium
 
             if not isinstance(batches.get(batch), VectorEnvBatch):
