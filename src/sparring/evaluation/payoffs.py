@@ -15,6 +15,7 @@ from sparring.league.nash import nash_mixture
 from sparring.players import Player
 
 _SUMS = 7
+_FEWEST_GAMES = 16  # for a player whose moves are costly
 _RESAMPLES, _LEAST_SHARE = 16, 0.01
 
 
@@ -131,14 +132,18 @@ def fill(
 ) -> None:
     """Play `pairs`, or those that have not met. Each has its own seed, so errors are independent.
 
-    `games` is rounded down so that the agent takes each side equally often.
+    A player that searches gets fewer `games`. The agent takes each side equally often.
     """
-    sides = len(arena.spec.sides)
-    games = max(games // sides, 1) * sides
+
+    def match(a: int, b: int) -> Match:
+        sides, cost = len(arena.spec.sides), max(players[a].cost, players[b].cost)
+        count = max(games // cost, min(games, _FEWEST_GAMES))
+        return Match(players[a], players[b], max(count // sides, 1) * sides, (*seed, a, b))
+
     if pairs is None:
         played = payoffs.games + payoffs.cut
         pairs = [pair for pair in table_pairs(arena.spec, len(players)) if not played[pair]]
-    matches = [Match(players[a], players[b], games, (*seed, a, b)) for a, b in pairs]
+    matches = [match(a, b) for a, b in pairs]
     for pair, outcome in zip(pairs, arena.play(matches), strict=True):
         payoffs.record(*pair, outcome)
 

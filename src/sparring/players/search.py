@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
+from sparring.agents.mixture import is_mixture
 from sparring.agents.weights import Arrays, PolicySpec, require_value
 from sparring.core.errors import UsageError
 from sparring.nets.distributions import Action
@@ -34,6 +35,8 @@ class SearchPlayer(Player):
         seconds: float | None = None,
         name: object = "This agent",
     ) -> Self:
+        if is_mixture(weights):
+            raise UsageError(f"{name} is a mixture, which cannot search. Use DIR or DIR@ID.")
         if policy_spec.network.memory != "none":
             raise UsageError(
                 f"{name} has a memory, which search cannot follow for its opponents. Train it with "
