@@ -1,4 +1,4 @@
-"""Every figure of docs/benchmarks.md, one benchmark at a time and in the page's order.
+"""Every benchmark, one at a time.
 
 Usage: python -m benchmarks [NAME ...]
 """
@@ -6,14 +6,14 @@ Usage: python -m benchmarks [NAME ...]
 import subprocess
 import sys
 
-# Each with the arguments that the page's figures were made with.
-PAGE = {
-    "connect_four": (),
+# Each with its arguments.
+BENCHMARKS = {
+    "boards": (),
     "search": (),
     "tic_tac_toe": (),
-    "other_games": ("0",),
     "every_game": (),
     "cartpole": (),
+    "league_cost": (),
     "overhead": ("0.5",),
     "footprint": (),
     "long_run": (),
@@ -39,12 +39,15 @@ PAGE = {
 
 def succeeds(name):
     print(f"\n## {name}", flush=True)
-    return subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *PAGE[name]]).returncode == 0
+    return (
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *BENCHMARKS[name]]).returncode
+        == 0
+    )
 
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(PAGE)
-    if unknown := [name for name in names if name not in PAGE]:
-        sys.exit(f"No benchmark is called {unknown[0]}. There are: {', '.join(PAGE)}")
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if unknown := [name for name in names if name not in BENCHMARKS]:
+        sys.exit(f"No benchmark is called {unknown[0]}. There are: {', '.join(BENCHMARKS)}")
     if failed := [name for name in names if not succeeds(name)]:
         sys.exit(f"Failed: {', '.join(failed)}")
