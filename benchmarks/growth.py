@@ -78,8 +78,8 @@ def played(game, action):
     return game
 
 
-def train(name, game, ace, **options):
-    settings = {"env.kwargs.ace": ace, "placement.devices": 1, "env.workers": 0}
+def train(name, game, ace, more=(), **options):
+    settings = {**dict(more), "env.kwargs.ace": ace, "placement.devices": 1, "env.workers": 0}
     out = OUT / f"bluff-{name}"
     return sparring.train(game, out=out, overrides=settings, force=True, progress=False, **options)
 
@@ -87,9 +87,14 @@ def train(name, game, ace, **options):
 old = train("old", Bluff, False, steps=OLD_STEPS, seed=3)
 print(f"no ace, {OLD_STEPS:,} steps: {exploitability(old.agent(), Bluff()):.3f}", flush=True)
 # From a fresh start, the two games differ only in how their cards are numbered.
-starts = {"fresh": (Bluff, None), "grown, ace low": (LowAce, old), "grown, ace high": (Bluff, old)}
-for steps in sys.argv[1:] or ("20k", "60k", "200k"):
-    for name, (game, start) in starts.items():
-        runs = train("ace", game, True, steps=steps, seeds=SEEDS, init_from=start)
+starts = {
+    "fresh": (Bluff, None, {}),
+    "grown, ace low": (LowAce, old, {}),
+    "grown, ace high": (Bluff, old, {}),
+    "grown, ace high, unlearning": (Bluff, old, {"learner.lr": 0.03, "learner.uniform_pull": 0.06}),
+}
+for steps in sys.argv[1:] or ("20k", "60k"):
+    for name, (game, start, more) in starts.items():
+        runs = train("ace", game, True, more, steps=steps, seeds=SEEDS, init_from=start)
         values = [exploitability(run.agent(), game(ace=True)) for run in runs]
         report(f"{name}, {runs[0].summary['steps']:,} steps", values)

@@ -71,7 +71,7 @@ def _grow_moments(old: Normaliser, new: Normaliser) -> Arrays:
             axes = slice(2 * field.is_grid, None)  # a grid has moments for each channel
             at = corner(was.grid[axes], field.grid[axes])
             mean[:], deviation[:] = np.median(known.mean), np.median(known.deviation) or 1
-            count, mean[at], deviation[at] = known.count, known.mean, known.deviation
+            count, mean[at], deviation[at] = float(known.count), known.mean, known.deviation
         grown[field.name] = {"count": np.array(count, "f4"), "mean": mean, "deviation": deviation}
     return nest(grown)
 
@@ -86,7 +86,10 @@ def _grow_trunk(old: Trunk, new: Any, fields: tuple[ObservationField, ...], matc
             if known:
                 was = known[depth]
                 at = corner((*was.window, was.grid[2]), (*layer.window, layer.grid[2]))
-                weight, bias = _with_rows(was.filters.weight, at, shape[0]), was.filters.bias
+                weight, bias = (
+                    _with_rows(was.filters.weight, at, shape[0]),
+                    np.asarray(was.filters.bias),
+                )
             else:  # at random, or its filters would never come to differ
                 weight = rng.normal(0, math.sqrt(2 / shape[0]), shape).astype("f4")
                 bias = np.zeros(shape[1], "f4")

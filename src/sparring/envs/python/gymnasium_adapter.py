@@ -56,7 +56,7 @@ def make(name: str, kwargs: Mapping[str, Any]) -> PythonEnv | None:
             entry = dataclasses.replace(known, order_enforce=False)
             arguments = _checked(known, arguments)
         if known and known.entry_point is None:  # it is registered only as a vector environment
-            vector = functools.partial(gymnasium.make_vec, known, **kwargs)
+            vector: Any = functools.partial(gymnasium.make_vec, known, **kwargs)
             game: GymnasiumGame = VectorGame(vector(1), vector)
         else:
             game = GymnasiumGame(

@@ -90,7 +90,7 @@ class VectorCopies:
                     'An episode was truncated, and infos has no "final_obs". Same-step autoreset '
                     "must give each finished copy's last observation there."
                 )
-            obs, info = info["final_obs"], info.get("final_info")
+            obs, info = info["final_obs"], info.get("final_info", {})
         return one_copy(obs, info if isinstance(info, dict) else {}, row)
 
     def _with_masks(self, info: dict) -> dict:
