@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 import sparring
 from sparring.agents.growth import grow
+from sparring.agents.saved import SavedAgent
 from sparring.agents.weights import PolicySpec, check_fit
 from sparring.core.errors import UsageError
 from sparring.core.spaces import ActionSpace, EnvSpec, Role
@@ -16,6 +17,7 @@ from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
 from sparring.envs.python.gym_spaces import action_space
 from sparring.nets.config import NetworkConfig
+from sparring.runs.agent_names import require_fit
 from tests import runs
 from tests.agents.made_up import as_run, random_weights
 
@@ -177,6 +179,36 @@ PUSH = ActionSpace(bounds=((-1, 1),))
 def test_a_change_that_cannot_be_matched_is_refused_with_the_reason(old, new, reason):
     with pytest.raises(UsageError, match=reason):
         grow(random_weights(old), old, new)
+
+
+@pytest.mark.parametrize(
+    ("new", "unchecked"),
+    [
+        (blueprint([Field(shape=(5,))], named(*"abcde")), "obs"),
+        (blueprint(HAND, ActionSpace(branches=(5,))), "the actions"),
+        (blueprint([*HAND, Field(name="gold", shape=())], named(*"eabcd")), None),
+    ],
+)
+def test_what_grew_without_names_comes_with_a_caution(new, unchecked):
+    old = blueprint(HAND, named(*"abcd"))
+    _, (_, _, *cautions) = grow(random_weights(old), old, new)
+    expected = [f"Check that all new entries of {unchecked} are at the end"] * bool(unchecked)
+    assert [line.partition(".")[0] for line in cautions] == expected
+
+
+@pytest.mark.parametrize(
+    ("new", "difference"),
+    [
+        (blueprint(HAND, named(*"ba")), "in another order"),
+        (
+            blueprint([Field(name="obs.hand", shape=(4,))], named(*"ab")),
+            r"obs \(4,.* obs.hand \(4,",
+        ),
+    ],
+)
+def test_an_agent_that_does_not_fit_a_game_of_the_same_sizes_is_told_why(new, difference):
+    with pytest.raises(UsageError, match=f"{difference}.*--init-from"):
+        require_fit(SavedAgent(blueprint(HAND, named(*"ab")), {}, None), new.spec, "old")
 
 
 def test_a_refused_agent_is_named_and_nothing_is_written(tmp_path):

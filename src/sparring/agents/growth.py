@@ -167,19 +167,28 @@ def _with_rows(array: Any, rows: np.ndarray, count: int) -> np.ndarray:
 
 def _describe(old: Role, new: Role, match: Match) -> list[str]:
     before, fresh = {field.name: field for field in old.observation}, []
+    by_position = []  # what has grown in a way that cannot be checked
     for field in new.observation:
         if (was := before.get(field.name)) is None:
             fresh.append(field.name)
         elif was.shape != field.shape:
             fresh.append(f"the end of {field.name}, which grew from {was.shape} to {field.shape}")
+            by_position.append(field.name)
         if was and was.categories != field.categories:
             fresh.append(f"the new labels of {field.name}")
     fresh += _new_actions(new.action, match)
     actions = "by name" if match.by_name else "by position"
+    if not match.by_name and new.action.choices > old.action.choices:
+        by_position.append("the actions")
+    caution = (
+        f"Check that all new entries of {', '.join(by_position)} are at the end. If not, the agent "
+        "mistakes the old ones for others."
+    )
     return [
         f"Kept: {', '.join(before)}, and all {len(match.choices) + len(match.vector)} actions, "
         f"matched {actions}.",
         f"Starts fresh: {'; '.join(fresh) or 'nothing'}.",
+        *[caution] * bool(by_position),
     ]
 
 

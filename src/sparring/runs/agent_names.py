@@ -231,11 +231,16 @@ def game_title(config: EnvConfig) -> str:
 
 
 def require_fit(agent: SavedAgent, spec: EnvSpec, name: object) -> None:
-    if not agent.policy_spec.spec.has_spaces_of(spec):
-        raise UsageError(
-            f"{name} was trained on another game: it has {_spaces(agent.policy_spec.spec)}, "
-            f"and this game has {_spaces(spec)}."
-        )
+    if agent.policy_spec.spec.has_spaces_of(spec):
+        return
+    theirs, ours = _spaces(agent.policy_spec.spec), _spaces(spec)
+    difference = f"it has {theirs}, and this game has {ours}"
+    if theirs == ours:
+        difference = "its actions were in another order, or its spaces had other types or bounds"
+    raise UsageError(
+        f"{name} was trained on another game: {difference}. After a change of rules, "
+        "`sparring train --init-from` can carry it over."
+    )
 
 
 def _best_agent(folder: RunFolder) -> SavedAgent:
@@ -254,7 +259,8 @@ def _split_at_sign(name: str) -> tuple[str, str]:
 
 def _spaces(spec: EnvSpec) -> str:
     return "; ".join(
-        f"{len(role.seats)} seats that see {', '.join(str(one.shape) for one in role.observation)} "
+        f"{len(role.seats)} seats that see "
+        f"{', '.join(f'{one.name} {one.shape}' for one in role.observation)} "
         f"and choose among {role.action.choices or 'continuous'} actions"
         for role in spec.roles
     )
