@@ -19,7 +19,7 @@ from sparring.training.interrupts import Interrupted
 from sparring.training.monitoring.events import Observer
 from sparring.training.opponents.turns import RESPONDING
 
-_SETTINGS = {"league.frozen": True, "league.mixture": False, "eval.every": 10**9}
+_SETTINGS = {"league.frozen": True, "eval.every": 10**9}
 _PPO = {"learner": RESPONDING | {"average": False}}
 _MIXTURE = {"league.opponents": 32}  # drawn for each round, so that they follow its shares
 _SAC = {"learner.kind": "sac"}  # PPO cannot train squashed actions

@@ -55,7 +55,8 @@ class MixtureFinal:
 
         means, errors = (each[0] for each in table.merits)  # the champion's
         is_beaten = (means + Z95 * errors < merit.par(self._arena.spec)).any()
-        if not is_beaten or any(role.action.bounds for role in self._arena.spec.roles):
+        is_continuous = any(role.action.bounds for role in self._arena.spec.roles)
+        if not is_beaten or is_continuous or list(shares) == own[:1]:
             return shares, None
         mixture = mixed(list(map(self._matchmaker.weights, shares)), list(shares.values()))
         champion = self._matchmaker.weights(own[0])
@@ -72,7 +73,8 @@ class MixtureFinal:
 
     def _games(self, clock: Clock, game_length: float) -> int:
         """For each pair. 0 if the run cannot afford enough to learn anything."""
-        if not self._config.league.mixture or not self._arena.spec.is_scored:
+        league = self._config.league
+        if not league.mixture or league.frozen or not self._arena.spec.is_scored:
             return 0
         games = _EFFORT[clock.unit] * clock.steps / self._pairs / max(game_length, 1)
         return int(min(games, _MOST_GAMES)) if games >= _FEWEST_GAMES else 0
