@@ -77,7 +77,8 @@ class NashTable:
     def _next_newcomers(self) -> list[int]:
         """Included agents and exploiters all enter in time. Of the rest, only a sample does."""
         waiting = [each for each in self._matchmaker.roster.ids if each not in self._considered]
-        included = [each for each in waiting if not self._matchmaker.is_of_main_agent(each)]
+        metas = {each: self._matchmaker.roster.meta(each) for each in waiting}
+        included = [each for each in waiting if metas[each].keys() & {"source", "exploiter"}]
         own = [] if self._config.league.frozen else sorted(set(waiting) - set(included))
         self._considered = set(self._matchmaker.roster.ids) - set(included[_MOST_NEWCOMERS:])
         count = min(len(own), max(self._config.population.size, 2), _MOST_NEWCOMERS)
