@@ -22,6 +22,7 @@ from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.core.references import absolute_reference, fresh_reference, is_reference
 from sparring.envs.catalog import canonical_id, names_code
+from sparring.envs.programs.command import files_in, names_program, with_words, words_of
 from sparring.runs.agent_names import names_bot
 from sparring.runs.folder import RunFolder
 from sparring.store.atomic import StrPath
@@ -34,8 +35,9 @@ def with_absolute_paths(config: RunConfig) -> RunConfig:
         return tuple(absolute_reference(name) if names_bot(name) else name for name in names)
 
     game, code = config.env.id, {"kind": config.learner.kind, **config.learner.references}
+    is_python = names_code(game) and not names_program(game)
     changes: dict[str, dict[str, Any]] = {
-        "env": {"id": absolute_reference(game) if names_code(game) else canonical_id(game)},
+        "env": {"id": absolute_reference(game) if is_python else canonical_id(game)},
         "learner": {name: absolute_reference(each) for name, each in code.items()},
         "network": {"kind": absolute_reference(config.network.kind)},
         "league": {
@@ -57,7 +59,8 @@ def files_named_in(config: RunConfig) -> list[str]:
     names += (config.network.kind, config.learner.kind, config.league.sampler)
     sources = (name.rpartition(":")[0] for name in (*names, *config.learner.references.values()))
     data = jax.tree.leaves(dict(config.learner).get("replay_from"))
-    return [*(source for source in sources if source.endswith(".py")), *data]
+    program = files_in(config.env.id) if names_program(config.env.id) else []
+    return [*(source for source in sources if source.endswith(".py")), *data, *program]
 
 
 def remember_files(folder: RunFolder, files: Iterable[str]) -> None:
@@ -89,7 +92,13 @@ def relocated(folder: RunFolder, tree: Any) -> Any:
         found = (run / places[file]).resolve() if file in places else _guess(Path(file), run)
         return str(found) if found and found.is_file() else file
 
+    def find_word(word: str) -> str:
+        found = os.path.normpath(run / places[word]) if word in places else word  # a link stays
+        return found if Path(found).is_file() else word
+
     def visit(value: Any) -> Any:
+        if names_program(value):
+            return with_words(value, find_word)
         if isinstance(value, dict):
             return {visit(key): visit(each) for key, each in value.items()}
         if isinstance(value, list):
@@ -106,11 +115,10 @@ def relocated(folder: RunFolder, tree: Any) -> Any:
 
 
 def require_code(folder: RunFolder, layer: Layer, other_fix: str = "") -> None:
-    """Refuse a `FILE.py:NAME` in the run's config whose file cannot be found."""
+    """Refuse a `FILE.py:NAME` or a command in the run's config whose file cannot be found."""
     values = (entry.value for entry in _naming_files(layer))
     for name in (str(each) for one in values for each in (one if isinstance(one, list) else [one])):
-        file = name.rpartition(":")[0]
-        if file.endswith(".py") and Path(file).is_absolute() and not Path(file).is_file():
+        for file in _missing_files(folder, name):
             place = (folder.path.resolve() / folder.file_places().get(file, file)).resolve()
             raise UsageError(
                 f"There is no file {file}, which {folder.path} was trained with. Put it at "
@@ -135,6 +143,14 @@ def with_network_of(folder: RunFolder, agent: SavedAgent) -> SavedAgent:
             f"{folder.config}, as network.kind."
         )
     return agent.with_network(reference)
+
+
+def _missing_files(folder: RunFolder, name: str) -> list[str]:
+    if names_program(name):
+        files = [word for word in words_of(name) if word in folder.file_places()]
+    else:
+        files = [file for file in name.rpartition(":")[:1] if file.endswith(".py")]
+    return [file for file in files if Path(file).is_absolute() and not Path(file).is_file()]
 
 
 def _absolute(file: str) -> str:

@@ -32,6 +32,7 @@ from sparring.core.references import Reference, fresh_reference
 from sparring.core.spaces import has_channels_first
 from sparring.envs.catalog import make_and_infer
 from sparring.envs.config import EnvConfig
+from sparring.envs.programs.command import names_program
 from sparring.envs.python.contract import PythonGame
 from sparring.envs.speed import measure_speed
 from sparring.learners.registry import DEFAULT, LEARNERS, learner_class, require_fit
@@ -59,8 +60,9 @@ def source_layer(source: Source) -> Layer:
         name = f"{source.__module__}:{own}"
     elif not isinstance(source, str | os.PathLike):
         raise UsageError("Name a game or a config file, or give a function that makes the game.")
-    elif (name := os.fspath(source)).lower().endswith((".yaml", ".yml")) or (
-        not name.endswith(".py") and user_path(name).is_file()
+    elif not names_program(name := os.fspath(source)) and (
+        name.lower().endswith((".yaml", ".yml"))
+        or (not name.endswith(".py") and user_path(name).is_file())
     ):
         return config_layer(name)
     return mapping_layer({"env.id": name}, "ENV")

@@ -95,7 +95,8 @@ def where_defined(game: Any, member: str) -> str:
             found = [first + at for at, line in enumerate(lines) if member and defines.match(line)]
             places.append((not found, inspect.getfile(owner), found[0] if found else first))
     places.sort(key=lambda place: place[0])
-    return "".join(f" ({file}, line {line})" for _, file, line in places[:1])
+    theirs = [place for place in places if not place[1].startswith(_OURS)]
+    return "".join(f" ({file}, line {line})" for _, file, line in theirs[:1])
 
 
 def where_now(thread: threading.Thread) -> str:

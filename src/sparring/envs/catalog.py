@@ -14,6 +14,8 @@ from sparring.core.spaces import EnvSpec
 from sparring.core.user_code import describe_error, prints_to, run_with_timeout
 from sparring.envs.config import EnvConfig
 from sparring.envs.own_games import from_factory, gives_game
+from sparring.envs.programs.command import absolute_command, names_program
+from sparring.envs.programs.games import open_program
 from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.python.copy_check import check_copies
 from sparring.envs.python.plain_adapter import PlainGame
@@ -39,12 +41,14 @@ class Entry(NamedTuple):
 
 def canonical_id(name: str) -> str:
     """One spelling for each game: `pgx:connect_four` is `connect_four`."""
+    if names_program(name):
+        return absolute_command(name)
     prefix, game = _split(name)
     return name if prefix is None else game if prefix == _DEFAULT_LIBRARY else f"{prefix}:{game}"
 
 
 def names_code(id: str) -> bool:
-    """Whether making this environment would run a module or file of the user's."""
+    """Whether making this environment would run a module, file or program of the user's."""
     prefix, game = _split(id)
     return prefix is None or (prefix == "gymnasium" and ":" in game)  # which imports MODULE:ID
 
@@ -93,7 +97,7 @@ def _python_game(game: PythonEnv, config: EnvConfig, factory: Factory | None) ->
         config = config.model_copy(update={"workers": 0})
     has_factory = factory is not None or _split(config.id)[0] is None
     vector_form = game.vector_form((lambda: open_game(config, factory)) if has_factory else None)
-    can_copy = _can_copy(game, config)
+    can_copy = not names_program(config.id) and _can_copy(game, config)
     found = infer_spec(game, config)
     config = with_stakes(config, found.spec, lambda spec: stakes_vary(spec, found.returns))
     spec = config.apply_to(found.spec).model_copy(update={"can_copy": can_copy})
@@ -137,6 +141,8 @@ def make_declared(config: EnvConfig, factory: Factory | None = None) -> "Env | P
     try:
         if factory is None and prefix:
             env = _from_library(config, prefix, name)
+        elif factory is None and names_program(config.id):
+            env = open_program(config)
         else:
             env = from_factory(config, _find_factory(config.id) if factory is None else factory)
     except SparringError:

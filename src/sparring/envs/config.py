@@ -16,7 +16,7 @@ class EnvConfig(Settings):
 
     id: str = Field(
         coerce_numbers_to_str=True,  # YAML reads the game 2048 as a number
-        description="A pgx id, LIBRARY:ID, module:factory or file.py:factory",
+        description="A pgx id, LIBRARY:ID, module:factory, file.py:factory or exec:COMMAND",
     )
     kwargs: dict[str, JsonValue] = Field(
         default={}, description="Arguments for the game's class, parameters or factory"

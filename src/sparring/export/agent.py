@@ -11,6 +11,7 @@ from sparring.config.reading import file_layer, read_value
 from sparring.core.errors import UsageError
 from sparring.core.forms import form_of
 from sparring.core.spaces import Role
+from sparring.envs.programs.command import names_program
 from sparring.runs.agent_names import names_level, split_name
 from sparring.runs.levels import read_level
 
@@ -45,7 +46,7 @@ def game_of(name: str) -> str | None:
     if not folder.config.exists():  # a shipped run may lack it
         return None
     game = read_value(str, "env.id", file_layer(folder.config))
-    if game.startswith("exec:"):
+    if names_program(game):
         return "exec"
     return Path(game).name if ".py:" in game else game
 

@@ -269,8 +269,8 @@ def _require_copies(bot: str, game: Game, config: EnvConfig) -> None:
         if not game.spec.can_copy:
             raise UsageError(
                 f"The bot {bot} takes `game`, but {game.config.id} cannot be copied. If the game "
-                "is your own, give it a method copy(), and run check-env. Or have the bot choose "
-                "from obs and legal."
+                "is your own Python class, give it a method copy(), and run check-env. Or have "
+                "the bot choose from obs and legal."
             )
     elif config.id.startswith("__main__:") or "<" in config.id:
         raise UsageError(

@@ -9,6 +9,7 @@ import filelock
 from pydantic import TypeAdapter
 
 from sparring.core.errors import UsageError, command
+from sparring.envs.programs.command import names_program, short_name
 from sparring.league.archive import Archive
 from sparring.league.index import index_path
 from sparring.store.atomic import files_named, remove, remove_temporaries
@@ -213,6 +214,8 @@ def unused_folder(env_id: str) -> Path:
     source, _, name = game.rpartition(":")
     if name == "env" and source.endswith(".py"):  # every PettingZoo game has this name
         name = Path(source).stem
+    if names_program(env_id):
+        name = short_name(env_id)
     base = path = Path("runs") / re.sub(r"[^\w.-]+", "-", name.rpartition("/")[2])
     number = 1
     while path.exists():

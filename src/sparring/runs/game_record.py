@@ -20,6 +20,7 @@ from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.envs.catalog import canonical_id, names_code
 from sparring.envs.config import EnvConfig
+from sparring.envs.programs.command import names_program
 from sparring.envs.python.contract import PythonGame
 from sparring.envs.registry import LIBRARIES
 from sparring.envs.sample_games import SampleGame, find_change, play_samples
@@ -79,9 +80,9 @@ def require_same_game(folders: Iterable[RunFolder], config: EnvConfig, game: Gam
 
 
 def _code_digest(config: EnvConfig) -> str | None:
-    """The same in a copy of the project. None for a function that no file defines."""
+    """The same in a copy of the project. None if its files are not known, as for a program."""
     name = canonical_id(config.id)
-    if name.startswith("__main__:") or "<" in name:
+    if name.startswith("__main__:") or "<" in name or names_program(name):
         return None
     if names_code(name):
         source, _, function = name.removeprefix("gymnasium:").rpartition(":")

@@ -79,5 +79,5 @@ def require_searchable(spec: EnvSpec) -> None:
     if not spec.can_copy:
         raise UsageError(
             "Search needs to copy the game's state, and this game cannot be copied. JAX games, "
-            "most of OpenSpiel's and plain Python classes can."
+            "most of OpenSpiel's and plain Python classes can, and exec: games cannot."
         )

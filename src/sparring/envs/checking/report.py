@@ -27,9 +27,11 @@ from sparring.envs.checking.jax_games import (
     layout_errors,
 )
 from sparring.envs.checking.plain_games import PlainGames
+from sparring.envs.checking.program_games import ProgramGames
 from sparring.envs.checking.random_games import RandomGames
 from sparring.envs.config import EnvConfig
 from sparring.envs.contract import Env
+from sparring.envs.programs.games import ProgramGame
 from sparring.envs.python.contract import PythonEnv, PythonGame
 from sparring.envs.python.infer_spec import InferredSpec, infer_spec
 from sparring.envs.python.plain_adapter import PlainGame
@@ -66,8 +68,8 @@ def check_before_training(game: Env | PythonGame) -> list[str]:
     if not (isinstance(game, PythonGame) and game.is_plain):
         return []
     findings = Findings()
-    with prints_to(sys.stderr):
-        _played(open_game(game.config, game.factory), game.config, game.factory, findings)
+    with prints_to(sys.stderr), contextlib.closing(open_game(game.config, game.factory)) as sample:
+        _played(sample, game.config, game.factory, findings)
     texts = [finding.text for finding in findings.errors_first()]
     if findings.stops_training:
         raise GameError(f"{game.config.id}: {texts[0]}")
@@ -88,8 +90,12 @@ def _final_spec(
 def _played(
     sample: PythonEnv, config: EnvConfig, factory: Factory | None, findings: Findings
 ) -> RandomGames:
-    kind = PlainGames if isinstance(sample, PlainGame) else RandomGames
-    games = kind(lambda: with_reward_check(open_game(config, factory), findings), findings)
+    games: RandomGames
+    if isinstance(sample, ProgramGame):
+        games = ProgramGames(sample.another, findings)
+    else:
+        kind = PlainGames if isinstance(sample, PlainGame) else RandomGames
+        games = kind(lambda: with_reward_check(open_game(config, factory), findings), findings)
     with _reported(games, config, findings):
         run_with_timeout(games.run(), config.timeout)
     return games

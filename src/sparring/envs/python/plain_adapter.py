@@ -63,10 +63,13 @@ class PlainGame(LibraryGame):
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         (action,) = actions.values()
-        game = self.env
-        game.step(int(action))
+        self.env.step(int(action))
+        return self.outcome()
+
+    def outcome(self) -> StepResult:
+        """Of the last step."""
         try:
-            if (result := game.result()) is None:
+            if (result := self.env.result()) is None:
                 return StepResult(self._views())
             return StepResult((), values.returns(result, self._seats), True)
         except MemberError as error:

@@ -160,7 +160,7 @@ def returns(result: Any, seats: int) -> list[float]:
         try:
             if all(map(math.isfinite, values)):
                 return list(map(float, values))
-        except TypeError:
+        except (TypeError, OverflowError):
             pass
     example = [1, *[-1] * min(seats - 1, 3)]
     raise MemberError(

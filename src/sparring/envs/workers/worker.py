@@ -20,6 +20,8 @@ from sparring.core.spaces import EnvSpec
 from sparring.core.user_code import no_answer, where, where_now
 from sparring.envs.catalog import make_declared, open_game
 from sparring.envs.config import EnvConfig
+from sparring.envs.programs.command import names_program
+from sparring.envs.programs.games import ProgramGame, open_program
 from sparring.envs.python.contract import PythonEnv
 from sparring.envs.python.images import image_of
 from sparring.envs.workers.bots import Bot, BotInstances
@@ -27,6 +29,7 @@ from sparring.envs.workers.copied_games import REQUEST, CopiedGames
 from sparring.envs.workers.env_batch import Activity, EnvBatch, SerialEnvBatch
 from sparring.envs.workers.messages import Connection, MessageKind
 from sparring.envs.workers.processes import exit_with
+from sparring.envs.workers.program_env_batch import ProgramEnvBatch
 from sparring.envs.workers.records import START
 from sparring.envs.workers.step_writer import ContractError
 
@@ -53,6 +56,7 @@ class Worker:
         self._activity = Activity(job.config.id)
         self._env_batches: dict[int, EnvBatch] = {}
         self._instances: dict[tuple[int, int], BotInstances] = {}
+        self._program: ProgramGame | None = None
         self.is_busy = self._done = False
 
     def serve(self) -> None:
@@ -67,6 +71,8 @@ class Worker:
         self._connection.close()
         for each in self._env_batches.values():
             each.close()
+        if self._program:
+            self._program.close()
 
     def _reply(self, kind: int, batch: int, body: bytes) -> tuple[MessageKind, int, Any]:
         activity = self._activity
@@ -123,7 +129,11 @@ class Worker:
         """A person, a bot or a search may need one game on its own, to see it or to copy it."""
         spec, batches, is_training = self._job.spec, self._env_batches, rows["autoreset"][0]
         may_copy = self._job.bots or (spec.perfect_information and spec.can_copy)
-        if self._job.is_vector and (is_training or (len(rows) > 1 and not may_copy)):
+        if names_program(self._job.config.id):
+            self._program = self._program or open_program(self._job.config)
+            if batch not in batches:
+                batches[batch] = ProgramEnvBatch(spec, self._program.another, self._activity)
+        elif self._job.is_vector and (is_training or (len(rows) > 1 and not may_copy)):
             from sparring.envs.workers.vector_env_batch import VectorEnvBatch  # loads Gymnasium
 
             if not isinstance(batches.get(batch), VectorEnvBatch):
@@ -143,13 +153,15 @@ class Worker:
     def _watch(self, thread: threading.Thread) -> None:
         """Tell the trainer that a long batch is making progress, or where it is stuck."""
         timeout, activity = self._job.config.timeout, self._activity
+        # A program's own watch comes first, as it can quote what the program printed.
+        limit = timeout + 5 * names_program(self._job.config.id)
         calls, since = -1, 0.0
         with contextlib.suppress(OSError):
             while not self._done:
                 time.sleep(min(timeout / 4, 1))
                 if activity.calls != calls or not self.is_busy:
                     calls, since = activity.calls, time.monotonic()
-                if time.monotonic() - since > timeout:
+                if time.monotonic() - since > limit:
                     text = f"hangs {activity}{where_now(thread)}: {no_answer(timeout)}"
                     self._connection.send(*self._error(text))
                     return
