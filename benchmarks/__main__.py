@@ -25,6 +25,7 @@ BENCHMARKS = {
     "vector_games": (),
     "own_game": (),
     "plain_games": (),
+    "any_language": (),
     "growth": (),
     "memory": (),
     "buffers": (),

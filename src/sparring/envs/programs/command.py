@@ -1,6 +1,7 @@
 """The words of `exec:COMMAND`, and the files among them. No shell reads it."""
 
-# ruff: noqa: PTH  Any word may be tried as a path, and pathlib would alter some and raise on others.
+# Any word may be tried as a path, and pathlib would alter some and raise on others.
+# ruff: noqa: PTH100, PTH110, PTH111, PTH113
 
 import os
 import re

@@ -25,8 +25,8 @@ class ProgramEnvBatch(SerialEnvBatch):
         for index, seat in movers.items():
             self.games[index].env.step(int(actions[self._rows[seat][0]][index]))
         self._activity.seats = sorted(set(movers.values()))
-        for index in movers:
-            result = self.games[index].outcome()
+        results = {index: self.games[index].outcome() for index in movers}
+        for index, result in results.items():
             if result.terminated:
                 self._write_reward(index, result.reward)
                 self._finish(index, result)
