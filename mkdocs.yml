@@ -48,6 +48,7 @@ nav:
   - Guides:
       - Training: training.md
       - Your own game: own-game.md
+      - A game in any language: any-language.md
       - Measuring strength: ratings.md
       - Playing: play.md
       - Search: search.md
@@ -70,6 +71,7 @@ nav:
       - Config: config.md
       - Python: python.md
       - Environments: environments.md
+      - The exec protocol: protocol.md
       - Games that have been tried: library-games.md
       - JSON output: json.md
       - File formats: formats.md

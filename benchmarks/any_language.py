@@ -13,7 +13,7 @@ BOXES = Path(__file__).parents[1] / "examples/boxes"
 
 
 class Boxes:
-    """examples/boxes/boxes.mjs, line for line."""
+    """The game of examples/boxes/, with the same observation."""
 
     seats, perfect_information = 2, True
 
@@ -42,8 +42,12 @@ class Boxes:
             self.turn = 1 - self.turn
 
     def observe(self, seat):
-        lead = self.scores[seat] - self.scores[1 - seat]
-        return [*self.drawn, *map(self.sides, self.boxes), lead]
+        seen = self.drawn + [0] * (2 * self.actions) + [self.scores[seat] - self.scores[1 - seat]]
+        for box in self.boxes:
+            if (sides := self.sides(box)) >= 2:
+                for line in box:
+                    seen[(sides - 1) * self.actions + line] = 1 - self.drawn[line]
+        return seen
 
     def result(self):
         if 0 in self.drawn:

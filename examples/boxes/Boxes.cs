@@ -40,9 +40,18 @@ public class Boxes : IGame {
         if (closed == 0) turn = 1 - turn;
     }
 
-    public float[] Observe(int seat) =>
-        drawn.Concat(boxes.Select(Sides)).Append(scores[seat] - scores[1 - seat])
-            .Select(number => (float)number).ToArray();
+    public float[] Observe(int seat) {
+        var seen = new float[3 * Actions + 1];
+        foreach (int[] box in boxes) {
+            int sides = Sides(box);
+            foreach (int line in box) {
+                if (drawn[line] == 1) seen[line] = 1;
+                else if (sides >= 2) seen[(sides - 1) * Actions + line] = 1;
+            }
+        }
+        seen[3 * Actions] = scores[seat] - scores[1 - seat];
+        return seen;
+    }
 
     public float[] Result() {
         int won = Math.Sign(scores[0] - scores[1]);

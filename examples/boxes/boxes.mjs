@@ -38,14 +38,20 @@ export default class Boxes {
   }
 
   observe(seat) {
-    const sides = this.boxes.map((box) => this.sides(box));
-    return [...this.drawn, ...sides, this.scores[seat] - this.scores[1 - seat]];
+    const beside = (sides) => this.drawn.map((_, line) => Number(this.isBeside(line, sides)));
+    return [...this.drawn, ...beside(2), ...beside(3), this.scores[seat] - this.scores[1 - seat]];
   }
 
   result() {
     if (this.drawn.includes(0)) return null;
     const won = Math.sign(this.scores[0] - this.scores[1]);
     return [won, -won];
+  }
+
+  // Whether the line is missing from a box that has so many sides.
+  isBeside(line, sides) {
+    const fits = (box) => box.includes(line) && this.sides(box) === sides;
+    return !this.drawn[line] && this.boxes.some(fits);
   }
 
   sides(box) {

@@ -14,11 +14,9 @@ function trained(seat) {
 
 // Takes a box if it can, and gives none away unless it must.
 function scripted() {
-  const beside = (line, sides) =>
-    game.boxes.some((box) => box.includes(line) && game.sides(box) === sides);
   const legal = game.legal();
-  const taking = legal.filter((line) => beside(line, 3));
-  const safe = legal.filter((line) => !beside(line, 2));
+  const taking = legal.filter((line) => game.isBeside(line, 3));
+  const safe = legal.filter((line) => !game.isBeside(line, 2));
   const lines = [taking, safe, legal].find((each) => each.length);
   return lines[Math.floor(Math.random() * lines.length)];
 }

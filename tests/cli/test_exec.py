@@ -18,7 +18,7 @@ from tests.manual.pages import ROOT, blocks
 from tests.manual.readers import command_lines, invoke
 
 GUIDE = ROOT / "docs/any-language.md"
-SHORT = ["--steps", "60k", "network.hidden=[64]", "placement.devices=1", "eval.games=8"]
+SHORT = ["--steps", "150k", "placement.devices=1", "eval.games=8"]
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,7 @@ Source = Annotated[
     str,
     Argument(
         metavar="ENV|FILE.yaml",
-        help="A game from `sparring envs`, your own as file.py:NAME, or a config file.",
+        help="A game from `sparring envs`, file.py:NAME, exec:COMMAND, or a config file.",
     ),
 ]
 Settings = Annotated[

@@ -46,11 +46,9 @@ def play(game):
 
 def assert_ended(pids):
     for _ in range(300):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            if all(
-                not psutil.pid_exists(p) or psutil.Process(p).status() == "zombie" for p in pids
-            ):
-                return
+        running = {p.pid for p in psutil.process_iter(["status"]) if p.info["status"] != "zombie"}
+        if running.isdisjoint(pids):
+            return
         time.sleep(0.1)
     raise AssertionError(f"one of {pids} still runs")
 

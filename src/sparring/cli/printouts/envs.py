@@ -22,4 +22,5 @@ def game_lines(entries: Sequence[Entry], width: int) -> list[str]:
         *lines,
         "Your own game: an environment of any of these libraries, or a function that makes one",
         "  file.py:NAME  module:NAME  (try it with `sparring check-env`)",
+        "  exec:COMMAND  (a program in any language)",
     ]
