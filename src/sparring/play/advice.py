@@ -88,8 +88,10 @@ class Adviser:
         best = actions[log_probs[actions].argmax()]
         if not (policy.value and np.isfinite(value[0])):
             return Advice(best, None)
-        # Rewards so far may be secret, and other seats' values are. Training's mean stands for par.
-        lead = float(value[0] - policy.value.shift) if game.spec.is_scored else None
+        # Other seats' values are secret. So par is 0, or training's mean return if that is far off.
+        mean, deviation = float(policy.value.shift), float(policy.value.scale)
+        par = mean if abs(mean) > deviation / 2 else 0
+        lead = float(value[0]) - par if game.spec.is_scored else None
         expected = f"You can expect a return of {amount(float(value[0]))} from here on."
         return Advice(best, _outlook(expected, lead, policy))
 

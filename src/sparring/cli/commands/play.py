@@ -59,7 +59,8 @@ def play(
         spec = game.runtime.spec
         person = _person(chosen_seat, spec.seats, game.id)
         agent = _agent(name, spec, greedy)
-        wants_search = _wants_search(name, search, greedy)
+        # A game that is only watched may have thousands of steps.
+        wants_search = _wants_search(name, search, greedy) and (person is not None or bool(search))
         if sys.stderr.isatty():
             print("Compiling the game.", file=sys.stderr)
         with renderable(game.runtime, images=web) as runtime:

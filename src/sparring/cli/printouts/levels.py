@@ -42,8 +42,8 @@ def level_lines(folder: Path, document: dict[str, Any]) -> list[str]:
     return [
         title,
         *column_table(columns, left=(0, 4)),
-        _expert(document),
         *_verdict(folder, document),
+        _expert(document),
     ]
 
 

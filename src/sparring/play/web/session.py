@@ -48,10 +48,10 @@ class PlaySession:
         person: int | None,
         seeds: Iterator[int],
         max_steps: int,
-        adviser: Adviser,
+        adviser: Adviser | None = None,
     ) -> None:
         self._id, self._layout = id, layout_of(id)
-        self._opponents, self._seeds, self._adviser = opponents, seeds, adviser
+        self._opponents, self._seeds, self._adviser = opponents, seeds, adviser or Adviser()
         self._level, self._opponent = next(iter(opponents.available().items()))
         self._game = LiveGame(runtime, self._opponent.player, person, next(seeds), max_steps)
         spec = self._game.spec
