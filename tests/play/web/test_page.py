@@ -53,7 +53,7 @@ def test_the_keyboard_alone_starts_a_game_in_the_second_seat_and_moves(tab, clie
     page = tab.page
     page.goto(client.url)
     settle(page, 0)
-    for key in ("Tab", "Tab", "Tab", "Tab", "ArrowDown", "Tab", "Enter"):
+    for key in (*["Tab"] * 5, "ArrowDown", "Tab", "Enter"):
         page.keyboard.press(key)
     settle(page, 1)
     assert client.state["seat"] == 1
