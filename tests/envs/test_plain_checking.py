@@ -29,6 +29,16 @@ ERRORS = {
         "def __init__(self):\n    super().__init__()\n    self.result = None  # here",
         "result is None, and not a method",
     ),
+    "shadowed in reset": (
+        "def reset(self, rng):\n    super().reset(rng)\n    self.result = None  # here",
+        "result is None, and not a method",
+    ),
+    "counts its steps": (
+        "def reset(self, rng):\n    super().reset(rng)\n    self.step = 0  # here",
+        "step is 0, and not a method",
+    ),
+    "property": ("@property\ndef to_move(self): return self.turn  # here", "is a property"),
+    "long value": ("def legal(self): return ['walk'] * 99  # here", r"'walk', \.\.\. \("),
     "seats": ("def __init__(self):\n    self.seats = ['a', 'b']  # here", "number of players"),
     "names": ("actions = ['go', 'go']  # here", "'go' twice"),
     "ragged": ("def observe(self, seat): return [self.squares, 1]  # here", "differ in size"),
@@ -134,7 +144,8 @@ def test_an_error_is_explained_with_its_line(name, tmp_path):
     code, explanation = ERRORS[name]
     config, place = written(tmp_path, code)
     try:
-        text, stops_training = check_game(config).findings[0]
+        (text, stops_training), *others = check_game(config).findings
+        assert not any("is a guess" in other.text for other in others)
     except SparringError as error:
         text, stops_training = str(error), True
     assert stops_training and place in text and re.search(explanation, text), text

@@ -59,7 +59,7 @@ def source_layer(source: Source) -> Layer:
         own = getattr(source, "__qualname__", f"<{type(source).__name__}>")
         name = f"{source.__module__}:{own}"
     elif not isinstance(source, str | os.PathLike):
-        raise UsageError("Name a game or a config file, or give a function that makes the game.")
+        raise UsageError("Name a game or a config file, or give the game's class or function.")
     elif not names_program(name := os.fspath(source)) and (
         name.lower().endswith((".yaml", ".yml"))
         or (not name.endswith(".py") and user_path(name).is_file())

@@ -14,6 +14,12 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
+def excerpt(value: object, width: int = 60) -> str:
+    """A user's value in a message."""
+    text = repr(value)
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
 def write_lines(lines: Iterable[str], stream: TextIO) -> None:
     text = "".join(f"{printable(line)}\n" for line in lines)
     encoding = stream.encoding or "utf-8"

@@ -202,7 +202,7 @@ def _not_installed(id: str, prefix: str) -> UsageError:
 
 def _unknown(id: str) -> UsageError:
     if id.endswith(".py"):
-        return UsageError(f"Name the function in {id} that makes the game: {id}:NAME.")
+        return UsageError(f"Name the game's class or function in {id}: {id}:NAME.")
     prefix, name = _split(id)
     hint = _suggest(id.rpartition(":")[2])
     if prefix == "gymnasium" and ":" not in name:

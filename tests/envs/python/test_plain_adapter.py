@@ -90,6 +90,22 @@ def test_a_copy_neither_foresees_nor_moves_the_dice(kind):
     assert make_env(config(), kind).spec.can_copy
 
 
+def test_a_copy_does_not_foresee_dice_that_the_game_got_after_an_earlier_copy():
+    class Later(Race):
+        cup = None
+
+        def roll(self):
+            self.cup = self.cup or self.rng.spawn(1)
+            return int(self.cup[0].integers(3))
+
+    game = open_game(config(seats=1, goal=99), Later)
+    game.reset(0)
+    game.copy(np.random.default_rng(1))
+    game.step({0: 1})
+    twin, own = game.copy(np.random.default_rng(1)), game.own_state(np.random.default_rng(1))
+    assert rolls(game) not in (rolls(twin), rolls(live_game(own)))
+
+
 def test_a_copy_of_a_gymnasium_game_has_its_position_and_other_chance():
     game, untouched = (open_game(EnvConfig(id="gymnasium:FrozenLake-v1")) for _ in "ab")
 

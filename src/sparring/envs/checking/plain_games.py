@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.errors import SparringError
+from sparring.core.text import excerpt
 from sparring.core.user_code import describe_error, where_defined
 from sparring.envs.checking import random_games
 from sparring.envs.checking.random_games import RandomGames
@@ -118,7 +119,7 @@ class PlainGames(RandomGames):
         choices = game.spec.roles[0].action.choices
         is_binary = all(len(each) == choices and max(each) <= 1 for each in lists)
         if is_binary and any(len(set(each)) < choices for each in lists):
-            self._report("mask", game, legal=f"{lists[0]!r:.60}")
+            self._report("mask", game, legal=excerpt(lists[0]))
 
     def _describe(self, game: PlainGame) -> None:
         try:

@@ -106,7 +106,7 @@ def _check_python(
 ) -> CheckReport:
     games = _played(game, config, factory, findings)
     found = InferredSpec(game.spec) if findings.has("hangs") else infer_spec(game, config)
-    if found.spec_warning:
+    if found.spec_warning and not findings.stops_training:  # an error leaves no rewards either
         findings.warn("guess", found.spec_warning)
     return CheckReport(
         _final_spec(found.spec, config, findings, lambda spec: stakes_vary(spec, found.returns)),

@@ -11,6 +11,7 @@ import numpy as np
 
 from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
+from sparring.core.text import excerpt
 from sparring.core.user_code import where_defined
 from sparring.envs.python.contract import PythonEnv, SeatView, Visibility
 from sparring.envs.python.copies import Copier, deep_copy, is_plain_data
@@ -90,7 +91,8 @@ class LibraryGame(PythonEnv):
         if isinstance(text, str) or (text is None and name == "describe_action"):
             return text
         raise GameError(
-            f"{name}() returned {text!r:.60}{where_defined(owner, name)}. Return the text as a str."
+            f"{name}() returned {excerpt(text)}{where_defined(owner, name)}. "
+            "Return the text as a str."
         )
 
 

@@ -1,5 +1,6 @@
 """A game that is a plain class, with no library behind it."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from sparring.core.errors import GameError
 from sparring.core.spaces import name_fields
+from sparring.core.text import excerpt
 from sparring.core.user_code import where_defined
 from sparring.envs.python import plain_values as values
 from sparring.envs.python.contract import SeatView, StepResult
@@ -34,17 +36,21 @@ def is_plain(made: Any) -> bool:
 class PlainGame(LibraryGame):
     library = "plain Python"
     keeps_generator = True
+    # Only a copy keeps one. The real game may gain a generator at any move, and must not show it.
+    _copier: Copier | None = None
 
     def __init__(self, game: Any, *, is_live: bool = False) -> None:
         """The spaces are those of a new game, or of this position if the game `is_live`."""
         self.env, self._rng = game, np.random.default_rng(0)
-        self._copier: Copier | None = None
         try:
             _require_members(game)
             self._seats, action = values.seat_count(game.seats), values.action_space(game.actions)
             self._actions, self.names = action.choices, values.seat_names(self._seats)
             if not is_live:
-                self._start()
+                try:
+                    self._start()
+                finally:  # reset() may have set an attribute that hides a method
+                    _require_members(game)
             self._layouts = [values.layout_of(game.observe(seat)) for seat in range(self._seats)]
             is_perfect = getattr(game, "perfect_information", None)
             self.spec = values.declared_spec(self._layouts, action, is_perfect)
@@ -54,7 +60,6 @@ class PlainGame(LibraryGame):
     def reset(self, seed: int | None) -> StepResult:
         if seed is not None:
             self._rng = np.random.default_rng(seed)
-        self._copier = None
         try:
             self._start()
             return StepResult(self._views())
@@ -98,13 +103,12 @@ class PlainGame(LibraryGame):
         return {name: array.dtype for name, array in name_fields(self.observe(seat)).items()}
 
     def copy(self, rng: np.random.Generator) -> Self:
-        game, twin = self.own_state(rng), object.__new__(type(self))
-        vars(twin).update(vars(self), env=game, _rng=rng)
+        copier, twin = self._copier or Copier(self.env), object.__new__(type(self))
+        vars(twin).update(vars(self), env=copier(self.env, rng), _rng=rng, _copier=copier)
         return twin
 
     def own_state(self, rng: np.random.Generator) -> Any:
-        self._copier = self._copier or Copier(self.env)
-        return self._copier(self.env, rng)
+        return Copier(self.env)(self.env, rng)
 
     def quick_rollout(self, steps: int, rng: np.random.Generator) -> Any:
         game = self.env
@@ -138,7 +142,7 @@ class PlainGame(LibraryGame):
                 return
         raise MemberError(
             "result",
-            f"result() returned {result!r:.60} before anybody had moved",
+            f"result() returned {excerpt(result)} before anybody had moved",
             "Return None until the game ends, and have reset() clear the last game's result.",
         )
 
@@ -151,6 +155,9 @@ class PlainGame(LibraryGame):
 
 def _require_members(game: Any) -> None:
     kind = type(game).__name__
+    for name in REQUIRED:
+        if isinstance(inspect.getattr_static(game, name, None), property):
+            raise MemberError(name, f"{kind}.{name} is a property", "Make it a plain method.")
     missing = [name for name in ("seats", "actions") if not hasattr(game, name)]
     missing += [_call(name, each) for name, each in REQUIRED.items() if not hasattr(game, name)]
     if missing:
@@ -167,7 +174,7 @@ def _require_members(game: Any) -> None:
         if not callable(method):
             raise MemberError(
                 name,
-                f"{kind}.{name} is {method!r:.60}, and not a method",
+                f"{kind}.{name} is {excerpt(method)}, and not a method",
                 f"Write {wanted}, and give no attribute that name.",
             )
         if not takes(method, arguments):

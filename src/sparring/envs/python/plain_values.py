@@ -10,6 +10,7 @@ import numpy as np
 
 from sparring.core.forms import path_of
 from sparring.core.spaces import ActionSpace, EnvSpec, ObservationField, has_channels_first
+from sparring.core.text import excerpt
 from sparring.envs.inference import roles_by_spaces
 
 MOST_SEATS = 256
@@ -30,7 +31,7 @@ def seat_count(seats: Any) -> int:
     if not (_is_whole(seats) and 1 <= seats <= MOST_SEATS):
         raise MemberError(
             "seats",
-            f"seats is {seats!r:.60}",
+            f"seats is {excerpt(seats)}",
             f"Set it to the number of players, from 1 to {MOST_SEATS}.",
         )
     return int(seats)
@@ -42,7 +43,7 @@ def action_space(actions: Any) -> ActionSpace:
         return ActionSpace(branches=(int(actions),))
     is_list = isinstance(actions, list | tuple) and 1 <= len(actions) <= MOST_ACTIONS
     if not (is_list and all(isinstance(name, str) and name.strip() for name in actions)):
-        raise MemberError("actions", f"actions is {actions!r:.60}", fix)
+        raise MemberError("actions", f"actions is {excerpt(actions)}", fix)
     if len(set(actions)) < len(actions):
         twice = next(name for place, name in enumerate(actions) if name in actions[:place])
         raise MemberError("actions", f"actions has {twice!r} twice", "Give each its own name.")
@@ -53,7 +54,7 @@ def declared_spec(layouts: Sequence[Layout], action: ActionSpace, is_perfect: An
     """From each seat's layout. `is_perfect` is None if the game does not say."""
     if not (is_perfect is None or isinstance(is_perfect, bool)):
         name = "perfect_information"
-        raise MemberError(name, f"{name} is {is_perfect!r:.60}", "Set it to True or False.")
+        raise MemberError(name, f"{name} is {excerpt(is_perfect)}", "Set it to True or False.")
     spaces = [(tuple(_fields(layout)), action) for layout in layouts]
     facts: dict[str, Any] = {"kind": "cooperative"} if len(layouts) == 1 else {}
     if is_perfect is not None:
@@ -91,7 +92,7 @@ def observation(obs: Any, layout: Layout) -> Any:
     """A copy of `obs` in arrays, which the game's next move cannot change."""
     if isinstance(layout, dict):
         if not (type(obs) is dict or isinstance(obs, Mapping)) or obs.keys() != layout.keys():
-            found = f"the keys {list(obs)}" if isinstance(obs, Mapping) else f"{obs!r:.60}"
+            found = f"the keys {list(obs)}" if isinstance(obs, Mapping) else excerpt(obs)
             raise MemberError(
                 "observe",
                 f"observe() returned {found}, and earlier the keys {list(layout)}",
@@ -119,7 +120,7 @@ def mover(seat: Any, seats: int) -> int:
         return int(seat)
     raise MemberError(
         "to_move",
-        f"to_move() returned {seat!r:.60}",
+        f"to_move() returned {excerpt(seat)}",
         f"Return the number of a seat, from 0 to {seats - 1}. "
         "Play chance inside reset() and step().",
     )
@@ -131,7 +132,7 @@ def mask(legal: Any, actions: int) -> np.ndarray:
         return _mask(actions, *legal)
     except TypeError:
         fix = f"Return a list of action numbers, each from 0 to {actions - 1}."
-        raise MemberError("legal", f"legal() returned {legal!r:.60}", fix) from None
+        raise MemberError("legal", f"legal() returned {excerpt(legal)}", fix) from None
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -165,7 +166,7 @@ def returns(result: Any, seats: int) -> list[float]:
     example = [1, *[-1] * min(seats - 1, 3)]
     raise MemberError(
         "result",
-        f"result() returned {result!r:.60}",
+        f"result() returned {excerpt(result)}",
         f"Return None until the game ends, and then a list with a finite number for each of the "
         f"{seats} seats{f', such as {example} if seat 0 wins' * (1 < seats < 5)}.",
     )
@@ -195,7 +196,7 @@ def _numbers(obs: Any, path: tuple[Any, ...]) -> np.ndarray:
 
 
 def _bad_observation(path: tuple[Any, ...], obs: Any, fix: str) -> MemberError:
-    return MemberError("observe", f"{_entry(path)} is {obs!r:.80}", fix)
+    return MemberError("observe", f"{_entry(path)} is {excerpt(obs)}", fix)
 
 
 def _entry(path: tuple[Any, ...]) -> str:
