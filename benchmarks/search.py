@@ -1,6 +1,8 @@
 """Search: simulations a CPU second beside Mctx, and `mcts:N` against OpenSpiel's bot.
 
 Usage: python -m benchmarks.search [speed] [yardstick] [--run CONNECT_FOUR_RUN]
+
+`speed` needs `pip install mctx`.
 """
 
 import argparse
@@ -65,8 +67,8 @@ def mctx_search(game, policy, simulations):
             simulations,
             ~states.legal_action_mask,
             qtransform=transform,
-            dirichlet_fraction=0,
-            temperature=0,
+            dirichlet_fraction=0.0,
+            temperature=0.0,
         ).action
 
     return search
@@ -110,8 +112,8 @@ def cpu_seconds(search, states):
 
 def yardstick(_):
     for game_id, simulations, games in (
-        ("connect_four", 100, 1000),
-        ("connect_four", 1000, 200),
+        ("connect_four", 100, 400),
+        ("connect_four", 1000, 100),
         ("openspiel:breakthrough", 100, 100),
     ):
         score = score_in(game_id, Yardstick(game_id), simulations, games, 0, simulations)

@@ -26,12 +26,13 @@ from sparring.search.contract import (
     seat_and_legal,
 )
 
+_C_PUCT = 0.5
+_PRIOR_TEMPERATURE = 1.5
+_UNIFORM_SHARE = 0.05  # of the priors, so that a confident network cannot rule a move out
+
 
 class NetworkEvaluator:
     first_play_reduction = 0.05
-    c_puct = 0.75
-    prior_temperature = 1.0
-    uniform_share = 0.05  # of the priors, so that a sure network cannot rule a move out
 
     def __init__(self, policies: Policies, simulator: Simulator) -> None:
         spec = simulator.spec
@@ -51,16 +52,14 @@ class NetworkEvaluator:
             if len(rows := np.flatnonzero(movers.seat != NOBODY)):
                 seat, obs, legal = jax.tree.map(lambda leaf: leaf[rows], movers)
                 log_probs, value = in_blocks(network, obs, legal)
-                weights = np.exp(log_probs / self.prior_temperature)
-                weights *= (1 - self.uniform_share) / weights.sum(1, keepdims=True)
-                priors[rows, : legal.shape[1]] = (
-                    weights + self.uniform_share / legal.sum(1)[:, None]
-                )
+                weights = np.exp(log_probs / _PRIOR_TEMPERATURE)
+                weights *= (1 - _UNIFORM_SHARE) / weights.sum(1, keepdims=True)
+                priors[rows, : legal.shape[1]] = weights + _UNIFORM_SHARE / legal.sum(1)[:, None]
                 values[rows] += (value - expected[rows, seat])[:, None] * self._coupling[seat]
         return priors, values
 
     def exploration(self, node_visits: Any) -> Any:
-        return self.c_puct * np.sqrt(node_visits)
+        return _C_PUCT * np.sqrt(node_visits)
 
     def uncertainty(self, move_visits: Any) -> Any:
         return 1 / (1 + move_visits)
