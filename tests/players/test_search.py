@@ -103,5 +103,5 @@ def test_a_run_is_measured_against_search_and_resumes_without_the_rivals_folder(
     names = ["mcts:200", f"{rival}+search:200"]
     run = train("tic_tac_toe", tmp_path / "run", {"steps": ROUND, "eval.against": names})
     rival.rename(tmp_path / "moved")
-    last = lines(resume(run, {"steps": 2 * ROUND}) / "metrics.jsonl")[-1]
+    last = lines(resume(run, {"steps": ROUND}) / "metrics.jsonl")[-1]
     assert last["round"] == 2 and all(last["against"][name] < 0.3 for name in names)
