@@ -16,15 +16,13 @@ from benchmarks.common import OUT, SEEDS, report
 from examples.bluff import Bluff
 
 OLD_STEPS = 200_000
+UNLEARNING = {"learner.lr": 0.03, "learner.uniform_pull": 0.06}
 
 
-class LowAce(Bluff):
-    """The king stays the best card, so most of what an old agent knows still holds."""
+class HighAce(Bluff):
+    """The king is no longer the best card, so much of what an old agent knows is wrong."""
 
-    def result(self):
-        ranked = copy.copy(self)
-        ranked.laid = [(card + 1) % len(self.cards) for card in self.laid]
-        return Bluff.result(ranked)
+    ranks = (10, 11, 12, 13, 14)
 
 
 def exploitability(agent, rules):
@@ -89,9 +87,9 @@ print(f"no ace, {OLD_STEPS:,} steps: {exploitability(old.agent(), Bluff()):.3f}"
 # From a fresh start, the two games differ only in how their cards are numbered.
 starts = {
     "fresh": (Bluff, None, {}),
-    "grown, ace low": (LowAce, old, {}),
-    "grown, ace high": (Bluff, old, {}),
-    "grown, ace high, unlearning": (Bluff, old, {"learner.lr": 0.03, "learner.uniform_pull": 0.06}),
+    "grown, ace low": (Bluff, old, {}),
+    "grown, ace high": (HighAce, old, {}),
+    "grown, ace high, unlearning": (HighAce, old, UNLEARNING),
 }
 for steps in sys.argv[1:] or ("20k", "60k"):
     for name, (game, start, more) in starts.items():

@@ -16,6 +16,7 @@ CHECK, BET, CALL, FOLD, LAY = range(5)  # LAY + n lays card n
 
 class Bluff:
     seats = 2
+    ranks = (10, 11, 12, 13, 1)  # the ace is low
 
     def __init__(self, ace=False):
         self.cards = ["ten", "jack", "queen", "king"] + ["ace"] * ace
@@ -53,7 +54,8 @@ class Bluff:
         if FOLD in self.bids:
             return [-1, 1] if self.to_move() == 1 else [1, -1]
         if CALL in self.bids or self.bids == [CHECK, CHECK]:
-            won = int(np.sign(self.laid[0] - self.laid[1])) * (3 if CALL in self.bids else 1)
+            first, second = (self.ranks[card] for card in self.laid)
+            won = int(np.sign(first - second)) * (3 if CALL in self.bids else 1)
             return [won, -won]
         return None
 
@@ -71,10 +73,10 @@ class Bluff:
 
 
 def honest(obs, legal):
-    """Lays its best card, and bets or calls only with one of the two highest."""
+    """Lays its best card, and bets or calls only with a queen or a king."""
     if not obs["laid"].any():
-        return np.flatnonzero(legal)[-1]
-    is_strong = obs["laid"][-2:].any()
+        return max(np.flatnonzero(legal), key=lambda action: Bluff.ranks[action - LAY])
+    is_strong = obs["laid"][2:4].any()
     if legal[CALL]:
         return CALL if is_strong else FOLD
     return BET if is_strong else CHECK
