@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 
 import sparring.config.resolve as resolving
+from sparring.agents.weights import PolicySpec
 from sparring.config.reading import mapping_layer
+from sparring.core.errors import UsageError
 from sparring.envs.boards import measure_board
 from sparring.envs.catalog import make_env
 from sparring.envs.config import EnvConfig
+from sparring.training.inputs import RunInputs
+from tests.agents.made_up import as_run
 
 
 class Claim:
@@ -64,9 +68,14 @@ def test_connect_four_is_mirrored_by_its_columns():
     assert measure_board(make_env(EnvConfig(id="connect_four"))) == (0, ("left_right",))
 
 
-def network(size, **settings):
+def resolved(size, **settings):
     layer = mapping_layer({"env.id": "claim", "env.kwargs.size": size, **settings}, "test")
-    return resolving.resolve([layer], Claim).config.network
+    config, game = resolving.resolve([layer], Claim)
+    return config, PolicySpec(spec=game.spec, network=config.network)
+
+
+def network(size, **settings):
+    return resolved(size, **settings)[0].network
 
 
 def test_the_defaults_give_a_large_board_a_resnet_that_grows_with_the_budget():
@@ -78,3 +87,28 @@ def test_the_defaults_give_a_large_board_a_resnet_that_grows_with_the_budget():
 
 def test_settings_of_a_cnn_keep_the_cnn():
     assert network(9, **{"network.channels": [8, 16]}).kind == "cnn"
+
+
+@pytest.fixture
+def agents(tmp_path):
+    """One that shares weights over the symmetries, and one that does not."""
+    specs = {"tied": resolved(5)[1], "free": resolved(5, **{"network.symmetries": []})[1]}
+    return [str(as_run(tmp_path / name, each, each.zeros())) for name, each in specs.items()]
+
+
+def test_an_agent_passes_on_its_symmetries_only_if_the_rules_still_have_them(agents):
+    assert len(network(5, init_from=agents[0]).symmetries) == 7
+    changed = resolved(5, init_from=agents[0], **{"env.kwargs.prizes": "corner"})
+    assert changed[0].network.symmetries == ()
+    assert RunInputs.read(*changed, print).start
+
+
+def test_agents_with_and_without_symmetries_can_share_a_league(agents):
+    inputs = RunInputs.read(*resolved(5, **{"league.include": agents}), print)
+    assert list(inputs.included.agents) == agents
+
+
+def test_weights_that_are_not_symmetric_cannot_start_a_run_with_symmetries(agents):
+    run = resolved(5, init_from=agents[1], **{"network.symmetries": ["up_down"]})
+    with pytest.raises(UsageError, match=r"set network.symmetries=\[\]"):
+        RunInputs.read(*run, print)

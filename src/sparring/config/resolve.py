@@ -121,7 +121,7 @@ def _defaults(
 
     if not resuming:
         own_snapshots = max(LeagueConfig().capacity, 8 * members, partners.joining(members) + 1)
-        defaults.append(named_agent_defaults(chosen, spec, own_snapshots))
+        defaults.append(named_agent_defaults(chosen, env, own_snapshots))
 
     # How many cycles of exploiters fit the budget depends on the size of an update.
     defaults.append(mapping_layer({"exploiters.cycles": 1}, "the defaults"))

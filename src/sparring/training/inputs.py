@@ -81,11 +81,15 @@ def _playable(name: str, agent: SavedAgent, ours: PolicySpec) -> SavedAgent:
     return agent.with_network(ours.network.kind)
 
 
-def _require_same_policy(what: str, theirs: PolicySpec, ours: PolicySpec) -> None:
+def _require_same_policy(
+    what: str, theirs: PolicySpec, ours: PolicySpec, *, trains: bool = False
+) -> None:
     """Opponents are stacked with the learner's own snapshots, so their layers must be the same."""
-    ignored = {"shared"} | (
-        {"channels", "kernel", "stride"} if ours.network.kind == "mlp" else set()
-    )
+    ignored = {"shared"}
+    if not (trains and ours.network.symmetries):  # they act only on gradients
+        ignored.add("symmetries")
+    if ours.network.kind == "mlp":
+        ignored |= {"channels", "kernel", "stride"}
     if ours.network.is_own:
         ignored |= {"hidden", "channels", "kernel", "stride", "activation", "keep_grid"}
     if not any(role.action.bounds for role in ours.spec.roles):
@@ -110,7 +114,7 @@ def _starting_weights(name: str, ours: PolicySpec, note: Callable[[str], None]) 
     agent = _playable(name, read_agent(name), ours)
     network = agent.policy_spec.network_for(ours.spec)
     theirs = PolicySpec(spec=agent.policy_spec.spec, network=network)
-    _require_same_policy(f"init_from: {name}", theirs, ours)
+    _require_same_policy(f"init_from: {name}", theirs, ours, trains=True)
     if theirs.spec.has_spaces_of(ours.spec):
         return agent.weights
     try:
