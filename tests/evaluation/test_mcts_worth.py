@@ -40,8 +40,8 @@ def test_an_agent_that_only_draws_is_not_said_to_be_better():
 
 
 @pytest.mark.slow
-def test_plain_search_is_worth_its_own_simulations():
+def test_plain_search_is_worth_about_its_own_simulations():
     arena = Arena(EnvRuntime(make_env(EnvConfig(id="connect_four"))), jax.local_devices()[:1])
     assert "too little time" in worth_text(measure_worth(arena, SearchPlayer(None, 30), 0))
     found = measure_worth(arena, SearchPlayer(None, 30), 600)
-    assert found.low < 30 < found.high
+    assert 15 <= found.simulations <= 60

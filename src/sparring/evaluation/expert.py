@@ -34,6 +34,7 @@ def measure_expert(
         raise UsageError(f"Games of {length:,.0f} steps would take too long to measure.")
     searches = length / len(spec.sides) if spec.is_scored else length
     games = min(games, max(int(_MATCH_SIMULATIONS / SIMULATIONS / searches), _FEWEST_GAMES))
+    pairs: list[tuple[Player, Player, int]]
     if spec.is_scored:
         pairs = [(expert, RANDOM, max(games // 4, _FEWEST_GAMES)), (expert, hard, games)]
     else:

@@ -33,8 +33,8 @@ class Exported(NamedTuple):
         if not all(np.isfinite(array).all() for array in own):
             raise UsageError(f"{name} has weights that are not finite. Export an earlier snapshot.")
         folder, which = split_name(name)
-        level = {"level": None, "temperature": 1.0}
-        if names_level(name):
+        level: dict[str, Any] = {"level": None, "temperature": 1.0}
+        if which and names_level(name):
             level = {"level": which, "temperature": read_level(folder, which)[1]["temperature"]}
         metadata = {"env": game_of(name), **level, **role_metadata(role)}
         return cls(agent.policy_spec.policies(agent.weights)[role.name], role, metadata)

@@ -58,6 +58,7 @@ class PlaySession:
         self._seats = playable_seats(spec) if spec.seats > 1 else []
         self._boards: dict[int, Board | None] = {}  # by the number of steps before it
         self._outlook: Outlook | None = None  # as of the person's latest turn
+        self._hint: BoardMove | None = None
         self._refresh()
 
     def new(self, turn: str, seat: int | None, level: str) -> None:
@@ -169,7 +170,7 @@ class PlaySession:
             action: self._locate(game.steps, action, name)
             for action, name in game.legal_moves().items()
         }
-        self._hint: BoardMove | None = None
+        self._hint = None
         if self._legal or game.is_over:
             self._outlook = self._adviser.outlook(game) if self._legal else None
 
