@@ -4,7 +4,12 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
 console.log = console.info = console.debug = console.error; // stdout is only for answers
-const { default: Game } = await import(pathToFileURL(process.argv[2]));
+Error.stackTraceLimit = 4; // Sparring quotes a crash, and Node's own calls would bury yours
+const Game = process.argv[2] && (await import(pathToFileURL(process.argv[2]))).default;
+if (typeof Game !== "function") {
+  console.error("After adapter.mjs, name a file that has: export default class YourGame { ... }");
+  process.exit(1);
+}
 const games = [];
 let options;
 
@@ -41,7 +46,7 @@ function answer([method, number, first, second]) {
   if (method === "reset") game.reset(seeded(first));
   else game.step(first);
   const result = game.result();
-  if (result != null) return { result };
+  if (result != null) return { result: listed(result) };
   const seat = game.toMove();
   return { to_move: seat, legal: listed(game.legal()), observe: listed(game.observe(seat)) };
 }

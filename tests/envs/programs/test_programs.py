@@ -135,7 +135,7 @@ def test_a_batch_too_large_for_one_message_is_split():
         ("debug", r"printed `turn \\x1b\[2J 3`, which is not JSON.* on stderr"),
         ("twice", r'sent `\{"id": 1, .* with 1 answer was due'),
         ("flood", r"over 16 MiB in one line.* `xxx+ \.\.\. x+`"),
-        ("field", r'is `\{"to_move".* Answer with to_move, legal and observe'),
+        ("field", r'is `\{"to_move".*, without \w+. Answer with to_move, legal and observe'),
         ("null", r"observe\(\)\['count'\] is \[null\]. Give only numbers"),
     ],
 )
@@ -181,6 +181,14 @@ def test_they_also_end_when_we_are_killed():
         ours.kill()
     assert len(started) == 3  # with the guard
     assert_ended(started)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_the_javascript_adapter_asks_for_a_default_export(tmp_path):
+    (game := tmp_path / "game.mjs").write_text("export class Game {}")
+    command = shlex.join(["node", str(BOXES / "adapter.mjs"), str(game)])
+    with pytest.raises(GameError, match="name a file that has: export default class"):
+        open_game(EnvConfig(id=f"exec:{command}"))
 
 
 @pytest.mark.skipif(not (shutil.which("mcs") and shutil.which("node")), reason="needs mcs and node")

@@ -74,13 +74,13 @@ class RemoteGame:
     def result(self) -> Any:
         """PlainGame asks for this first after each move, so the position's form is checked here."""
         position = self._position()
-        if type(position) is dict:
-            result = position.get("result")
-            if result is not None or position.keys() >= _IN_PLAY:
-                return result
+        members = position if type(position) is dict else {}
+        if (result := members.get("result")) is not None or members.keys() >= _IN_PLAY:
+            return result
+        missing = ", ".join(sorted(_IN_PLAY - members.keys()))
         raise MemberError(
             "",
-            f"The answer to reset or step is {quoted(to_json(position))}",
+            f"The answer to reset or step is {quoted(to_json(position))}, without {missing}",
             "Answer with to_move, legal and observe, or with result once the game has ended.",
         )
 
