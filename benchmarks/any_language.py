@@ -44,7 +44,7 @@ class Boxes:
     def observe(self, seat):
         seen = self.drawn + [0] * (2 * self.actions) + [self.scores[seat] - self.scores[1 - seat]]
         for box in self.boxes:
-            if (sides := self.sides(box)) >= 2:
+            if (sides := self.sides(box)) in (2, 3):
                 for line in box:
                     seen[(sides - 1) * self.actions + line] = 1 - self.drawn[line]
         return seen

@@ -136,13 +136,9 @@ class ProgramGame(PlainGame):
         raise GameError("The games of a program cannot be copied.")
 
     def placed(self, error: MemberError) -> GameError:
-        return GameError(in_json_words(str(error)))
+        """In JSON's words, since its author may not know Python's."""
+        return GameError(re.sub(r"\b(None|True|False)\b", lambda m: _JSON_WORDS[m[0]], str(error)))
 
     def close(self) -> None:
         if self._is_first:
             self.env.moves.program.close()
-
-
-def in_json_words(text: str) -> str:
-    """A message about a plain game, for someone who may not know Python."""
-    return re.sub(r"\b(None|True|False)\b", lambda word: _JSON_WORDS[word[0]], text)

@@ -89,6 +89,8 @@ class Process:
             problem += "and flush stdout."
         elif (code := self._exit_code()) is None:
             problem = "closed its stdout, and did not answer."
+        elif code == 0:
+            problem = "ended, and did not answer. It needs an adapter, to answer each request."
         else:
             cause = f"signal {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
             problem = f"ended ({cause}), and did not answer."
