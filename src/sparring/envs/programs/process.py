@@ -44,6 +44,7 @@ class Process:
         except OSError as error:
             self._guard.communicate()
             raise GameError(_why_not_started(words[0], error)) from None
+        assert self._guard.stdin
         self._guard.stdin.write(b"%d\n" % self._child.pid)
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
