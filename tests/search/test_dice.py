@@ -2,6 +2,7 @@
 
 import jax
 import numpy as np
+import pyspiel
 import pytest
 
 from sparring.core.errors import UsageError
@@ -52,3 +53,9 @@ def test_a_plain_game_that_holds_dice_for_later_is_refused(game):
 def test_a_jax_game_that_holds_dice_for_later_is_refused():
     with pytest.raises(UsageError, match="chance that was drawn earlier"):
         share_of_right_calls(JaxGuess("coin"))
+
+
+def test_openspiels_poker_is_refused_even_if_it_is_declared_open():
+    state = pyspiel.load_game("kuhn_poker").new_initial_state().child(0).child(1)
+    with pytest.raises(UsageError, match="its library says that it hides something"):
+        analyse([state], 10, perfect_information=True)

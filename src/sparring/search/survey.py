@@ -57,6 +57,11 @@ class _Surveyor:
         self.has_own_dice = False
 
     def play(self, first: PythonEnv, second: PythonEnv) -> Iterator[None]:
+        if first.declares_chance and not first.spec.perfect_information:
+            raise UsageError(
+                "Search would cheat in this game: its library says that it hides something, and "
+                "env.perfect_information cannot change that."
+            )
         for _ in range(_GAMES):
             game, result = first, first.reset(next(self._seeds))
             look, tries = self._look(result), itertools.islice(self._seeds, _TRIES)
