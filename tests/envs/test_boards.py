@@ -3,7 +3,7 @@ import pytest
 
 import sparring.config.resolve as resolving
 from sparring.agents.weights import PolicySpec
-from sparring.config.reading import mapping_layer
+from sparring.config.reading import file_layer, mapping_layer
 from sparring.core.errors import UsageError
 from sparring.envs.boards import measure_board
 from sparring.envs.catalog import make_env
@@ -112,3 +112,9 @@ def test_weights_that_are_not_symmetric_cannot_start_a_run_with_symmetries(agent
     run = resolved(5, init_from=agents[1], **{"network.symmetries": ["up_down"]})
     with pytest.raises(UsageError, match=r"set network.symmetries=\[\]"):
         RunInputs.read(*run, print)
+
+
+def test_a_config_from_before_symmetries_trains_the_network_that_it_did(tmp_path):
+    (file := tmp_path / "old.yaml").write_text("format_version: 1\nnetwork: {kind: cnn}")
+    layers = [mapping_layer({"env.id": "claim"}, "test"), file_layer(file)]
+    assert resolving.resolve(layers, Claim).config.network.symmetries == ()

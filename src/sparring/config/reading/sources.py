@@ -42,6 +42,8 @@ def file_layer(path: str | os.PathLike[str]) -> Layer:
         check_version("config", version, str(path))
     if version == 1 and read_value(int, "eval.max_steps", layer) == _V1_MAX_STEPS:
         layer = layer.without("eval.max_steps")
+    if version == 1 and layer.has("network.kind") and not layer.has("network.symmetries"):
+        layer = Layer(layer.entries + mapping_layer({"network.symmetries": []}, str(path)).entries)
     return layer.without("format_version")
 
 
