@@ -1,18 +1,13 @@
 """Where EnvPool's vector environments differ from Gymnasium's. Nothing here imports EnvPool."""
 
 import os
-from collections.abc import Callable
-from operator import itemgetter
 from typing import Any
 
-import numpy as np
 from gymnasium.vector import VectorWrapper
 
 from sparring.core.errors import UsageError
 
 MASK = "legal_action_mask"
-
-_RESULTS = ("obs", "reward", "done", "trunc")
 
 
 def is_envpool(env: Any) -> bool:
@@ -41,27 +36,3 @@ def reseeded(env: Any, seed: int) -> Any:
     vars(pool).update(vars(env) | vars(pool))  # its settings for rendering
     env.close()
     return pool
-
-
-def fast_step(env: Any) -> Callable[[Any], tuple]:
-    """`env.step`, without its infos if the game is simple. They cost a third of CartPole's step.
-
-    This uses the pool's C++ methods. Any other pool or version keeps the public `step`.
-    """
-    keys = list(getattr(env, "_state_keys", ()))
-    is_simple = (
-        set(keys) >= set(_RESULTS)
-        and not any(key.endswith("action_mask") for key in keys)
-        and list(getattr(env, "_action_keys", ())) == ["env_id", "players.env_id", "action"]
-    )
-    if not (is_simple and hasattr(env, "_send") and hasattr(env, "_recv")):
-        return env.step
-    ids, dtype = env.all_env_ids, env.spec.action_array_spec["action"].dtype
-    results = itemgetter(*map(keys.index, _RESULTS))
-
-    def step(actions: np.ndarray) -> tuple:
-        env._send([ids, ids, actions.astype(dtype, order="C")])
-        obs, reward, done, truncated = results(env._recv())
-        return obs, reward, done & ~truncated, truncated, {}
-
-    return step

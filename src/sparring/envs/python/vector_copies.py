@@ -20,7 +20,6 @@ class VectorCopies:
     def __init__(self, env: Any, size: int) -> None:
         self.env, self.size, core = env, size, env.unwrapped
         self.is_envpool = envpools.is_envpool(env)
-        self._step = env.step
         if (found := getattr(env, "num_envs", None)) != size:
             raise UsageError(
                 f"The vector environment was made with num_envs={size}, and has num_envs={found}. "
@@ -41,7 +40,6 @@ class VectorCopies:
         """With `rows`, only the copies where it is true."""
         if self.is_envpool and seed is not None:
             self.env, seed = envpools.reseeded(self.env, seed), None
-            self._step = envpools.fast_step(self.env)
         if self._restarting is not None:
             self._restarting[:] = False
         arguments = {"seed": seed} if rows is None else {"options": {"reset_mask": rows}}
@@ -51,7 +49,7 @@ class VectorCopies:
         return results[0], self._with_masks(results[1])
 
     def step(self, actions: Any) -> tuple[Any, Any, np.ndarray, np.ndarray, dict]:
-        results = self._step(actions)
+        results = self.env.step(actions)
         if not (isinstance(results, tuple) and len(results) == 5 and isinstance(results[4], dict)):
             wanted = "observations, rewards, terminations, truncations, infos"
             raise wrong_results("step", results, wanted)
