@@ -118,3 +118,8 @@ def test_a_config_from_before_symmetries_trains_the_network_that_it_did(tmp_path
     (file := tmp_path / "old.yaml").write_text("format_version: 1\nnetwork: {kind: cnn}")
     layers = [mapping_layer({"env.id": "claim"}, "test"), file_layer(file)]
     assert resolving.resolve(layers, Claim).config.network.symmetries == ()
+
+
+def test_a_resnet_leaves_another_learner_its_own_rollout():
+    config, _ = resolved(5, **{"learner.kind": "dqn", "network.kind": "resnet"})
+    assert (config.network.cell_actions, config.rollout.length) == (1, 8)

@@ -21,7 +21,7 @@ def game_defaults(spec: EnvSpec, learner: str, is_python: bool, board: Layer) ->
     if own is None:
         return layers
     presets = [layer.without("learner") for layer in layers]
-    for_grids = [layer for layer in presets if layer.has("network.channels")]
+    for_grids = [layer.without("rollout") for layer in presets if layer.has("network.channels")]
     return [*presets, mapping_layer(own, "the defaults"), *for_grids]
 
 
