@@ -68,13 +68,14 @@ def export(
     for path, text in made.items():
         write_atomic(path, data := text.encode() if isinstance(text, str) else text)
         print_lines([f"Wrote {path}, {counted(len(data), 'byte')}."])
+    folder, which = split_name(name)
     if names_expert(name):
         note(
             f"Warning: {name} searches {SIMULATIONS} simulations a move, and an export holds no "
             "search: only the probabilities and the value that guide one. Played as it is, it is "
-            "no stronger than the hard level."
+            "no stronger than the hard level, and often much weaker. To ship the strongest bot "
+            f"without search, export {folder.path}@hard."
         )
-    folder, which = split_name(name)
     if board and which is None and not folder.levels.exists():
         print_lines([f"For a page with three levels, first run: {command('levels', folder.path)}"])
 
