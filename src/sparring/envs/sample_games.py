@@ -84,13 +84,19 @@ def find_change(game: Env | PythonGame, samples: list[SampleGame]) -> str | None
 
 
 def attempt(game: Env | PythonGame, work: Callable[[PythonEnv], Iterator[None]]) -> None:
-    """Run `work` on one copy of the game. An error in it is left for training to report."""
+    """`run_on_copy`, whose error is left for training to report."""
+    with contextlib.suppress(Exception):
+        run_on_copy(game, work)
+
+
+def run_on_copy(game: Env | PythonGame, work: Callable[[PythonEnv], Iterator[None]]) -> None:
+    """`work` yields after each step, which restarts a Python game's timeout."""
 
     def in_python(game: PythonGame) -> Iterator[None]:
         with contextlib.closing(open_game(game.config, game.factory)) as copy:
             yield from work(copy)
 
-    with contextlib.suppress(Exception), prints_to(sys.stderr), global_generators_seeded():
+    with prints_to(sys.stderr), global_generators_seeded():
         if isinstance(game, PythonGame):
             run_with_timeout(in_python(game), game.config.timeout)
         else:

@@ -1,8 +1,6 @@
 """Test vectors: a few random games, with what the agent sees and answers in each position."""
 
-import contextlib
 import json
-import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,13 +9,12 @@ import numpy as np
 from sparring.core.errors import GameError, SparringError
 from sparring.core.forms import flat_action, library_observation, rows_of
 from sparring.core.spaces import ActionSpace, Role, name_fields
-from sparring.core.user_code import describe_error, prints_to, run_with_timeout
-from sparring.envs.catalog import open_game
+from sparring.core.user_code import describe_error
 from sparring.envs.contract import Env
 from sparring.envs.python.contract import PythonEnv, PythonGame, SeatView
 from sparring.envs.python.random_play import random_move
-from sparring.envs.python.seeds import global_generators_seeded, seed_global_generators
-from sparring.envs.stepped_game import SteppedGame
+from sparring.envs.python.seeds import seed_global_generators
+from sparring.envs.sample_games import run_on_copy
 from sparring.export.move import branches, flat_fields, flat_size, split_fields
 from sparring.export.source import MARK
 from sparring.players.agent import Agent
@@ -70,16 +67,8 @@ def _random_games(game: Env | PythonGame, role: Role) -> list[list[Move]]:
                 if (result := env.step(actions)).is_over:
                     break
 
-    def in_python(game: PythonGame) -> Iterator[None]:
-        with contextlib.closing(open_game(game.config, game.factory)) as env:
-            yield from play(env)
-
     try:
-        with prints_to(sys.stderr), global_generators_seeded():
-            if isinstance(game, PythonGame):
-                run_with_timeout(in_python(game), game.config.timeout)
-            else:
-                list(play(SteppedGame(game, optimise=False)))
+        run_on_copy(game, play)
     except SparringError:
         raise
     except Exception as error:
