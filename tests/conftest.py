@@ -1,8 +1,11 @@
 """Most of the suite's time is compilation, so programs are compiled cheaply and only once."""
 
+import gc
 import os
 import tempfile
 from importlib.metadata import version
+
+gc.set_threshold(50_000)  # as in the command; by default, collecting takes a tenth of the time
 
 # Through the environment, so that the commands that tests start get the same.
 os.environ.setdefault("JAX_PLATFORMS", "cpu")

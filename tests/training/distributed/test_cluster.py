@@ -98,6 +98,16 @@ class Machines:
         self.port = free_port()
         return [self.one(process, *words) for process in range(2)]
 
+    def task(self, process, *words, **variables):
+        job = {
+            "SLURM_JOB_ID": "7",
+            "SLURM_STEP_NODELIST": "127.0.0.[1-2]",
+            "SLURM_NTASKS": "2",
+            "SLURM_PROCID": str(process),
+            "JAX_COORDINATOR_PORT": str(self.port),
+        }
+        return self.python(process, "-m", "sparring", *words, "--slurm", **job, **variables)
+
     def script(self, process, text, wait=LIMIT):
         cluster = f"sparring.Cluster('127.0.0.1:{self.port}', 2, {process}, {wait})"
         return self.python(process, "-c", f"import sparring; cluster = {cluster}\n{text}")
@@ -131,10 +141,10 @@ def play_on(run, *processes):
     wait_until(lambda: rounds_logged(run) > before + 2, *processes)
 
 
-def test_members_on_two_processes_train_as_on_two_devices(machines, tmp_path):
+def test_members_on_two_slurm_tasks_train_as_on_two_devices(machines, tmp_path):
     words = ("train", GAME, *arguments(POPULATION), "--out", "run")
     # The follower has devices to spare, which placement.devices leaves out.
-    leader, follower = machines.one(0, *words), machines.one(1, *words, JAX_NUM_CPU_DEVICES="3")
+    leader, follower = machines.task(0, *words), machines.task(1, *words, JAX_NUM_CPU_DEVICES="3")
     alone = runs.train(GAME, tmp_path / "alone", POPULATION | {"placement.devices": 2})
     leader.ends(0)
     follower.ends(0, "Process 0 has finished")
@@ -143,6 +153,7 @@ def test_members_on_two_processes_train_as_on_two_devices(machines, tmp_path):
     assert any(line["parent"] != line["member"] for line in runs.lines(alone / "lineage.jsonl"))
 
 
+@pytest.mark.slow
 def test_one_members_games_on_two_processes_train_as_on_two_devices(machines, tmp_path):
     settings = {"steps": 2 * runs.ROUND}
     script = (
@@ -159,15 +170,10 @@ def test_one_members_games_on_two_processes_train_as_on_two_devices(machines, tm
     np.testing.assert_equal(runs.last_state(leader.home / "run"), runs.last_state(alone))
 
 
+@pytest.mark.slow
 def test_a_slurm_run_outlives_sigterm_and_the_death_of_either_process(machines):
-    job = {
-        "SLURM_JOB_ID": "7",
-        "SLURM_STEP_NODELIST": "127.0.0.[1-2]",
-        "SLURM_NTASKS": "2",
-        "JAX_COORDINATOR_PORT": str(machines.port),
-    }
-    words = ["-m", "sparring", "train", GAME, *arguments({"steps": 10**9}), "--out", "run"]
-    tasks = [machines.python(at, *words, "--slurm", SLURM_PROCID=str(at), **job) for at in range(2)]
+    words = ("train", GAME, *arguments({"steps": 10**9}), "--out", "run")
+    tasks = [machines.task(at, *words) for at in range(2)]
     run = tasks[0].home / "run"
     play_on(run, *tasks)
     for task in tasks:
@@ -195,6 +201,7 @@ def test_a_slurm_run_outlives_sigterm_and_the_death_of_either_process(machines):
     assert logged == list(range(1, saved + 2))
 
 
+@pytest.mark.slow
 def test_a_follower_without_the_game_stops_both(machines):
     script = (
         "def game():\n"
@@ -213,6 +220,7 @@ def test_unequal_devices_stop_both(machines):
         process.ends(2, "devices differ", "placement.devices=1")
 
 
+@pytest.mark.slow
 def test_unequal_versions_stop_both(machines):
     older = "import importlib.metadata as m, sparring.api; m.version = lambda name: '0.0.1'\n"
     script = "sparring.train('tic_tac_toe', cluster=cluster)"
@@ -220,6 +228,7 @@ def test_unequal_versions_stop_both(machines):
         process.ends(1, "UsageError", "Process 1 has sparring 0.0.1")
 
 
+@pytest.mark.slow
 def test_a_process_whose_peer_never_arrives_says_what_to_check(machines):
     script = "sparring.train('tic_tac_toe', cluster=cluster)"
     leader = machines.script(0, script, wait=1)
