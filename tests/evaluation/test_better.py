@@ -277,7 +277,7 @@ def test_a_comparison_has_one_mode_enough_games_and_no_order(tmp_path):
     agents = [(mixing(0.34, 0.33, 0.33), True), (mixing(0.5, 0.3, 0.2), False)]
     verdicts = []
     for listed in itertools.permutations(records_of(tmp_path, *agents)):
-        standings, _ = tournament.run_tournament(listed, RockPaperScissors(2), pytest.fail, print)
+        standings, *_ = tournament.run_tournament(listed, RockPaperScissors(2), pytest.fail, print)
         assert not any(each.player.deterministic for each in standings.participants)
         assert [each.run for each in standings.participants] == [None, 0, 1]
         verdicts.append(make_verdict(listed, standings))

@@ -148,6 +148,7 @@ def test_the_verdict_names_each_step_that_is_too_small(distinct, verdict):
         for at, each in enumerate(distinct)
     ]
     document = {"env": "go", "measure": "score", "par": 0.5, "games": 16, "reach": [0.5, 0.73]}
+    document |= {"expert": None, "no_expert": "The champion has no value."}
     text = "\n".join(
         level_lines("run", document | {"levels": levels, "distinct": all(distinct[1:])})
     )
