@@ -16,6 +16,7 @@ from sparring.players.agent import Agent
 from sparring.runs.agent_names import read_agents
 from tests import probes, runs
 from tests.agents.made_up import random_weights
+from tests.shared_programs import shared_programs  # noqa: F401
 from tests.test_stored import STORED
 
 SPEC = probes.RepeatedTurns.spec

@@ -2,6 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from sparring.cli.app import app
+from tests.shared_programs import shared_programs  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,7 @@ def unset(tmp_path, monkeypatch):
             jax.config.update(name, value)
 
 
+@pytest.mark.slow
 def test_a_second_start_compiles_only_what_was_damaged_and_trains_the_same(tmp_path):
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
     del environment["JAX_COMPILATION_CACHE_DIR"]

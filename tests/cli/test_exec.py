@@ -72,6 +72,7 @@ def test_a_python_bot_plays_it_from_another_folder(followed, tmp_path, monkeypat
     assert json.loads(printed)["matches"][0]["score"] > 0.6
 
 
+@pytest.mark.slow
 def test_a_crash_in_training_is_quoted_and_the_run_resumes(tmp_path):
     signal, run = tmp_path / "crash-now", tmp_path / "run"
     game, settings = counting("crash", str(signal)).id, {"steps": 3 * runs.ROUND, "env.workers": 1}

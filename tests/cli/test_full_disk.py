@@ -115,7 +115,7 @@ OLD_REPORT = b'<!doctype html><html lang="en"><head><title>old: Sparring report<
         ("agent.onnx", "export {run} --onnx {file}"),
         ("play.h5", "eval {run} --games 2 --record {file}"),
         ("levels.safetensors", "levels {run} --games 16"),
-        ("report.html", "report {run}"),
+        ("report.html", "report {run} --mcts-seconds 0"),
     ],
 )
 def test_a_command_names_the_file_and_keeps_the_old_one(cli, unbroken, tmp_path, file, arguments):

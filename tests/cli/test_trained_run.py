@@ -3,21 +3,24 @@
 import json
 import shlex
 import shutil
+import signal
 
 import numpy as np
 import pytest
 
 import sparring
+from sparring.evaluation import mcts_worth
+from tests import runs
 from tests.probes import ConstantReward
 
-TINY = ["rollout.envs=8", "rollout.length=16", "rollout.updates=2", "network.hidden=[8]"]
+TINY = [f"{key}={value}" for key, value in (runs.TINY | {"rollout.updates": 8}).items()]
 EVERY_SQUARE = "".join(f"{column}{row}\n" for column in "abc" for row in "123")
 
 
 @pytest.fixture(scope="module")
 def trained(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "my [bold]run"
-    settings = [*TINY, "league.sampler=fsp", "eval.games=8"]
+    settings = [*TINY, "league.sampler=fsp", "league.opponents=1"]
     return folder, cli("train", "tic_tac_toe", "--out", folder, *settings, "--steps", "1k")
 
 
@@ -38,7 +41,8 @@ def test_progress_goes_to_stderr_and_the_result_to_stdout(trained):
     assert f"{folder}: 1,024 steps" in result.stdout
 
 
-def test_the_commands_that_a_run_suggests_work_as_printed(cli, trained):
+def test_the_commands_that_a_run_suggests_work_as_printed(cli, trained, monkeypatch):
+    monkeypatch.setattr(mcts_worth, "_MOST_MATCHES", 1)
     lines = trained[1].stdout.partition("Next:\n")[2].splitlines()
     commands = {words[1]: words[1:] for words in (shlex.split(x, comments=True) for x in lines)}
     assert commands.pop("resume")[1] == str(trained[0])
@@ -58,8 +62,9 @@ def test_resuming_a_spent_budget_says_so_and_trains_nothing(cli, run):
 
 
 def test_resume_adds_to_the_budget_and_returns_a_run_that_loads(copy, capsys):
+    handler = signal.getsignal(signal.SIGINT)
     run = sparring.resume(copy, steps=256, progress=False)
-    assert capsys.readouterr() == ("", "")
+    assert capsys.readouterr() == ("", "") and signal.getsignal(signal.SIGINT) is handler
     assert (run.path, run.summary["steps"]) == (copy, 1280)
     obs, legal = np.zeros((1, 3, 3, 2), bool), np.arange(9)[None] > 3
     agents = (run.agent(), sparring.load(run), sparring.load(f"{run}@{run.summary['champion']}"))
@@ -117,7 +122,7 @@ def test_a_game_can_be_played_to_its_end_through_a_pipe(cli, run):
 
 def test_a_factory_with_seeds_gives_a_run_for_each(cli, tmp_path):
     overrides = {"rollout": {"envs": 4, "length": 8}, "network.hidden": [4], "eval.games": 2}
-    runs = sparring.train(ConstantReward, out=tmp_path, steps=32, seeds=[0, 2], overrides=overrides)
-    assert [(run.path.name, run.summary["seed"]) for run in runs] == [("seed-0", 0), ("seed-2", 2)]
-    assert sparring.resume(tmp_path, env=ConstantReward) == runs
+    both = sparring.train(ConstantReward, out=tmp_path, steps=32, seeds=[0, 2], overrides=overrides)
+    assert [(run.path.name, run.summary["seed"]) for run in both] == [("seed-0", 0), ("seed-2", 2)]
+    assert sparring.resume(tmp_path, env=ConstantReward) == both
     assert cli("resume", tmp_path).stdout.count("mean return 4.00") == 2

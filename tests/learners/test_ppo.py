@@ -34,6 +34,7 @@ class Trained:
         self.agent = Agent(policy_spec, to_arrays(self.member.policies(self.state)))
 
 
+@pytest.mark.slow
 def test_values_count_down_to_the_end_of_a_game():
     trained = Trained(probes.ConstantReward(length=3), discount=0.5)
     np.testing.assert_allclose(trained.agent.value(np.eye(4)[:3]), [1.75, 1.5, 1], atol=0.03)
@@ -51,6 +52,7 @@ def test_three_seats_with_repeated_turns_learn_their_best_moves_and_values():
     np.testing.assert_allclose(trained.agent.value(steps), [0, -1, 1, 1.5, 0.5, 1], atol=0.1)
 
 
+@pytest.mark.slow
 def test_unequal_seats_learn_a_policy_each():
     agent = Trained(probes.UnequalRoles()).agent
     for seat, cues in enumerate([2, 3]):

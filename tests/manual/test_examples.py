@@ -4,6 +4,7 @@ A page may use what it makes itself, and the run that the README makes.
 """
 
 import contextlib
+import runpy
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,10 @@ from tests.manual.readers import README_RUN, DryReader, RealReader, ShortRunRead
 
 # The contributing page's example changes the package, so tests/test_new_adapter.py runs it.
 FOLLOWED = [page for page in PAGES[1:] if blocks(page) and page.name != "contributing.md"]
+PROGRAMS = sorted(path.name for path in ROOT.glob("examples/*.py"))
+TRAINERS = [
+    name for name in PROGRAMS if "sparring.train(" in (ROOT / "examples" / name).read_text()
+]
 
 
 @pytest.fixture(
@@ -91,7 +96,16 @@ def test_a_broken_example_is_caught(language, text, error, message, clone):
         DryReader().follow(clone / "page.md")
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in ROOT.glob("examples/*.py")))
+@pytest.mark.parametrize("example", TRAINERS)
+def test_a_program_that_trains_works_with_a_tiny_run(example, clone, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [example])
+    runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
+    assert "runs/" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "example", [pytest.param(n, marks=[pytest.mark.slow] * (n in TRAINERS)) for n in PROGRAMS]
+)
 def test_a_program_runs_outside_the_checkout(example, tmp_path, monkeypatch):
     if "onnx" in example:
         pytest.skip("it needs an exported agent, which tests/cli/test_shipping.py gives it")

@@ -120,11 +120,9 @@ def drawn(count, *, working):
     return found
 
 
-QUICK = [
-    Combination("dqn", "dragon", "fcp"),
-    Combination("ppo", "slide", memory="s5", option=True),
-]
+QUICK = [Combination("dqn", "dragon", "fcp")]
 SLOW = [
+    Combination("ppo", "slide", memory="s5", option=True),
     Combination("poca", "rowing", "open-ended", memory="gru", option=True),
     Combination("sac", "roles", "nash", "cso", "lstm", option=True),
     Combination("dqn", "nim", "plr", memory="gru", devices=2, option=True),

@@ -100,6 +100,7 @@ def test_after_a_resume_a_child_steps_with_its_own_rate_in_actor_and_critic(
         assert (np.abs(step).max(axis=(1, 2)) > 4e-4).all()
 
 
+@pytest.mark.slow
 def test_train_works_a_second_time_in_one_process_and_leaves_the_first_run_usable(copied, tmp_path):
     handler = signal.getsignal(signal.SIGINT)
     game, settings = "tests.probes:ConstantReward", runs.TINY | {"placement.devices": 2}

@@ -140,6 +140,7 @@ def test_the_estimate_of_memory_counts_the_replay_that_waits_while_partners_trai
     assert with_partners > 1.5 * alone
 
 
+@pytest.mark.slow
 def test_sac_resumes_with_the_same_replay_and_temperature_and_no_second_warm_up(tmp_path):
     game, settings = "tests.learners.replay_probes:Slide", {"learner.kind": "sac", "steps": 512}
     whole = train(game, tmp_path / "whole", settings)

@@ -132,7 +132,13 @@ def test_an_agent_that_cannot_join_is_refused_by_name(first, tmp_path, game, set
         runs.train(game, tmp_path, {"league.include": [str(first)], **settings})
 
 
-@pytest.mark.parametrize("game", ["RepeatedTurns", "UnequalRoles", "Sacrifice"])
+@pytest.mark.parametrize(
+    "game",
+    [
+        "UnequalRoles",
+        *(pytest.param(n, marks=pytest.mark.slow) for n in ("RepeatedTurns", "Sacrifice")),
+    ],
+)
 def test_any_shape_of_game_trains_against_a_league_until_it_beats_random_play(tmp_path, game):
     settings = {
         "steps": 60 * runs.ROUND,

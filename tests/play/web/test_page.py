@@ -271,6 +271,7 @@ def test_chess_explains_check_offers_the_queen_first_and_sums_every_move(tab):
         expect(detail).to_contain_text("Checkmate.")
 
 
+@pytest.mark.slow
 def test_othello_explains_an_illegal_disc_and_a_forced_pass(tab):
     page, detail = tab.page, tab.page.locator("#detail")
     with serving("random", "openspiel:othello") as client:

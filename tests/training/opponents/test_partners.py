@@ -14,7 +14,7 @@ from sparring.runs.folder import RunFolder
 from sparring.store.tensors import read_tensors
 from sparring.training.interrupts import Interrupted
 from sparring.training.selection.population import Population
-from tests import runs
+from tests import runs, shared_programs
 from tests.config.test_resolve import config_of
 
 GAME = f"{Path(__file__).parents[3] / 'benchmarks' / 'meeting.py'}:Meeting"
@@ -113,6 +113,7 @@ def test_stopped_in_a_partners_turn_it_offers_the_main_agent_and_resumes_exactly
         def progressed(self, progress):
             jax.config.update("jax_log_compiles", True)
 
+    shared_programs.forget()
     try:
         runs.resume(tmp_path, watcher=CountsCompiles())
     finally:

@@ -68,7 +68,10 @@ def test_after_ctrl_c_the_agent_loads_and_resume_ends_bit_for_bit(stopped, unbro
     runs.assert_same_run(runs.resume(stopped), unbroken)
 
 
-@pytest.mark.parametrize(("how", "code"), [(signal.SIGKILL, -9), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("how", "code"),
+    [(signal.SIGKILL, -9), pytest.param(signal.SIGTERM, 143, marks=pytest.mark.slow)],
+)
 def test_a_killed_command_resumes_bit_for_bit(tmp_path, unbroken, how, code):
     settings = [f"{key}={json.dumps(value)}" for key, value in (runs.TINY | SETTINGS).items()]
     command = [sys.executable, "-m", "sparring", "train", "tic_tac_toe", "--out", tmp_path]
@@ -78,6 +81,13 @@ def test_a_killed_command_resumes_bit_for_bit(tmp_path, unbroken, how, code):
         process.send_signal(how)
     assert process.returncode == code
     runs.assert_same_run(runs.resume(tmp_path), unbroken)
+
+
+def test_sigterm_keeps_the_round_that_it_interrupts(stopped):
+    with pytest.raises(Interrupted) as stop:
+        runs.resume(stopped, watcher=runs.Watcher(7, lambda: signal.raise_signal(signal.SIGTERM)))
+    assert stop.value.exit_code == 143
+    assert runs.checkpoints(stopped)[-1].name == "round-000000007.safetensors"
 
 
 def test_a_run_killed_before_its_first_checkpoint_starts_again(tmp_path, unbroken):

@@ -10,9 +10,9 @@ import pytest
 
 from sparring.runs.agent_names import read_agent
 from sparring.training import loop
-from sparring.training.device import programs
+from sparring.training.device import engine, programs
 from sparring.training.interrupts import Interrupted
-from tests import runs
+from tests import runs, shared_programs
 
 GAME = "tests.probes:RepeatedTurns"
 SIZE, ROUNDS = 4, 6
@@ -82,6 +82,7 @@ def test_evolution_resumes_bit_for_bit_and_never_recompiles(evolved, tmp_path, c
             compiles.append(sum("Compiling" in record.message for record in caplog.records))
 
     compiles = []
+    shared_programs.forget()
     try:
         with caplog.at_level(logging.WARNING):
             runs.resume(tmp_path, watcher=Logging())
@@ -120,10 +121,12 @@ def test_members_side_by_side_as_on_a_gpu_learn_what_they_learn_one_by_one(tmp_p
     short = SETTINGS | {"steps": SIZE * runs.ROUND}
     one_by_one = runs.last_state(runs.train(GAME, tmp_path / "map", short))
     monkeypatch.setattr(programs, "over_first_axis", lambda function, platform: jax.vmap(function))
+    monkeypatch.setattr(engine, "programs", programs.programs)  # and not the shared ones
     together = runs.last_state(runs.train(GAME, tmp_path / "vmap", short))
     np.testing.assert_allclose(together[HEAD], one_by_one[HEAD], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_each_of_several_seeds_is_the_run_that_it_would_be_alone(evolved, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_SHARE", 1e9)
     with pytest.raises(Interrupted):

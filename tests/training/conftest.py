@@ -1,0 +1,1 @@
+from tests.shared_programs import shared_programs  # noqa: F401
