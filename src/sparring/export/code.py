@@ -81,8 +81,9 @@ class _Writer:
             arguments = [*map(self._name, (step, *operands)), *numbers]
             statement = f"{language.prefix}{step.op}({', '.join(arguments)});"
         else:
-            value, (reader, *others) = self._expression(step), self._readers[step] or [None]
-            is_loop_shared = reader and not others and not reader.dims and reader.size == step.size
+            value, readers = self._expression(step), self._readers[step]
+            reader = readers[0] if len(readers) == 1 else None
+            is_loop_shared = reader and not reader.dims and reader.size == step.size
             if is_loop_shared and len(value) <= _LONGEST_FUSED:
                 self._fused[step] = value
                 return
