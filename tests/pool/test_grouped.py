@@ -3,15 +3,16 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from sparring.agents.backend import AS_GPU
 from sparring.pool.grouped import apply_by_slot
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+@pytest.mark.parametrize("as_gpu", ["0", "1"])
 @pytest.mark.parametrize(("rows", "capacity"), [(1, 1), (3, 8), (100, 5)])
 def test_each_row_gets_its_own_slots_result_whatever_the_assignment(
-    rows, capacity, backend, monkeypatch
+    rows, capacity, as_gpu, monkeypatch
 ):
-    monkeypatch.setattr(jax, "default_backend", lambda: backend)  # the GPU's path, run on the CPU
+    monkeypatch.setenv(AS_GPU, as_gpu)
     rng = np.random.default_rng(0)
     weights, inputs = rng.normal(size=(capacity, 4, 2)), rng.normal(size=(rows, 4))
     apply = jax.jit(

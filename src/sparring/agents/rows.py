@@ -54,8 +54,8 @@ def split_axis(tree: Any, shape: tuple[int, ...]) -> Any:
     return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[1:]), tree)
 
 
-def over_first_axis(function: Callable[..., Any], platform: str) -> Callable[..., Any]:
-    """Like `vmap`; but on a CPU one at a time, which stays in cache and skips untaken branches."""
-    if platform != "cpu":
+def over_first_axis(function: Callable[..., Any], side_by_side: bool) -> Callable[..., Any]:
+    """`vmap`; or one at a time, which stays in a CPU's cache and skips untaken branches."""
+    if side_by_side:
         return jax.vmap(function)
     return lambda *arguments: jax.lax.map(lambda one: function(*one), arguments)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from sparring.agents.backend import on_accelerator
 from sparring.core.errors import GameError
 from sparring.core.forms import flat_action, library_observation
 from sparring.core.spaces import NOBODY, EnvSpec
@@ -31,7 +32,8 @@ class SteppedGame(PythonEnv):
         def step(state: Any, actions: Any, seed: Any) -> Any:
             return strongly_typed(env.step(state, actions, jax.random.key(seed)))
 
-        options = None if optimise else {"xla_backend_optimization_level": 0}
+        # XLA does not support unoptimised code on a GPU.
+        options = None if optimise or on_accelerator() else {"xla_backend_optimization_level": 0}
         jit = functools.partial(jax.jit, compiler_options=options)
         self.spec, seed = env.spec, np.uint32(0)
         state, _ = jax.eval_shape(reset, seed)

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
+from sparring.agents.backend import on_accelerator
 from sparring.agents.keys import key_data
 from sparring.agents.rows import over_first_axis
 from sparring.agents.sharding import shard_map
@@ -63,13 +64,13 @@ class Arena:
         self.max_steps, self.cut = max_steps, 0  # games that had to be cut
         self._probes_first = runtime.steps_slowly and max_steps > _SHORT_LIMIT
         # Calls out to Python go one job at a time.
-        platform = "cpu" if runtime.calls_python else devices[0].platform
-        self._at_once = len(devices) * (1 if platform == "cpu" else _JOBS_AT_ONCE_ON_ACCELERATOR)
+        side_by_side = on_accelerator() and not runtime.calls_python
+        self._at_once = len(devices) * (_JOBS_AT_ONCE_ON_ACCELERATOR if side_by_side else 1)
         self._loop = loop = MatchLoop(runtime, opening_moves)
         self._start, self._step = jax.jit(loop.start), jax.jit(loop.step)
         self._play = jax.jit(
             shard_map(
-                over_first_axis(loop.play, platform),
+                over_first_axis(loop.play, side_by_side),
                 mesh=Mesh(np.array(devices), ("jobs",)),
                 in_specs=PartitionSpec("jobs"),
                 out_specs=PartitionSpec("jobs"),

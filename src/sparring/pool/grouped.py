@@ -11,7 +11,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
-_TILE_RANGE = (8, 32)
+from sparring.agents.backend import on_accelerator
+
+_SMALLEST_TILE, _LARGEST_TILE = 8, 32
+_LARGEST_TILE_ON_ACCELERATOR = 256  # where each tile gets its own copy of the weights
 
 
 def apply_by_slot(
@@ -23,7 +26,8 @@ def apply_by_slot(
 ) -> Any:
     """`function(stacked[slot], rows)` for each row's own slot. A negative slot gives zeros."""
     count, capacity = len(slots), len(jax.tree.leaves(stacked)[0])
-    tile = tile or min(max(count // capacity, _TILE_RANGE[0]), _TILE_RANGE[1])
+    largest = _LARGEST_TILE_ON_ACCELERATOR if on_accelerator() else _LARGEST_TILE
+    tile = tile or min(max(count // capacity, _SMALLEST_TILE), largest)
     max_tiles = count // tile + min(capacity, count)
 
     # A counting sort, with each slot's rows padded to whole tiles.
@@ -44,12 +48,12 @@ def apply_by_slot(
     def store(index: Array, outputs: Any) -> Any:
         return jax.tree.map(lambda all_, one: all_.at[index].set(one), outputs, run(index))
 
-    if jax.default_backend() == "cpu":  # one tile at a time stays in cache, and skips empty ones
+    if on_accelerator():
+        outputs = jax.vmap(run)(jnp.arange(max_tiles))
+    else:  # one tile at a time stays in cache, and skips empty ones
         shapes = jax.eval_shape(run, jnp.zeros((), int))
         empty = jax.tree.map(lambda leaf: jnp.zeros((max_tiles, *leaf.shape), leaf.dtype), shapes)
         outputs = jax.lax.fori_loop(0, ends[-1], store, empty)
-    else:
-        outputs = jax.vmap(run)(jnp.arange(max_tiles))
     return jax.tree.map(
         lambda leaf: jax.lax.collapse(leaf, 0, 2).at[place].get(mode="fill", fill_value=0), outputs
     )

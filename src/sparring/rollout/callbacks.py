@@ -9,6 +9,8 @@ from jax.experimental import io_callback
 from jax.experimental.buffer_callback import buffer_callback
 from jaxtyping import Array, UInt8
 
+from sparring.agents.backend import on_accelerator
+
 
 def call_python(function: Callable[..., np.ndarray], like: np.ndarray, *arguments: Any) -> Any:
     """The records that `function` gives, shaped as `like` is, as nested dicts of arrays.
@@ -27,7 +29,7 @@ def call_python(function: Callable[..., np.ndarray], like: np.ndarray, *argument
     def fill(context: Any, buffer: Any, *given: Any) -> None:
         np.asarray(buffer)[...] = answer(*given)
 
-    if jax.default_backend() == "cpu":
+    if not on_accelerator():
         return _unpack(buffer_callback(fill, shape, has_side_effect=True)(*inputs), like.dtype)
     return _unpack(io_callback(answer, shape, *inputs), like.dtype)
 

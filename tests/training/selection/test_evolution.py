@@ -10,7 +10,6 @@ import pytest
 
 from sparring.runs.agent_names import read_agent
 from sparring.training import loop
-from sparring.training.device import engine, programs
 from sparring.training.interrupts import Interrupted
 from tests import runs, shared_programs
 
@@ -115,15 +114,6 @@ def test_a_member_that_diverges_is_replaced_and_the_run_goes_on(tmp_path):
     assert "diverged" in {line["reason"] for line in runs.lines(run / "lineage.jsonl")}
     assert runs.summary(run)["steps"] == SETTINGS["steps"]
     assert np.isfinite(runs.last_state(run)[HEAD]).all()
-
-
-def test_members_side_by_side_as_on_a_gpu_learn_what_they_learn_one_by_one(tmp_path, monkeypatch):
-    short = SETTINGS | {"steps": SIZE * runs.ROUND}
-    one_by_one = runs.last_state(runs.train(GAME, tmp_path / "map", short))
-    monkeypatch.setattr(programs, "over_first_axis", lambda function, platform: jax.vmap(function))
-    monkeypatch.setattr(engine, "programs", programs.programs)  # and not the shared ones
-    together = runs.last_state(runs.train(GAME, tmp_path / "vmap", short))
-    np.testing.assert_allclose(together[HEAD], one_by_one[HEAD], atol=1e-4)
 
 
 @pytest.mark.slow

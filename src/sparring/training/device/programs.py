@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from sparring.agents.backend import on_accelerator
 from sparring.agents.keys import as_key
 from sparring.agents.rows import over_first_axis
 from sparring.agents.sharding import shard_map
@@ -24,7 +25,7 @@ def shardings(mesh: Mesh, specs: Any) -> Any:
 
 def programs(member: Member, members: int, mesh: Mesh) -> dict[str, Any]:
     """Jitted, by name. If they call out to Python, they take one member at a time."""
-    platform = "cpu" if member.calls_python else mesh.devices.flat[0].platform
+    side_by_side = on_accelerator() and not member.calls_python
 
     def for_each_member(function: Callable[..., Any], *arguments: Any) -> Any:
         device = jax.lax.axis_index((MEMBERS, ENVS))
@@ -33,7 +34,7 @@ def programs(member: Member, members: int, mesh: Mesh) -> dict[str, Any]:
             return function(member.on_device(device, index), *own)
 
         indices = jnp.arange(members // mesh.shape[MEMBERS])
-        return over_first_axis(one, platform)(indices, *arguments)
+        return over_first_axis(one, side_by_side)(indices, *arguments)
 
     def init(keys: Any, offered: Any, used: Any, origin: Any) -> MemberState:
         given, afresh = origin
