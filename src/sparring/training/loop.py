@@ -111,7 +111,7 @@ class Loop:
 
     def _choose_who_trains(self, updates: int) -> Turn:
         self._turns.prepare(self._engine, self._keys("turn"))
-        return self._turns.plan(updates, self._clock.progress, self._progress_per_update())
+        return self._turns.plan(updates, *self._progress_of_turns())
 
     def _train(self, turn: Turn, opponents: Arrays, started: float) -> RoundMetrics:
         clock = self._clock
@@ -128,7 +128,7 @@ class Loop:
         clock.round += 1
         clock.steps += steps - self._idle_steps(metrics)
         self._seconds_per_update = (self._tick() - started) / turn.updates
-        self._turns.advance(steps, clock.progress, self._progress_per_update())
+        self._turns.advance(steps, *self._progress_of_turns())
         return metrics
 
     def _split_by_seed(
@@ -228,16 +228,24 @@ class Loop:
             return 0
         return max(int(metrics.episode_stats.games[run.rows].sum()) for run in self._live_runs)
 
-    def _progress_per_update(self) -> float:
-        steps = self._config.steps_per_update
-        return self._clock.progress_per_update(steps, self._seconds_per_update)
+    def _progress_of_turns(self) -> tuple[float, float]:
+        """So far, and for each update. The last turn must end before the final's time begins."""
+        clock, steps = self._clock, self._config.steps_per_update
+        share = 1 - self._reserve() / clock.budget if self._turns.schedule else 1
+        per_update = clock.progress_per_update(steps, self._seconds_per_update)
+        return min(clock.progress / share, 1.0), per_update / share
 
     def _updates_left(self) -> int:
+        steps = self._config.steps_per_update
+        return self._clock.updates_left(steps, self._seconds_per_update, self._reserve())
+
+    def _reserve(self) -> float:
+        """The seconds that a time budget keeps for the final."""
+        if self._clock.unit == "steps":
+            return 0.0
         seconds_per_game = self._arena.seconds / max(self._arena.games, 1)
         final = seconds_per_game * sum(run.final.most_games(self._clock) for run in self._runs)
-        reserve = min(final, _MOST_RESERVED * self._clock.budget)
-        steps = self._config.steps_per_update
-        return self._clock.updates_left(steps, self._seconds_per_update, reserve)
+        return min(final, _MOST_RESERVED * self._clock.budget)
 
     def _tick(self) -> float:
         """Bring the clock's seconds up to date."""
