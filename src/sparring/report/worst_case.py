@@ -79,9 +79,11 @@ def _text(run: RunRecord, finding: Finding) -> str:
     whom = f"{run.best_title} of {run.label}" + ", playing greedily" * finding.greedy
     if finding.response is None:
         return f"The best possible opponent gains {amount(finding.value)} a game against {whom}."
+    found = f"An opponent can gain at least {amount(finding.value)} a game against {whom}."
+    if not finding.is_clear:
+        found = f"No clear weakness was found in {whom}, which does not show that there is none."
     return (
-        f"An opponent can gain at least {amount(finding.value)} a game against {whom}. "
-        f"{describe_response(finding.response, finding.response_steps or 0)} scored "
+        f"{found} {describe_response(finding.response, finding.response_steps or 0)} scored "
         f"{finding.response_score:.2f}."
     )
 

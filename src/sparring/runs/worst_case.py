@@ -1,5 +1,6 @@
 """The latest measurement of a run's exploitability, with the response that it found."""
 
+import contextlib
 import zlib
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -27,6 +28,7 @@ class Finding(BaseModel):
     response_score: float | None
     greedy: bool  # how the agent played
     checksum: int  # of its weights
+    is_clear: bool = True  # False if the value may be luck
 
     def is_of(self, agent: NetworkPlayer) -> bool:
         return self.checksum == _checksum(agent)
@@ -37,11 +39,24 @@ def write_worst_case(
 ) -> None:
     meta = {key: entry.get(key) for key in Finding.model_fields}
     meta |= {"greedy": agent.deterministic, "checksum": _checksum(agent)}
+    meta["is_clear"] = entry["ci95"] is None or bool(entry["ci95"][0] > 0)
     if isinstance(response, NetworkPlayer):
         arrays, meta = response.tempered_weights, describe(response.policy_spec, **meta)
     else:
         arrays = to_arrays(response)
+        with contextlib.suppress(UsageError):  # a table cannot replace it in a league
+            trained = read_response(folder)
+            arrays, meta = arrays | trained.weights, describe(trained.policy_spec, **meta)
     write_tensors(folder.worst_case, "worst_case", arrays, meta)
+
+
+def has_longer_response(folder: RunFolder, agent: NetworkPlayer, steps: int) -> bool:
+    """Whether the stored bound is for this agent, and from more than so many steps."""
+    with contextlib.suppress(UsageError):
+        finding = read_worst_case(folder)[0]
+        is_same = finding.is_of(agent) and finding.greedy == agent.deterministic
+        return is_same and (finding.response_steps or 0) > steps
+    return False
 
 
 def read_worst_case(folder: RunFolder) -> tuple[Finding, SavedAgent | TablePlayer]:
@@ -50,18 +65,21 @@ def read_worst_case(folder: RunFolder) -> tuple[Finding, SavedAgent | TablePlaye
         finding = Finding.model_validate(meta)
         if finding.method == "exact":
             return finding, TablePlayer(arrays["hashes"], arrays["moves"])
-        return finding, SavedAgent.checked(meta["blueprint"], arrays, folder.worst_case)
+    return finding, read_response(folder)
 
 
 def read_response(folder: RunFolder) -> SavedAgent:
     """`DIR@response`. Its temperature is in its weights."""
-    response = read_worst_case(folder)[1] if folder.worst_case.exists() else None
-    if not isinstance(response, SavedAgent):
-        raise UsageError(
-            f"{folder.path} has no trained response. "
-            f"Run: {command('eval', folder.path, '--response-steps', '1M')}"
-        )
-    return response
+    path = folder.worst_case
+    arrays, meta = read_tensors(path, "worst_case") if path.exists() else ({}, {})
+    with reading(path):
+        if "blueprint" in meta:
+            weights = {name: arrays[name] for name in arrays if name not in ("hashes", "moves")}
+            return SavedAgent.checked(meta["blueprint"], weights, path)
+    raise UsageError(
+        f"{folder.path} has no trained response. "
+        f"Run: {command('eval', folder.path, '--response-steps', '1M')}"
+    )
 
 
 def _checksum(agent: NetworkPlayer) -> int:

@@ -14,8 +14,8 @@ from sparring.evaluation.game_tree import GameTree, NotExactError, has_exact_pol
 from sparring.evaluation.round_robin import Entrant
 from sparring.players import NetworkPlayer, Player
 from sparring.players.mixture import MixturePlayer
-from sparring.runs.agent_names import mixture_shares, names_run, split_name
-from sparring.runs.worst_case import write_worst_case
+from sparring.runs.agent_names import RESPONSE, mixture_shares, names_run, split_name
+from sparring.runs.worst_case import has_longer_response, write_worst_case
 from sparring.training.best_response import train_response
 from sparring.training.monitoring.progress import watching
 
@@ -74,11 +74,23 @@ class WorstCase:
             entry |= {"method": "lower_bound", "response_steps": self._steps, **bound}
         if store and entry["games"] != 0:
             assert isinstance(player, NetworkPlayer)
-            try:
-                write_worst_case(split_name(name)[0], player, entry, response)
-            except OSError as error:
-                self._say(f"The result is not kept for the report of {name}: {error.strerror}.")
+            self._store(name, player, entry, response)
         return entry
+
+    def _store(
+        self, name: str, agent: NetworkPlayer, entry: dict[str, Any], response: Player
+    ) -> None:
+        folder, steps = split_name(name)[0], entry["response_steps"]
+        if steps and has_longer_response(folder, agent, steps):
+            self._say(f"{name} keeps its earlier response, which trained for longer.")
+            return
+        try:
+            write_worst_case(folder, agent, entry, response)
+        except OSError as error:
+            self._say(f"The result is not kept for the report of {name}: {error.strerror}.")
+        else:
+            if steps:
+                self._say(f"The best response is kept as {folder.path}@{RESPONSE}.")
 
     def _lower_bound(self, entrant: Entrant) -> tuple[dict[str, Any], Player]:
         name, target = entrant
