@@ -182,6 +182,12 @@ class RunConfig(Settings):
                     f"{self.steps:,} steps leave some turn without one update. Give at least "
                     f"{least:,}, or lower exploiters.cycles or rollout.length."
                 )
+            least = round(self.learner.warm_up_steps * self.population.size / self.exploiters.turn)
+            if self.exploiters.start == "fresh" and self.steps is not None and self.steps <= least:
+                raise ValueError(
+                    f"{self.steps:,} steps end each exploiter's turn before its warm-up is over. "
+                    f"Give well over {least:,}, or lower learner.warm_up or exploiters.cycles."
+                )
         return self
 
     def _check_varying(self, key: str, name: str, value: float) -> None:

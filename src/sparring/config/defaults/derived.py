@@ -88,5 +88,7 @@ def _cycles(config: RunConfig) -> int:
     if not (exploiters.count and config.steps):
         return usual
     share = min(exploiters.share / exploiters.count, 3 * (1 - exploiters.share))
-    fitting = config.steps * share / config.steps_per_update / _FEWEST_EXPLOITER_UPDATES
+    warm_up = config.learner.warm_up_steps * config.population.size * (exploiters.start == "fresh")
+    least = warm_up + _FEWEST_EXPLOITER_UPDATES * config.steps_per_update
+    fitting = config.steps * share / least
     return min(max(int(fitting), 1), usual)
