@@ -78,7 +78,9 @@ class SeedRun:
         self.evaluator = Evaluator(
             config, policy_spec, arena, self.matchmaker, self.partners, observer.noted
         )
-        self.final = Final(config, arena, self.matchmaker, self.partners, self.evaluator)
+        self.final = Final(
+            config, arena, self.matchmaker, self.partners, self.evaluator, self._nash_table
+        )
         self._metrics = Lines(folder.metrics, "metrics")
         self._lineage = Lines(folder.lineage, "lineage")
         parts: dict[str, Stateful] = {

@@ -60,6 +60,15 @@ class NashTable:
             for member in range(roster.members):
                 roster.set_priority(member, roster.ids, priorities)
 
+    def last_mixture(self, round: int) -> dict[int, float]:
+        """Shares by snapshot, once the newest have played. Included agents only oppose."""
+        if not self.ids:
+            return {}
+        self.admit(round)
+        own = [at for at, each in enumerate(self.ids) if not self._matchmaker.source(each)]
+        shares = self.payoffs.mixture(own) if own else {}
+        return {self.ids[at]: share for at, share in shares.items()}
+
     def state(self) -> tuple[Arrays, Any]:
         meta = {
             "ids": self.ids,

@@ -11,6 +11,7 @@ from sparring.evaluation.ladder import ANCHORS, Strength
 from sparring.evaluation.pairings import pairings
 from sparring.runs.clock import Clock
 from sparring.training.opponents.matchmaker import Matchmaker
+from sparring.training.opponents.nash_table import NashTable
 from sparring.training.opponents.partners import Partners
 from sparring.training.selection.evaluator import Evaluator
 from sparring.training.selection.mixture import MixtureFinal
@@ -27,10 +28,11 @@ class Final:
         matchmaker: Matchmaker,
         partners: Partners,
         evaluator: Evaluator,
+        nash_table: NashTable,
     ) -> None:
         self._config, self._arena, self._matchmaker = config, arena, matchmaker
         self._partners, self._evaluator = partners, evaluator
-        self._mixture = MixtureFinal(config, arena, matchmaker, evaluator.ladder)
+        self._mixture = MixtureFinal(config, arena, matchmaker, evaluator.ladder, nash_table)
 
     def most_games(self, clock: Clock) -> int:
         """An upper bound, for which a time budget sets time aside."""

@@ -15,6 +15,7 @@ from sparring.evaluation.payoffs import Payoffs, fill
 from sparring.players import NetworkPlayer, Player
 from sparring.runs.clock import Clock
 from sparring.training.opponents.matchmaker import Matchmaker
+from sparring.training.opponents.nash_table import NashTable
 from sparring.training.opponents.players import from_league
 from sparring.training.selection.distillation import distil
 
@@ -30,9 +31,14 @@ class MixtureFinal:
     """Call it once the league has a champion."""
 
     def __init__(
-        self, config: RunConfig, arena: Arena, matchmaker: Matchmaker, ladder: Ladder
+        self,
+        config: RunConfig,
+        arena: Arena,
+        matchmaker: Matchmaker,
+        ladder: Ladder,
+        nash_table: NashTable,
     ) -> None:
-        self._config, self._arena = config, arena
+        self._config, self._arena, self._nash_table = config, arena, nash_table
         self._matchmaker, self._ladder = matchmaker, ladder
         self._policy_spec = PolicySpec(spec=arena.spec, network=config.network)
 
@@ -43,12 +49,12 @@ class MixtureFinal:
     def play(self, clock: Clock) -> tuple[Shares, Arrays | None]:
         """The mixture, and its distillation if that is harder to beat than the champion."""
         if not self._games(clock, 1):
-            return self._from_ladder(), None
+            return self._from_earlier_games(clock), None
         own, included = self._entrants()
         players = [from_league(self._matchmaker, self._policy_spec, e) for e in own + included]
         seed = (self._config.seed, clock.round)
         if not (games := self._games(clock, self._arena.game_length(players[0], seed))):
-            return self._from_ladder(), None
+            return self._from_earlier_games(clock), None
         table = Payoffs.empty(len(players), self._arena.spec)
         fill(table, self._arena, players, games, (*seed, 6))
         shares = {own[at]: share for at, share in table.mixture(range(len(own))).items()}
@@ -89,6 +95,10 @@ class MixtureFinal:
         room = _TABLE - 1 - len(included) - len(exploiters)
         rest = spread([each for each in ids if matchmaker.is_of_main_agent(each)], room)
         return [matchmaker.champion, *exploiters, *rest], included
+
+    def _from_earlier_games(self, clock: Clock) -> Shares:
+        """The `nash` sampler's table comes first, because the ladder has no exploiters."""
+        return self._nash_table.last_mixture(clock.round) or self._from_ladder()
 
     def _from_ladder(self) -> Shares:
         """From the games that the anchors have played. Each stands for the nearest snapshot."""
