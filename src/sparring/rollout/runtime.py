@@ -27,7 +27,7 @@ from sparring.envs.workers.worker_pool import WorkerPool
 from sparring.nets.distributions import Action, from_bounds
 from sparring.players import Player
 from sparring.players.bot import NO_BOT
-from sparring.rollout.callbacks import call_python
+from sparring.rollout.callbacks import Callbacks
 from sparring.rollout.checks import Violations, find_violations, raise_violation
 from sparring.rollout.vector_env import Game, JaxVectorEnv, PythonVectorEnv, VectorEnv
 from sparring.search.contract import Simulator
@@ -54,6 +54,7 @@ class EnvRuntime:
         self.game, self.spec, self.devices = game, game.spec, devices
         self.bots = tuple(dict.fromkeys(bots))
         self._batch: ArrayLike = 0
+        self._callbacks = Callbacks()
         self._in_python = isinstance(game, PythonGame)
         self.calls_python = self.calls_python_with(self.bots)
         self.can_save_state = not self._in_python
@@ -106,7 +107,7 @@ class EnvRuntime:
     def vector_env(self, *, autoreset: bool = False) -> VectorEnv:
         """`next_games` works only with `autoreset`."""
         if isinstance(self.game, PythonGame):
-            return PythonVectorEnv(self.spec, self._ask, self._batch, autoreset)
+            return PythonVectorEnv(self.spec, self._callbacks, self._ask, self._batch, autoreset)
         return JaxVectorEnv(self.game)
 
     def require_fit(self, player: Player) -> None:
@@ -171,7 +172,8 @@ class EnvRuntime:
         """
         layout = bot_request_layout(role, self._states.layout if self._states else None)
         blank = np.zeros(len(bots), move_layout(role))
-        moves = call_python(
+        moves = self._callbacks.call(
+            f"bots of {role.name}",
             functools.partial(self._ask_bots, role, layout, blank),
             blank,
             self._batch,

@@ -16,7 +16,7 @@ from sparring.envs.python.contract import PythonGame
 from sparring.envs.workers.messages import MessageKind
 from sparring.envs.workers.records import START, blank_steps, packed_moves
 from sparring.nets.distributions import Action
-from sparring.rollout.callbacks import call_python
+from sparring.rollout.callbacks import Callbacks
 
 Game = Env | PythonGame
 # (kind, batch number, rows, what to return after an error) -> records
@@ -66,6 +66,7 @@ class PythonVectorEnv(NamedTuple):
     """The games live in workers. The state is only who moves next, in a new game if one ended."""
 
     spec: EnvSpec
+    callbacks: Callbacks
     ask: Ask
     batch: ArrayLike
     autoreset: bool
@@ -99,7 +100,8 @@ class PythonVectorEnv(NamedTuple):
         def exchange(batch: np.ndarray, *arguments: Any) -> np.ndarray:
             return self.ask(kind, int(batch), request(*arguments), over)
 
-        records = call_python(exchange, over, self.batch, *arguments)
+        name = f"{kind.name} autoreset={self.autoreset}"
+        records = self.callbacks.call(name, exchange, over, self.batch, *arguments)
         following = movers = self._movers(records["movers"])
         final = self._movers(records["final"]) if self.spec.truncates else None
         if final:
