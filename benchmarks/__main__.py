@@ -1,8 +1,11 @@
 """Every benchmark, one at a time.
 
-Usage: python -m benchmarks [NAME ...]
+Usage: python -m benchmarks [NAME ...] [FLAG ...]
+
+The flags go to each benchmark that is named.
 """
 
+import itertools
 import subprocess
 import sys
 
@@ -35,20 +38,22 @@ BENCHMARKS = {
     "ratings": (),
     "report": (),
     "shipping": (),
+    "gpu": (),
 }
 
 
-def succeeds(name):
+def succeeds(name, flags):
     print(f"\n## {name}", flush=True)
-    return (
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *BENCHMARKS[name]]).returncode
-        == 0
-    )
+    command = [sys.executable, "-m", f"benchmarks.{name}", *BENCHMARKS[name], *flags]
+    return subprocess.run(command).returncode == 0
 
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(BENCHMARKS)
+    named = list(itertools.takewhile(lambda word: not word.startswith("-"), sys.argv[1:]))
+    names, flags = named or list(BENCHMARKS), sys.argv[1 + len(named) :]
+    if flags and not named:
+        sys.exit(__doc__)
     if unknown := [name for name in names if name not in BENCHMARKS]:
         sys.exit(f"No benchmark is called {unknown[0]}. There are: {', '.join(BENCHMARKS)}")
-    if failed := [name for name in names if not succeeds(name)]:
+    if failed := [name for name in names if not succeeds(name, flags)]:
         sys.exit(f"Failed: {', '.join(failed)}")

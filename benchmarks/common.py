@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 OUT = Path(os.environ.get("SPARRING_BENCHMARKS", "runs/benchmarks"))
+PEERS = Path(__file__).parent / "peers"
 SEEDS = (0, 1, 2)  # the defaults were tuned on seeds from 100 up
 COMMAND = (sys.executable, "-m", "sparring")
 
@@ -46,7 +47,7 @@ def match(*arguments):
 
 def peer(python, script, *arguments):
     """The number that a script in peers/ prints last."""
-    command = [python, Path(__file__).parent / "peers" / script, *map(str, arguments)]
+    command = [python, PEERS / script, *map(str, arguments)]
     return float(subprocess.run(command, capture_output=True, check=True).stdout.split()[-1])
 
 

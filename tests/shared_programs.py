@@ -7,6 +7,7 @@ import dataclasses
 
 import pytest
 
+from sparring.agents.backend import on_accelerator
 from sparring.evaluation.arena import Arena
 from sparring.training import session
 from sparring.training.device import engine
@@ -18,7 +19,8 @@ forget = _FIRST.clear
 
 def _first(made, runtime, *settings):
     """A program that calls Python is bound to its own run's workers."""
-    return made if runtime.calls_python else _FIRST.setdefault((runtime.key, *settings), made)
+    key = runtime.key, on_accelerator(), *settings
+    return made if runtime.calls_python else _FIRST.setdefault(key, made)
 
 
 def _open_runtime(config, game, mesh):

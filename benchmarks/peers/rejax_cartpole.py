@@ -1,6 +1,6 @@
 """Rejax's PPO on CartPole. Runs in an environment of its own, and prints its steps/s.
 
-Usage: rejax_cartpole.py STEPS MEMBERS SEED
+Usage: rejax_cartpole.py STEPS MEMBERS SEED [ENVS]
 """
 
 import sys
@@ -9,13 +9,14 @@ import time
 import jax
 from rejax import PPO
 
-steps, members, seed = map(int, sys.argv[1:])
+steps, members, seed = map(int, sys.argv[1:4])
+envs = int(sys.argv[4]) if sys.argv[4:] else 64
 algorithm = PPO.create(
     env="CartPole-v1",
     agent_kwargs={"hidden_layer_sizes": (64, 64), "activation": "tanh"},
     total_timesteps=steps // members,
     eval_freq=steps // members,
-    num_envs=64,
+    num_envs=envs,
     num_steps=128,
     num_epochs=4,
     num_minibatches=4,

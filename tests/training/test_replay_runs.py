@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from sparring.agents.saved import describe
 from sparring.agents.weights import PolicySpec, unnest
 from sparring.cli.app import app
+from sparring.config.memory_needs import needs
 from sparring.config.reading import file_layer, mapping_layer
 from sparring.config.resolve import resolve, source_layer
 from sparring.config.schema import config_yaml
@@ -19,7 +20,6 @@ from sparring.runs.checkpoints import Checkpoints
 from sparring.runs.folder import RunFolder
 from sparring.store.tensors import write_tensors
 from sparring.training import launch
-from sparring.training.device.memory_estimate import needs
 from sparring.training.inputs import RunInputs
 from sparring.training.interrupts import Interrupted
 from tests import probes, runs

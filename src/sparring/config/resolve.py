@@ -1,14 +1,16 @@
 """From what the user typed to a complete config, and the game that it names.
 
-This starts no cluster, worker process or JAX device. A JAX game's own code may start the devices,
-so a caller that chooses their number must do that first.
+This starts no cluster or worker process. A JAX game starts the devices, whose kind its defaults
+follow, so a caller that chooses their number must do that first.
 """
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from sparring.config.defaults.accelerator import accelerator_defaults, find_accelerator
 from sparring.config.defaults.boards import board_defaults
 from sparring.config.defaults.derived import DEFAULT_MINUTES, against_collapse, derived_defaults
 from sparring.config.defaults.game import game_defaults, is_board_game, sampler_default
@@ -26,10 +28,12 @@ from sparring.config.reading import PART_KEYS, Layer, build, mapping_layer, read
 from sparring.config.recipes import for_learner, recipe_layers
 from sparring.config.relocation import config_layer, with_absolute_paths
 from sparring.config.schema import RunConfig, schema_for
+from sparring.core.cores import core_count
 from sparring.core.errors import UsageError
 from sparring.core.paths import user_path
 from sparring.core.references import Reference, fresh_reference
-from sparring.core.spaces import has_channels_first
+from sparring.core.spaces import EnvSpec, has_channels_first
+from sparring.envs.boards import BoardFacts, measure_board
 from sparring.envs.catalog import make_and_infer
 from sparring.envs.config import EnvConfig
 from sparring.envs.programs.command import names_program
@@ -69,11 +73,16 @@ def source_layer(source: Source) -> Layer:
 
 
 def resolve(
-    layers: Sequence[Layer], factory: Factory | None = None, *, resuming: bool = False
+    layers: Sequence[Layer],
+    factory: Factory | None = None,
+    *,
+    resuming: bool = False,
+    seeds: int = 1,
 ) -> Resolved:
     """Later layers win. Defaults fill in the rest, from the game and from what was chosen.
 
     A run that is `resuming` has its own copies of the agents that it names, so they are not read.
+    `seeds` is how many runs of this config will share the devices.
     """
     layers = _with_one_budget(layers)
     if not any(layer.has("env") for layer in layers):
@@ -94,7 +103,7 @@ def resolve(
     exploiters.check_game(env.spec, env_config.id)
 
     config = build(
-        schema_for(learner), *_defaults(env, learner, partners, chosen, resuming), *chosen
+        schema_for(learner), *_defaults(env, learner, partners, chosen, resuming, seeds), *chosen
     )
     if config.steps is None and config.minutes is None:  # `minutes: null` hid the default
         config = config.model_copy(update={"minutes": float(DEFAULT_MINUTES)})
@@ -110,22 +119,34 @@ def resolve(
 
 
 def _defaults(
-    env: Game, learner: str, partners: PartnersConfig, chosen: Sequence[Layer], resuming: bool
+    env: Game,
+    learner: str,
+    partners: PartnersConfig,
+    chosen: Sequence[Layer],
+    resuming: bool,
+    seeds: int,
 ) -> list[Layer]:
     """In the order that they apply. The later ones depend on the config so far."""
+
+    def config_with(layer: Layer) -> RunConfig:
+        return build(schema_for(learner), *defaults, layer, *chosen)
+
     spec, members = env.spec, read_value(int, "population.size", *chosen, default=1)
     python_game = env if isinstance(env, PythonGame) else None
-    board = Layer() if resuming else _for_board(env, learner, chosen, members)
+    accelerator = find_accelerator(env, chosen, members * seeds)
+    cores = accelerator.cores if accelerator else core_count() / members
+    facts = functools.cache(lambda: measure_board(env))
+    board = Layer() if resuming else _for_board(spec, facts, learner, chosen, members, cores)
     defaults = game_defaults(spec, learner, python_game is not None, board)
     defaults.append(sampler_default(spec, members, bool(included(chosen))))
 
     if not resuming:
         own_snapshots = max(LeagueConfig().capacity, 8 * members, partners.joining(members) + 1)
-        defaults.append(named_agent_defaults(chosen, env, own_snapshots))
+        defaults.append(named_agent_defaults(chosen, spec, facts, own_snapshots))
 
     # How many cycles of exploiters fit the budget depends on the size of an update.
     defaults.append(mapping_layer({"exploiters.cycles": 1}, "the defaults"))
-    config = build(schema_for(learner), *defaults, *chosen)
+    config = config_with(Layer())
     steps_one_by_one = python_game is not None and not python_game.vector_form
     is_sized = all(any(layer.has(key) for layer in chosen) for key in _SIZES)
     speed = (
@@ -135,27 +156,36 @@ def _defaults(
     limits = size_limits(spec, members, minutes, speed)
     rollout = limits.rollout(config.rollout.envs, config.rollout.length)
     defaults.append(mapping_layer({"rollout": rollout}, "the defaults"))
+    if accelerator and not resuming:
+        defaults.append(accelerator_defaults(config_with, chosen, env, limits, accelerator))
 
-    config = build(schema_for(learner), *defaults, *chosen)
+    config = config_with(Layer())
     if not resuming:
         defaults.append(against_collapse(config, spec))
-    return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one)]
+    return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one, bool(accelerator))]
 
 
-def _for_board(env: Game, learner: str, chosen: Sequence[Layer], members: int) -> Layer:
+def _for_board(
+    spec: EnvSpec,
+    facts: Callable[[], BoardFacts],
+    learner: str,
+    chosen: Sequence[Layer],
+    members: int,
+    cores: float,
+) -> Layer:
     """They were tuned for PPO. With another learner, only asking for a resnet brings them."""
     kind = read_value(str | None, "network.kind", *chosen)
-    is_ppo = learner_class(learner).Config.defaults(env.spec) is None
-    is_wanted = is_ppo and is_board_game(env.spec) and kind in (None, "mlp", "cnn")
+    is_ppo = learner_class(learner).Config.defaults(spec) is None
+    is_wanted = is_ppo and is_board_game(spec) and kind in (None, "mlp", "cnn")
     if kind is None and (agent := first_agent(chosen)):  # whose network is used
         kind, is_wanted = read_agent(agent).policy_spec.network.kind, False
     elif kind is None and any(layer.has(key) for layer in chosen for key in _CNN_SETTINGS):
         kind = "cnn"
-    if not env.spec.grids or not (is_wanted or kind == "resnet"):
+    if not spec.grids or not (is_wanted or kind == "resnet"):
         return Layer()
     steps = read_value(int | None, "steps", *chosen)
     minutes = read_value(float | None, "minutes", *chosen) or DEFAULT_MINUTES
-    return board_defaults(env, kind, steps and steps / members, minutes / members)
+    return board_defaults(spec, facts(), kind, steps and steps / members, minutes * cores)
 
 
 def _with_layout(

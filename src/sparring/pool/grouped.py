@@ -17,18 +17,27 @@ _SMALLEST_TILE, _LARGEST_TILE = 8, 32
 _LARGEST_TILE_ON_ACCELERATOR = 256  # where each tile gets its own copy of the weights
 
 
+def _tiling(rows: int, slots: int) -> tuple[int, int]:
+    """The rows in a tile, and the most tiles that any assignment fills."""
+    largest = _LARGEST_TILE_ON_ACCELERATOR if on_accelerator() else _LARGEST_TILE
+    tile = min(max(rows // slots, _SMALLEST_TILE), largest)
+    return tile, rows // tile + min(slots, rows)
+
+
+def copies_of_weights(rows: int, slots: int) -> int:
+    """That `apply_by_slot` makes at once, for estimating memory."""
+    return _tiling(rows, slots)[1] if on_accelerator() else 0
+
+
 def apply_by_slot(
     function: Callable[[Any, Any], Any],
     stacked: Any,
     slots: Int[Array, " rows"],
     rows: Any,
-    tile: int | None = None,
 ) -> Any:
     """`function(stacked[slot], rows)` for each row's own slot. A negative slot gives zeros."""
     count, capacity = len(slots), len(jax.tree.leaves(stacked)[0])
-    largest = _LARGEST_TILE_ON_ACCELERATOR if on_accelerator() else _LARGEST_TILE
-    tile = tile or min(max(count // capacity, _SMALLEST_TILE), largest)
-    max_tiles = count // tile + min(capacity, count)
+    tile, max_tiles = _tiling(count, capacity)
 
     # A counting sort, with each slot's rows padded to whole tiles.
     matches = slots[:, None] == jnp.arange(capacity)

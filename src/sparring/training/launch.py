@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sparring.config.defaults.named_agents import including_more
+from sparring.config.placement import devices_wanted
 from sparring.config.reading import Layer, read_value
 from sparring.config.relocation import config_layer, require_code
 from sparring.config.resolve import Factory, Resolved, resolve
@@ -14,7 +15,7 @@ from sparring.runs.agent_names import names_run, split_name
 from sparring.runs.checkpoints import Checkpoints
 from sparring.runs.clock import Unit, in_units
 from sparring.runs.folder import RunFolder, unused_folder
-from sparring.training.device.placement import claim_cores, devices_wanted
+from sparring.training.device.placement import claim_cores
 from sparring.training.distributed import Leader
 from sparring.training.inputs import RunInputs
 from sparring.training.monitoring.events import Observer
@@ -39,7 +40,7 @@ def train(
     if out is not None:
         RunFolder(out).require_free(force)
     claim_cores(devices_wanted(layers))
-    resolved = resolve(layers, factory)
+    resolved = resolve(layers, factory, seeds=len(seeds) if seeds else 1)
     root = RunFolder(out or unused_folder(resolved.config.env.id))
     folders = {resolved.config.seed: root}
     if seeds is not None:

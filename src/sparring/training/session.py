@@ -23,7 +23,7 @@ from sparring.store.damage import reading
 from sparring.training.device.engine import Engine, concatenate, open_runtime
 from sparring.training.device.learner_check import check_learner
 from sparring.training.device.memory_estimate import require_memory
-from sparring.training.device.placement import ENVS, make_mesh
+from sparring.training.device.placement import ENVS, make_mesh, unused_gpu_warning
 from sparring.training.distributed import Leader
 from sparring.training.inputs import Included, RunInputs, read_included
 from sparring.training.interrupts import Interrupted, deferred_signals
@@ -169,8 +169,11 @@ class Session:
                 devices[0].platform,
                 len({device.process_index for device in devices}),
                 resumed_at,
+                devices[0].device_kind,
             )
         )
+        if warning := unused_gpu_warning():
+            self._observer.noted(warning)
 
     def _compile(
         self,

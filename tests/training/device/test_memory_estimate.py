@@ -44,6 +44,20 @@ def test_on_a_cpu_both_count_and_each_machine_holds_whole_copies(monkeypatch, ma
         check(monkeypatch, host=6, machines=machines)
 
 
+def test_a_compiled_program_is_held_against_a_gpus_memory_and_not_the_hosts(monkeypatch):
+    def room(gigabytes):
+        stats = {"bytes_limit": gigabytes * 1e9}
+        device = SimpleNamespace(platform="gpu", memory_stats=lambda: stats)
+        memory.require_room(program, SimpleNamespace(local_devices=[device]))
+
+    use = SimpleNamespace(argument_size_in_bytes=1e9, temp_size_in_bytes=2e9)
+    program = SimpleNamespace(memory_analysis=lambda: use)
+    monkeypatch.setattr(memory, "available_memory", lambda: 1e9)
+    room(4)
+    with pytest.raises(UsageError, match=r"3\.0 GB of memory on each GPU"):
+        room(2)
+
+
 def test_a_compiled_program_whose_working_arrays_cannot_fit_is_refused(monkeypatch):
     mesh = SimpleNamespace(local_devices=jax.devices()[:1] * 2)
     program = jax.jit(lambda row: jnp.sort(jnp.outer(row, row))[:, 7]).lower(jnp.ones(10**4))

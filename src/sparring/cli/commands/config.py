@@ -3,10 +3,11 @@
 import sys
 
 from sparring.cli.flags import flag_layer
+from sparring.config.placement import devices_wanted
 from sparring.config.reading import argument_layer
 from sparring.config.resolve import resolve, source_layer
 from sparring.config.schema import config_yaml
-from sparring.training.device.placement import claim_cores, devices_wanted
+from sparring.training.device.placement import claim_cores
 
 
 def config(source: str, settings: list[str], **flags: str | None) -> None:

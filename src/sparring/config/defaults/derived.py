@@ -13,37 +13,36 @@ from sparring.config.schema import RunConfig
 from sparring.core.spaces import EnvSpec
 
 DEFAULT_MINUTES = 3
+ACCELERATOR_SPEEDUP = 100  # over a small CPU; only a guess, to size runs
 
 _ROUND_STEPS = 2**17
 _SLOW_ROUND_STEPS = 2**15  # of a Python game whose copies are stepped one by one
 _ROUND_WORK = 2**17 * 150_000  # steps times weights: keeps a round to seconds on large games
 _ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the rounds
+_SERIAL_STEPS = 2**12  # of games or gradients in a round: on a GPU, each has a fixed cost
 _FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
 _FEWEST_EXPLOITER_UPDATES = 6
 _UNIFORM_PULL = 0.02
+_ACCELERATOR_GAMES, _ACCELERATOR_MINIBATCHES = 256, 16
 
 
 def derived_defaults(
-    config: RunConfig, spec: EnvSpec, limits: Limits, steps_one_by_one: bool
+    config: RunConfig, spec: EnvSpec, limits: Limits, steps_one_by_one: bool, is_accelerated: bool
 ) -> Layer:
     size, rollout = config.population.size, config.rollout
-    template = PolicySpec(spec=spec, network=config.network).template
-    weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
-    if config.network.kind == "resnet":  # it applies its filters on every cell
-        filters = 9 * sum(size**2 for size in config.network.channels)
-        weights += filters * max(math.prod(field.grid[:2]) for field in spec.grids)
-    steps: float = min(
-        _SLOW_ROUND_STEPS if steps_one_by_one else _ROUND_STEPS, _ROUND_WORK // weights
-    )
-    steps *= config.learner.round_scale(rollout.envs * rollout.length)
-    steps = min(steps, limits.round_steps)
+    steps = _round_steps(config, spec, limits, steps_one_by_one)
+    if is_accelerated:
+        updates = _SERIAL_STEPS / (rollout.length + _gradient_steps(config))
+        steps = min(ACCELERATOR_SPEEDUP * steps, updates * rollout.envs * rollout.length)
     planned = config.steps or math.inf
     if config.minutes and config.population.evolve != "none":
         planned = config.minutes * _ROUNDS_A_MINUTE * steps
     # Many members make a round long, and Ctrl-C waits for its end.
     steps = min(steps / (2 if size > 2 else 1), planned / size / _FEWEST_ROUNDS)
-    games = 16 if weights > 500_000 else 64
+    games = 16 if _weights(config, spec) > 500_000 else 64
     games = max(2 * games, 64) if size > 1 and spec.is_scored else games
+    if is_accelerated and size == 1 and not config.eval.against:  # which may search, or be a bot
+        games = _ACCELERATOR_GAMES
     if games > limits.eval_games:  # each side is taken equally often
         games = max(int(limits.eval_games / len(spec.sides)), 1) * len(spec.sides)
     derived: dict[str, Any] = {
@@ -55,7 +54,9 @@ def derived_defaults(
     if config.network.kind == "resnet" and hasattr(config.learner, "minibatches"):
         # Small ones stay in the processor's cache, and filters learn from every cell of a row.
         rows = max(config.network.channels[0], 16) ** 2
-        derived["learner.minibatches"] = max(rollout.envs * rollout.length // rows, 1)
+        count = max(rollout.envs * rollout.length // rows, 1)
+        most = _ACCELERATOR_MINIBATCHES if is_accelerated else count
+        derived["learner.minibatches"] = min(count, most)
     if config.steps is None and config.minutes is None:
         derived["minutes"] = DEFAULT_MINUTES
     if size > 1:
@@ -70,6 +71,11 @@ def derived_defaults(
     return mapping_layer(derived, "the defaults")
 
 
+def steps_a_minute(config: RunConfig, spec: EnvSpec, limits: Limits) -> float:
+    """A guess, for one member in a JAX game on a small CPU."""
+    return _ROUNDS_A_MINUTE * _round_steps(config, spec, limits, steps_one_by_one=False)
+
+
 def against_collapse(config: RunConfig, spec: EnvSpec) -> Layer:
     """Where moves go in circles, the best reply to a league is one move, until the league changes.
 
@@ -80,6 +86,29 @@ def against_collapse(config: RunConfig, spec: EnvSpec) -> Layer:
     if plays_snapshots and may_hide and "uniform_pull" in config.learner.continuous():
         return mapping_layer({"learner.uniform_pull": _UNIFORM_PULL}, "the defaults")
     return Layer()
+
+
+def _round_steps(config: RunConfig, spec: EnvSpec, limits: Limits, steps_one_by_one: bool) -> float:
+    """Of one member on a CPU."""
+    usual = _SLOW_ROUND_STEPS if steps_one_by_one else _ROUND_STEPS
+    scale = config.learner.round_scale(config.rollout.envs * config.rollout.length)
+    return min(min(usual, _ROUND_WORK // _weights(config, spec)) * scale, limits.round_steps)
+
+
+def _weights(config: RunConfig, spec: EnvSpec) -> int:
+    template = PolicySpec(spec=spec, network=config.network).template
+    weights = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(template))
+    if config.network.kind == "resnet":  # it applies its filters on every cell
+        filters = 9 * sum(size**2 for size in config.network.channels)
+        weights += filters * max(math.prod(field.grid[:2]) for field in spec.grids)
+    return weights
+
+
+def _gradient_steps(config: RunConfig) -> int:
+    """In one update."""
+    settings = dict(config.learner)
+    passes = settings.get("epochs", 1) * settings.get("minibatches", 1)
+    return settings.get("gradient_steps", passes)
 
 
 def _cycles(config: RunConfig) -> int:

@@ -1,14 +1,14 @@
 """Defaults that follow from the agents in `init_from` and `league.include`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sparring.config.league import LeagueConfig
 from sparring.config.reading import Layer, build, mapping_layer, read_value
 from sparring.config.relocation import network_of
 from sparring.core.errors import UsageError
-from sparring.envs.boards import measure_board
+from sparring.core.spaces import EnvSpec
+from sparring.envs.boards import BoardFacts
 from sparring.nets.config import NetworkConfig
-from sparring.rollout.vector_env import Game
 from sparring.runs.agent_names import (
     RANDOM,
     mixture_shares,
@@ -33,7 +33,9 @@ def expand_seed_folders(layers: Sequence[Layer]) -> Layer:
     return Layer() if names == given else mapping_layer({_INCLUDE: names}, _INCLUDE)
 
 
-def named_agent_defaults(layers: Sequence[Layer], game: Game, own_snapshots: int) -> Layer:
+def named_agent_defaults(
+    layers: Sequence[Layer], spec: EnvSpec, board: Callable[[], BoardFacts], own_snapshots: int
+) -> Layer:
     """Room in the league beside `own_snapshots`, and the first agent's network.
 
     An agent is read only if the user left the setting out, so a stored config does not need it.
@@ -49,10 +51,10 @@ def named_agent_defaults(layers: Sequence[Layer], game: Game, own_snapshots: int
     network = (f"network.{key}" for key in NetworkConfig.model_fields)
     if not all(map(is_stated, network)) and (first := first_agent(layers)):
         may_grow = first == read_value(str | None, "init_from", *layers)
-        policy_spec = read_agent(first, None if may_grow else game.spec).policy_spec
-        theirs = policy_spec.network_for(game.spec)
+        policy_spec = read_agent(first, None if may_grow else spec).policy_spec
+        theirs = policy_spec.network_for(spec)
         # The rules may have changed, though the spaces have not.
-        if theirs.symmetries and not {*theirs.symmetries} <= {*measure_board(game).symmetries}:
+        if theirs.symmetries and not {*theirs.symmetries} <= {*board().symmetries}:
             theirs = theirs.model_copy(update={"symmetries": ()})
         derived["network"] = theirs
         require_named_network(first, theirs, read_value(str, "network.kind", *layers, default=""))

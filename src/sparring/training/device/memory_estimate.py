@@ -1,84 +1,15 @@
 """Refusing a config that cannot fit, before anything is allocated."""
 
-import math
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 from jax.sharding import Mesh
 
-from sparring.agents.weights import PolicySpec
+from sparring.config.memory_needs import needs
 from sparring.config.schema import RunConfig
 from sparring.core.errors import UsageError
 from sparring.core.memory import available_memory
-from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.vector_env import Game
 from sparring.training.device.placement import ENVS, MEMBERS
-
-
-class Need(NamedTuple):
-    devices: float  # bytes on all of them together
-    host: float
-
-
-def _bytes(shapes: Any) -> int:
-    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
-
-
-def needs(
-    config: RunConfig, env: Game, members: int, at_once: int, shards: int = 1
-) -> dict[str, Need]:
-    """Rough bytes, by the settings that decide them. `at_once` members compute at the same time."""
-    network, rollout, league = config.network, config.rollout, config.league
-    policies = PolicySpec(spec=env.spec, network=network).template
-    vector_env = EnvRuntime(env).vector_env()
-    game, step = jax.eval_shape(lambda: vector_env.reset(jnp.ones(1, bool), jax.random.key(0)))
-    weights = _bytes(policies)
-    trained = weights * (1 if network.shared else 2)
-    units = sum(policy.actor.trunk.units for policy in policies.values())
-    movers = max(map(env.spec.movers, env.spec.roles))
-    choices = max(role.action.choices for role in env.spec.roles)
-    rows = rollout.envs * (rollout.length + env.spec.seats)
-    record = _bytes(step) * (2 if env.spec.truncates else 1) + (64 + 2 * choices) * movers
-    states = max(policy.memory_size for policy in policies.values())
-    states *= config.learner.memory_copies(network)
-    record += 8 * states * movers  # before the move, and at a time limit
-    units += 4 * states  # the gates
-    learning = 16 * units * movers * max(config.learner.rows_per_step(rows), rollout.envs)
-    # Afterwards the normaliser takes the whole rollout, in two float32 copies.
-    amounts = max(
-        sum(field.width for field in each.fields if field.name in each.moments)
-        for each in (policy.normaliser for policy in policies.values())
-    )
-    learning = max(learning, 8 * amounts * movers * rows)
-    opponents = members * league.slots
-    replay = sum(
-        config.learner.replay_bytes(role, policies[role.name].memory_size)
-        for role in env.spec.roles
-    )
-    # The main agent's state waits on the host, and so does the one that exploiters restart from.
-    trainees = 3 if config.exploiters.count else 1 + config.trains_partners
-    games = _bytes((game, step)) * rollout.envs * members
-    cached = min(league.cache, league.capacity) * bool(opponents)
-    return {
-        # On each device that shares a member; and fetched, or read from two checkpoints.
-        "learner.capacity or population.size": Need(
-            shards * replay * members, 3 * trainees * replay * members
-        ),
-        # Weights and two moments, on the device and twice more while a checkpoint is written.
-        "network.hidden or population.size": Need(
-            trained * (3 * members + 4 * at_once), 6 * trained * members
-        ),
-        "rollout.envs or rollout.length": Need(
-            games + (3 * record * rows + learning) * at_once, 2 * games
-        ),
-        "league.opponents or league.cache": Need(
-            weights * opponents, weights * (2 * opponents + cached)
-        ),
-        "league.capacity or league.results_window": Need(
-            0, 12 * members * min(league.capacity, 10_000) * league.results_window
-        ),
-    }
 
 
 def require_memory(config: RunConfig, env: Game, mesh: Mesh, members: int) -> None:
@@ -90,20 +21,26 @@ def require_memory(config: RunConfig, env: Game, mesh: Mesh, members: int) -> No
     )
     on_host = {keys: need.host + on_cpu * own * need.devices for keys, need in parts.items()}
     _require(on_host, available_memory(), "memory")
-    if limit := (device.memory_stats() or {}).get("bytes_limit"):
-        on_each = {keys: need.devices / mesh.size for keys, need in parts.items()}
-        _require(on_each, limit, f"memory on each {device.platform.upper()}")
+    _require_on(device, {keys: need.devices / mesh.size for keys, need in parts.items()})
 
 
 def require_room(compiled: Any, mesh: Mesh) -> None:
     """XLA's own count, where the estimate may have been too low for a game's working arrays.
 
-    If one CPU device fails to allocate, the others wait for it, and then abort the process.
+    If one device fails to allocate, the others wait for it, and then abort the process.
     """
-    if mesh.local_devices[0].platform == "cpu" and (use := compiled.memory_analysis()):
+    if use := compiled.memory_analysis():
+        keys, device = "rollout.envs or rollout.length", mesh.local_devices[0]
         each = use.argument_size_in_bytes + use.temp_size_in_bytes
-        parts = {"rollout.envs or rollout.length": each * len(mesh.local_devices)}
-        _require(parts, available_memory(), "memory")
+        if device.platform == "cpu":
+            _require({keys: each * len(mesh.local_devices)}, available_memory(), "memory")
+        _require_on(device, {keys: each})
+
+
+def _require_on(device: Any, parts: dict[str, float]) -> None:
+    """A CPU device has no limit of its own."""
+    if limit := (device.memory_stats() or {}).get("bytes_limit"):
+        _require(parts, limit, f"memory on each {device.platform.upper()}")
 
 
 def _require(parts: dict[str, float], free: float, what: str) -> None:

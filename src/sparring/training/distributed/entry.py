@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import jax
 
-from sparring.config.placement import Devices
+from sparring.config.placement import Devices, devices_wanted
 from sparring.config.resolve import Factory
 from sparring.core.errors import SparringError, UsageError
-from sparring.training.device.placement import claim_cores, devices_wanted
+from sparring.training.device.placement import claim_cores
 from sparring.training.distributed.cluster import Cluster
 from sparring.training.distributed.follower import Follower
 from sparring.training.distributed.group import Group

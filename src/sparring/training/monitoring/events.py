@@ -19,6 +19,7 @@ class Opening(NamedTuple):
     platform: str
     machines: int
     resumed_at: int | None  # steps
+    device_kind: str = "cpu"  # an accelerator's model
 
 
 class MemberStatus(NamedTuple):

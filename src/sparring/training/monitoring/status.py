@@ -30,12 +30,14 @@ def opening_lines(opening: Opening) -> list[str]:
     if seeds > 1:
         method.append(f"{seeds} seeds")
     place = counted(opening.devices, f"{opening.platform} device")
+    if opening.platform != "cpu":
+        place += f" ({opening.device_kind})"
     if opening.machines > 1:
         place += f" of {opening.machines} machines"
     start = "Training" if opening.resumed_at is None else f"Resuming at step {opening.resumed_at:,}"
     return [
-        f"{config.env.id} ({', '.join(game)}): {', '.join(method)}",
-        f"{start} in {os.path.commonpath(opening.folders)}, on {place}; compiling...",
+        f"{config.env.id} ({', '.join(game)}) on {place}: {', '.join(method)}",
+        f"{start} in {os.path.commonpath(opening.folders)}; compiling...",
         *([_UNDECLARED] if is_undeclared_board(spec) and opening.resumed_at is None else []),
     ]
 
