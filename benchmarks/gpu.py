@@ -60,7 +60,7 @@ class Parts:
 
     def population(self):
         self._train(
-            "population", *LEAGUE, *POPULATION, *(TINY if self._small else ("--minutes", 0.3))
+            "population", *LEAGUE, *POPULATION, *(TINY if self._small else ("--minutes", 0.5))
         )
 
     def search(self):

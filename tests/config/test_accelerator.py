@@ -77,6 +77,9 @@ def test_a_resnet_grows_and_takes_larger_minibatches_and_not_more_of_them(on):
     cpu, gpu = (on(gpus, "hex") for gpus in (0, 1))
     assert gpu.network.channels > cpu.network.channels and gpu.rollout.envs >= 1024
     assert gpu.learner.minibatches == cpu.learner.minibatches
+    on_small = on(1, "hex", "minutes=60", gigabytes=6)
+    assert on_small.rollout.envs < on(0, "hex", "steps=1000M").rollout.envs
+    assert on_small.learner.minibatches == gpu.learner.minibatches
 
 
 def test_a_named_agents_network_is_not_widened(on, tmp_path):

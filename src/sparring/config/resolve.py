@@ -128,8 +128,8 @@ def _defaults(
 ) -> list[Layer]:
     """In the order that they apply. The later ones depend on the config so far."""
 
-    def config_with(layer: Layer) -> RunConfig:
-        return build(schema_for(learner), *defaults, layer, *chosen)
+    def config_with(*more: Layer) -> RunConfig:
+        return build(schema_for(learner), *defaults, *more, *chosen)
 
     spec, members = env.spec, read_value(int, "population.size", *chosen, default=1)
     python_game = env if isinstance(env, PythonGame) else None
@@ -146,7 +146,7 @@ def _defaults(
 
     # How many cycles of exploiters fit the budget depends on the size of an update.
     defaults.append(mapping_layer({"exploiters.cycles": 1}, "the defaults"))
-    config = config_with(Layer())
+    config = config_with()
     steps_one_by_one = python_game is not None and not python_game.vector_form
     is_sized = all(any(layer.has(key) for layer in chosen) for key in _SIZES)
     speed = (
@@ -159,7 +159,7 @@ def _defaults(
     if accelerator and not resuming:
         defaults.append(accelerator_defaults(config_with, chosen, env, limits, accelerator))
 
-    config = config_with(Layer())
+    config = config_with()
     if not resuming:
         defaults.append(against_collapse(config, spec))
     return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one, bool(accelerator))]

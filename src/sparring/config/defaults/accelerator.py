@@ -8,7 +8,12 @@ from typing import Any, NamedTuple
 import jax
 
 from sparring.agents.backend import on_accelerator
-from sparring.config.defaults.derived import ACCELERATOR_SPEEDUP, DEFAULT_MINUTES, steps_a_minute
+from sparring.config.defaults.derived import (
+    ACCELERATOR_SPEEDUP,
+    DEFAULT_MINUTES,
+    derived_defaults,
+    steps_a_minute,
+)
 from sparring.config.defaults.named_agents import first_agent, included
 from sparring.config.defaults.sizes import Limits
 from sparring.config.memory_needs import needs
@@ -26,7 +31,8 @@ _REPLAY_SCALE, _CAPACITY_SCALE = 16, 5  # the most that batches and replay buffe
 _FEWEST_UPDATES, _FEWEST_REPLAY_UPDATES = 1000, 10_000  # that a budget must still hold
 _STEPS_TO_WIDEN = 10**7  # with fewer, a member could not make use of a larger network
 _MEMORY_SHARE = 0.5  # as the estimate is rough
-_UNKNOWN_MEMORY = 6e9
+_UNKNOWN_MEMORY = 16e9
+_FEWEST_ENVS = 16
 
 
 class Accelerator(NamedTuple):
@@ -51,17 +57,17 @@ def find_accelerator(game: Game, chosen: Sequence[Layer], members: int) -> Accel
 
 
 def accelerator_defaults(
-    config_with: Callable[[Layer], RunConfig],
+    config_with: Callable[..., RunConfig],
     chosen: Sequence[Layer],
     game: Game,
     limits: Limits,
     accelerator: Accelerator,
 ) -> Layer:
-    """The CPU's sizes, doubled as often as the budget and the memory allow.
+    """The CPU's sizes, doubled as often as the budget allows, then halved until they fit.
 
-    `config_with` builds the config so far, with one more layer of defaults.
+    `config_with` builds the config so far, with any more layers of defaults.
     """
-    config = config_with(Layer())
+    config = config_with()
     if config.steps:
         steps = config.steps / config.population.size
     else:
@@ -75,12 +81,19 @@ def accelerator_defaults(
     ):
         wider = {"network.hidden": [2 * width for width in config.network.hidden]}
     is_sized = any(layer.has("rollout.envs") for layer in chosen)
-    most = 1 if is_sized else _most_scale(config, steps, accelerator.members)
-    for doublings in reversed(range(max(int(most).bit_length(), 1))):
-        layer = mapping_layer(wider | _scaled(config, 2**doublings), "the defaults")
-        if _fits(config_with(layer), game, accelerator):
+    for scale in [1] if is_sized else _scales(config, steps, accelerator.members):
+        layer = mapping_layer(wider | _scaled(config, scale), "the defaults")
+        derived = derived_defaults(config_with(layer), game.spec, limits, False, True)
+        if _fits(config_with(layer, derived), game, accelerator):
             return layer
     return Layer()
+
+
+def _scales(config: RunConfig, steps: float, members: int) -> list[float]:
+    """Powers of two, from the largest that is of use."""
+    most = max(_most_scale(config, steps, members), 1)
+    least = min(_FEWEST_ENVS / config.rollout.envs, 1)
+    return [2**power for power in range(int(math.log2(most)), int(math.log2(least)) - 1, -1)]
 
 
 def _most_scale(config: RunConfig, steps: float, members: int) -> float:
@@ -94,10 +107,10 @@ def _most_scale(config: RunConfig, steps: float, members: int) -> float:
     return 1
 
 
-def _scaled(config: RunConfig, scale: int) -> dict[str, Any]:
+def _scaled(config: RunConfig, scale: float) -> dict[str, Any]:
     """A replay's batch grows with the games, so that each step is trained on as often."""
-    settings = {"rollout.envs": config.rollout.envs * scale}
-    if isinstance(learner := config.learner, ModelFreeConfig):
+    settings: dict[str, Any] = {"rollout.envs": int(config.rollout.envs * scale)}
+    if scale > 1 and isinstance(learner := config.learner, ModelFreeConfig):
         settings["learner.batch"] = learner.batch * scale
         settings["learner.warm_up"] = learner.warm_up * scale
         settings["learner.capacity"] = learner.capacity * min(scale, _CAPACITY_SCALE)

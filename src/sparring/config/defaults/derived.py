@@ -52,11 +52,7 @@ def derived_defaults(
         "exploiters.cycles": _cycles(config),
     }
     if config.network.kind == "resnet" and hasattr(config.learner, "minibatches"):
-        # Small ones stay in the processor's cache, and filters learn from every cell of a row.
-        rows = max(config.network.channels[0], 16) ** 2
-        count = max(rollout.envs * rollout.length // rows, 1)
-        most = _ACCELERATOR_MINIBATCHES if is_accelerated else count
-        derived["learner.minibatches"] = min(count, most)
+        derived["learner.minibatches"] = _resnet_minibatches(config, is_accelerated)
     if config.steps is None and config.minutes is None:
         derived["minutes"] = DEFAULT_MINUTES
     if size > 1:
@@ -102,6 +98,15 @@ def _weights(config: RunConfig, spec: EnvSpec) -> int:
         filters = 9 * sum(size**2 for size in config.network.channels)
         weights += filters * max(math.prod(field.grid[:2]) for field in spec.grids)
     return weights
+
+
+def _resnet_minibatches(config: RunConfig, is_accelerated: bool) -> int:
+    """Small ones stay in a CPU's cache, and filters learn from every cell of a row."""
+    steps = config.rollout.envs * config.rollout.length
+    rows = max(config.network.channels[0], 16) ** 2
+    if is_accelerated:
+        rows = max(steps // _ACCELERATOR_MINIBATCHES, 16**2)
+    return max(steps // rows, 1)
 
 
 def _gradient_steps(config: RunConfig) -> int:
