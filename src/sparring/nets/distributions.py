@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import equinox as eqx
@@ -36,9 +36,13 @@ def draw_noise(
     branches: Sequence[int], size: int, batch: tuple[int, ...], key: PRNGKeyArray
 ) -> Noise:
     normal_key, *keys = jax.random.split(key, 1 + len(branches))
-    shapes = ((*batch, choices) for choices in branches)
-    gumbel = tuple(map(jax.random.gumbel, keys, shapes))
-    return Noise(gumbel, jax.random.normal(normal_key, (*batch, size)))
+
+    def draw(sample: Callable[..., Array], key: PRNGKeyArray, width: int) -> Array:
+        # The same numbers. With a short last axis, the generator takes seconds to compile.
+        return sample(key, (math.prod(batch) * width,)).reshape(*batch, width)
+
+    gumbel = (draw(jax.random.gumbel, *each) for each in zip(keys, branches, strict=True))
+    return Noise(tuple(gumbel), draw(jax.random.normal, normal_key, size))
 
 
 class Distribution(eqx.Module):
