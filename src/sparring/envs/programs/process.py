@@ -1,6 +1,8 @@
 """A running program that answers each line with one line, and the ways in which that fails."""
 
 import contextlib
+import io
+import select
 import signal
 import subprocess
 import sys
@@ -23,9 +25,28 @@ _CLOSING = 1.0  # seconds
 
 def quoted(output: bytes, most: int = 200) -> str:
     """Safe for a terminal. Of a long text, the start and the end."""
-    if len(output) > most:
-        output = output[: most * 2 // 3] + b" ... " + output[-most // 3 :]
-    return f"`{printable(output.decode(errors='backslashreplace').strip())}`"
+    ends = output if len(output) <= 8 * most else output[: 4 * most] + output[-4 * most :]
+    text = printable(ends.decode(errors="backslashreplace").strip())
+    if len(text) > most:
+        text = f"{text[: most * 2 // 3]} ... {text[-most // 3 :]}"
+    return f"`{text}`"
+
+
+class _Output(io.RawIOBase):
+    """A pipe that ends with its program, even if a daemon that the program started holds it."""
+
+    def __init__(self, pipe: Any, killed: threading.Event) -> None:
+        self._pipe, self._killed, self._poll = pipe, killed, select.poll()
+        self._poll.register(pipe, select.POLLIN)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._poll.poll(1000 * _CLOSING):
+            if self._killed.is_set():
+                return 0
+        return self._pipe.readinto(buffer)
 
 
 class Process:
@@ -44,6 +65,9 @@ class Process:
         except OSError as error:
             self._guard.communicate()
             raise GameError(_why_not_started(words[0], error)) from None
+        self._stdout = self._child.stdout
+        if sys.platform != "win32":  # which cannot poll a pipe
+            self._stdout = io.BufferedReader(_Output(self._stdout.raw, self._killed), 2**16)
         assert self._guard.stdin
         self._guard.stdin.write(b"%d\n" % self._child.pid)
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
@@ -55,7 +79,7 @@ class Process:
         with contextlib.suppress(OSError):  # it has ended, and its output may say why
             self._child.stdin.write(line + b"\n")
             self._child.stdin.flush()
-        answer = self._child.stdout.readline(MOST_BYTES)
+        answer = self._stdout.readline(MOST_BYTES)
         self._is_waiting = False
         if not answer.endswith(b"\n"):
             raise self._why_unfinished(answer)

@@ -29,6 +29,7 @@ _STEPS = 1500
 _SLOW_STEPS = 150  # of a very slow game
 VERY_SLOW_STEP = 0.01  # seconds
 _POSITIONS = 200  # positions at which every seat's observation is recorded
+_MOST_NUMBERS = 2**26  # in all of those
 _GUESS = "Random play gave {}, so the kind {} is a guess. Set env.kind to be sure."
 
 
@@ -100,6 +101,8 @@ def _closing(game: PythonEnv) -> Iterator[None]:
 def _play(game: PythonEnv, played: RandomPlay, returns: list[np.ndarray]) -> Iterator[None]:
     spec, left, seconds = game.spec, _STEPS, []
     rngs = [own_generator(0)] * spec.seats
+    width = sum(len(role.seats) * field.width for role in spec.roles for field in role.observation)
+    positions = min(_POSITIONS, _MOST_NUMBERS / max(width, 1))
     for seed in itertools.islice(reset_seeds(game, 0), _GAMES):
         with contextlib.suppress(Exception):
             rewards = []
@@ -113,7 +116,7 @@ def _play(game: PythonEnv, played: RandomPlay, returns: list[np.ndarray]) -> Ite
                 if result.is_over or not left:
                     break
                 yield
-                if isinstance(game, LibraryGame) and len(played.positions) < _POSITIONS:
+                if isinstance(game, LibraryGame) and len(played.positions) < positions:
                     played.positions.append(_position(game, result.views))
             if result.is_over:
                 returns.append(np.sum(rewards, axis=0).reshape(spec.seats))

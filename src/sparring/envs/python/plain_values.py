@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -15,6 +16,9 @@ from sparring.envs.inference import roles_by_spaces
 
 MOST_SEATS = 256
 MOST_ACTIONS = 2**17
+# Of an observation: its arrays, each one's axes, and the characters in the keys that lead to one.
+MOST_ARRAYS, MOST_AXES, LONGEST_NAME = 1000, 8, 200
+_MOST_CACHED = 512  # legal actions, since the cache keeps them as its keys
 
 Layout = ObservationField | dict[str, "Layout"]  # nested as the game's observation is
 
@@ -45,8 +49,8 @@ def action_space(actions: Any) -> ActionSpace:
     if not (is_list and all(isinstance(name, str) and name.strip() for name in actions)):
         raise MemberError("actions", f"actions is {excerpt(actions)}", fix)
     if len(set(actions)) < len(actions):
-        twice = next(name for place, name in enumerate(actions) if name in actions[:place])
-        raise MemberError("actions", f"actions has {twice!r} twice", "Give each its own name.")
+        twice = excerpt(Counter(actions).most_common(1)[0][0])
+        raise MemberError("actions", f"actions has {twice} twice", "Give each its own name.")
     return ActionSpace(branches=(len(actions),), names=tuple(actions))
 
 
@@ -68,19 +72,33 @@ def seat_names(seats: int) -> list[str]:
     return [f"player_{seat}" for seat in range(seats)]
 
 
-def layout_of(obs: Any, path: tuple[str, ...] = ()) -> Layout:
+def layout_of(obs: Any) -> Layout:
     """The layout that this observation has, and every later one must have."""
+    return _layout(obs, (), set())
+
+
+def _layout(obs: Any, path: tuple[str, ...], taken: set[str]) -> Layout:
     if isinstance(obs, Mapping):
-        if not obs or not all(isinstance(key, str) for key in obs):
+        if not obs or not all(isinstance(key, str) and key.isprintable() for key in obs):
             raise _bad_observation(path, obs, "Give a dict whose keys are names.")
-        return {key: layout_of(obs[key], (*path, key)) for key in sorted(obs)}
-    array = _numbers(obs, path)
+        if len(".".join((*path, max(obs, key=len)))) > LONGEST_NAME:
+            fix = f"The keys that lead to an array may have {LONGEST_NAME} characters in all."
+            raise _bad_observation(path, obs, fix)
+        return {key: _layout(obs[key], (*path, key), taken) for key in sorted(obs)}
+    array, name = _numbers(obs, path), ".".join(("obs", *path))
     if not array.size:
         raise _bad_observation(path, obs, _SAME_SIZE)
+    if array.ndim > MOST_AXES:
+        raise _bad_observation(path, obs, f"An array may have up to {MOST_AXES} axes.")
+    if name in taken:
+        raise MemberError("observe", f"observe() has two arrays named {name}", "Rename a key.")
+    taken.add(name)
+    if len(taken) > MOST_ARRAYS:
+        raise MemberError("observe", f"observe() has over {MOST_ARRAYS:,} arrays", "Join some.")
     # A list of whole numbers may hold a fraction later on, but an array's dtype was chosen.
     is_small = isinstance(obs, np.ndarray) and obs.dtype in (bool, np.uint8)
     field = ObservationField(
-        name=".".join(("obs", *path)),
+        name=name,
         shape=array.shape,
         dtype=array.dtype.name if is_small else "float32",
         channels_first=has_channels_first(array.shape),
@@ -92,17 +110,18 @@ def observation(obs: Any, layout: Layout) -> Any:
     """A copy of `obs` in arrays, which the game's next move cannot change."""
     if isinstance(layout, dict):
         if not (type(obs) is dict or isinstance(obs, Mapping)) or obs.keys() != layout.keys():
-            found = f"the keys {list(obs)}" if isinstance(obs, Mapping) else excerpt(obs)
+            is_dict, wanted = isinstance(obs, Mapping), excerpt(list(layout), 400)
+            found = f"the keys {excerpt(list(obs), 400)}" if is_dict else excerpt(obs)
             raise MemberError(
                 "observe",
-                f"observe() returned {found}, and earlier the keys {list(layout)}",
+                f"observe() returned {found}, and earlier the keys {wanted}",
                 "Give every key in every position, with zeros where there is nothing to show.",
             )
         return {key: observation(obs[key], part) for key, part in layout.items()}
     try:
         array = np.array(obs)
         is_fine = array.shape == layout.shape and array.dtype.kind in "biuf"
-    except ValueError:
+    except (ValueError, MemoryError):
         is_fine = False
     if is_fine and (layout.dtype == "float32" or np.can_cast(array.dtype, layout.dtype)):
         return array
@@ -129,7 +148,8 @@ def mover(seat: Any, seats: int) -> int:
 def mask(legal: Any, actions: int) -> np.ndarray:
     """The legal actions as a read-only mask."""
     try:
-        return _mask(actions, *legal)
+        numbers = tuple(legal)
+        return (_mask if len(numbers) <= _MOST_CACHED else _mask.__wrapped__)(actions, *numbers)
     except TypeError:
         fix = f"Return a list of action numbers, each from 0 to {actions - 1}."
         raise MemberError("legal", f"legal() returned {excerpt(legal)}", fix) from None
@@ -189,6 +209,8 @@ def _numbers(obs: Any, path: tuple[Any, ...]) -> np.ndarray:
     except ValueError:
         fix = "Its parts differ in size. Join them in one flat list, or name them in a dict."
         raise _bad_observation(path, obs, fix) from None
+    except MemoryError:  # among text, each number becomes as long as the longest text
+        array = np.array(None)
     if array.dtype.kind not in "biuf":
         fix = "Give only numbers, in a list or an array: 0 for None, and 0 or 1 for each label."
         raise _bad_observation(path, obs, fix)
