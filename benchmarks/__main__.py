@@ -21,6 +21,7 @@ BENCHMARKS = {
     "footprint": (),
     "long_run": (),
     "kills": (),
+    "fuzz_exec": (),
     "samplers": (),
     "worst_case": (),
     "evolution": (),

@@ -32,16 +32,16 @@ def bytes_spoilt(rng, data):
     return data[:at] + middle + data[at + 1 :]
 
 
-def tree_spoilt(rng, tree):
+def tree_spoilt(rng, tree, values=VALUES):
     """With one entry, at any depth, replaced or removed."""
     if not isinstance(tree, dict | list) or not tree or rng.random() < 0.08:
-        return rng.choice(VALUES)
+        return rng.choice(values)
     tree = tree.copy()
     key = rng.choice(list(tree) if isinstance(tree, dict) else range(len(tree)))
     if rng.random() < 0.15:
         del tree[key]
     else:
-        tree[key] = tree_spoilt(rng, tree[key])
+        tree[key] = tree_spoilt(rng, tree[key], values)
     return tree
 
 

@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import traceback
 from pathlib import Path
 from unittest import mock
 
@@ -14,7 +13,6 @@ from sparring.cli.commands.snapshots import snapshots
 from sparring.config.reading import argument_layer
 from sparring.config.resolve import resolve, source_layer
 from sparring.config.schema import config_yaml
-from sparring.core.errors import SparringError
 from sparring.league import League
 from sparring.learners.registry import LEARNERS
 from sparring.report import lineage_charts, log_charts
@@ -27,41 +25,12 @@ from sparring.runs.levels import LEVELS, write_levels
 from sparring.store.lines import Lines
 from sparring.training.session import Session
 from tests import runs
-from tests.fuzz.caps import MORE_BYTES, Endless, capped, needs_caps
+from tests.fuzz.caps import MORE_BYTES, Trial, needs_caps, sweep
 from tests.fuzz.mutations import DAMAGES, PATHS, WORDS, bytes_spoilt, reshaped
 
 pytestmark = needs_caps
 
 STORED = Path(__file__).parents[1] / "stored"
-
-
-def sweep(quick, thorough):
-    slow = pytest.param(range(quick, thorough), marks=pytest.mark.slow, id="thorough")
-    return pytest.mark.parametrize("seeds", [pytest.param(range(quick), id="quick"), slow])
-
-
-class Trial:
-    """Calls readers under the caps, and collects whatever else than a clear error comes out."""
-
-    def __init__(self):
-        self.read, self.refused, self.leaks = 0, 0, {}
-
-    def __call__(self, case, reader, *arguments):
-        try:
-            with capped():
-                reader(*arguments)
-            self.read += 1
-        except SparringError:
-            self.refused += 1
-        except (Exception, Endless) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            last = [each for each in frames if "/src/sparring/" in each.filename] or frames
-            place = f"{type(error).__name__} at {Path(last[-1].filename).name}:{last[-1].lineno}"
-            self.leaks.setdefault(place, f"{case!a:.150}, {reader.__name__}: {error!a:.150}")
-
-    def assert_clear(self):
-        assert not self.leaks, "\n".join(f"{place}: {how}" for place, how in self.leaks.items())
-        assert self.read and self.refused
 
 
 @pytest.fixture
