@@ -18,6 +18,7 @@ BENCHMARKS = {
     "cartpole": (),
     "league_cost": (),
     "overhead": ("0.5",),
+    "start_up": (),
     "footprint": (),
     "long_run": (),
     "kills": (),

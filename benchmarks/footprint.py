@@ -1,56 +1,38 @@
-"""Start-up time, and how memory, compile time and speed go with snapshots and members.
+"""How memory, compile time and speed go with snapshots and members.
 
-Usage: python -m benchmarks.footprint [start] [snapshots] [members]
+Usage: python -m benchmarks.footprint [snapshots] [members]
 """
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
 
-from benchmarks.common import COMMAND, OUT, SEEDS, report, sparring, speed, summary
+from benchmarks.common import COMMAND, OUT, SEEDS, report, speed, summary
 
 
 def is_jax_cache_setting(variable):
     return variable.startswith("JAX_") and "CACHE" in variable
 
 
-def watched(name, env, *arguments, cache=None):
-    """Trains. Gives the run, the seconds until its first progress line, and its peak GB (Linux).
+def watched(name, env, *arguments, cache=None, source=None):
+    """Trains. Gives the run, its progress lines as (seconds, text), and its peak GB (Linux).
 
     Compiled programs are kept only if `cache` names a folder, which stands for the user's.
+    `source` is a folder with another version of the package.
     """
     command = [*COMMAND, "train", env, "--out", OUT / name, "--force", *map(str, arguments)]
     variables = {key: value for key, value in os.environ.items() if not is_jax_cache_setting(key)}
     variables |= {"XDG_CACHE_HOME": cache} if cache else {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    variables |= {"PYTHONPATH": str(source)} if source else {}
     started = time.perf_counter()
     process = subprocess.Popen(
         command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
-    times = [time.perf_counter() - started for line in process.stderr if "steps/s" in line]
+    lines = [(time.perf_counter() - started, line) for line in process.stderr if "steps/s" in line]
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"{command} failed"
-    return OUT / name, times[0], usage.ru_maxrss * 1024 / 1e9
-
-
-def start():
-    def help_seconds():
-        started = time.perf_counter()
-        sparring("--help")
-        return time.perf_counter() - started
-
-    def first_line_seconds(seed, cache):
-        return watched("start", "connect_four", "--minutes", 0.01, "--seed", seed, cache=cache)[1]
-
-    report("--help, s", [help_seconds() for _ in SEEDS], ".2f")
-    firsts, seconds = [], []
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as cache:
-            firsts.append(first_line_seconds(seed, cache))
-            seconds.append(first_line_seconds(seed, cache))
-    report("first start, to its first progress line, s", firsts, ".1f")
-    report("second start, to its first progress line, s", seconds, ".1f")
+    return OUT / name, lines, usage.ru_maxrss * 1024 / 1e9
 
 
 def snapshots():
@@ -80,7 +62,7 @@ def members():
             report(f"{size} members, {what}", values, ".2f")
 
 
-PARTS = {part.__name__: part for part in (start, snapshots, members)}
+PARTS = {part.__name__: part for part in (snapshots, members)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:
