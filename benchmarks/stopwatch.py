@@ -42,7 +42,7 @@ class Stopwatch:
     @contextlib.contextmanager
     def running(self):
         with contextlib.ExitStack() as stack:
-            for part, methods in PARTS.items():
+            for part, methods in (PARTS | {None: [(Loop, "_finish_compiling")]}).items():
                 for owner, name in methods:
                     timed = self._timed(part, getattr(owner, name))
                     stack.enter_context(mock.patch.object(owner, name, timed))
@@ -63,7 +63,7 @@ class Stopwatch:
 
     def _charge(self):
         now = time.perf_counter(), time.process_time()
-        if self._open:
+        if self._open and self._open[-1]:
             self.wall[self._open[-1]] += now[0] - self._since[0]
             self.cpu[self._open[-1]] += now[1] - self._since[1]
         self._since = now

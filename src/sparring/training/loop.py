@@ -37,7 +37,10 @@ class Loop:
         clock: Clock,
         turns: Turns,
         observer: Observer,
+        compile_matches: Callable[[], None] | None = None,
     ) -> None:
+        """`compile_matches` is called off the clock, once the first round has trained."""
+        self._compile_matches = compile_matches
         self._runs, self._engine, self._arena = runs, engine, arena
         self._clock, self._turns, self._observer = clock, turns, observer
         self._config = runs[0].config
@@ -87,12 +90,15 @@ class Loop:
         opponents = turns.draw_opponents(clock.round, self._arena.runtime.bot_number)
         metrics = self._train(turn, opponents, started)
         is_last = self._updates_left() == 0
+        if self._compile_matches:
+            self._observer.began_training(self._progress(is_last))
+            self._finish_compiling()
         for run, result in self._split_by_seed(metrics, turn, is_last):
             recorded = run.record_results(result, clock)
             run.evaluate(result, clock)
             run.log(result, recorded, clock)
             run.snapshot(result, clock)
-        self._show_progress(is_last)
+        self._observer.progressed(self._progress(is_last))
         self._run_callbacks()
         self._checkpoint_if_due()
 
@@ -131,6 +137,14 @@ class Loop:
         self._turns.advance(steps, *self._progress_of_turns())
         return metrics
 
+    def _finish_compiling(self) -> None:
+        compile_matches, self._compile_matches = self._compile_matches, None
+        if compile_matches:
+            started = self._tick()
+            compile_matches()
+            self._last_tick = time.perf_counter()
+            self._clock.compile_seconds += self._last_tick - started
+
     def _split_by_seed(
         self, metrics: RoundMetrics, turn: Turn, is_last: bool
     ) -> Iterator[tuple[SeedRun, RoundResult]]:
@@ -153,21 +167,19 @@ class Loop:
             raise TrainingError("\n".join(self._diverged.values()))
         self._observer.noted(f"Seed {run.config.seed} diverged, and stops. The others go on.")
 
-    def _show_progress(self, is_last: bool) -> None:
+    def _progress(self, is_last: bool) -> Progress:
         self._tick()
         clock = self._clock
-        self._observer.progressed(
-            Progress(
-                clock.round,
-                clock.steps,
-                1.0 if is_last else clock.progress,
-                clock.steps_per_second * len(self._runs),
-                0.0 if is_last else clock.seconds_left,
-                len(self._runs[0].matchmaker.roster),
-                [member for run in self._runs for member in run.status(clock)],
-                self._turns.trainee,
-                "exploiter" if self._config.exploiters.count else "partner",
-            )
+        return Progress(
+            clock.round,
+            clock.steps,
+            1.0 if is_last else clock.progress,
+            clock.steps_per_second * len(self._runs),
+            0.0 if is_last else clock.seconds_left,
+            len(self._runs[0].matchmaker.roster),
+            [member for run in self._runs for member in run.status(clock)],
+            self._turns.trainee,
+            "exploiter" if self._config.exploiters.count else "partner",
         )
 
     def _run_callbacks(self) -> None:
@@ -181,6 +193,7 @@ class Loop:
             self.save(finished=False)
 
     def _finish(self) -> None:
+        self._finish_compiling()  # a resumed run may have had no round left
         if self._turns.trainee is not None:
             whose = "an exploiter's" if self._config.exploiters.count else "a partner's"
             self._observer.noted(f"The time ran out in {whose} turn. Add more with --minutes.")

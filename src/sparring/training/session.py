@@ -1,6 +1,7 @@
 """Starting and resuming runs: check everything, take the folders, compile, and run the loop."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from sparring.agents.weights import Arrays, PolicySpec, check_fit, unnest
 from sparring.config.relocation import files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
+from sparring.core.cores import core_count
 from sparring.core.errors import GameError, TrainingError, UsageError, command
 from sparring.envs.checking.report import check_before_training
 from sparring.evaluation.arena import MATCH_ENVS, Arena
@@ -34,6 +36,8 @@ from sparring.training.opponents.schedule import TurnSchedule
 from sparring.training.opponents.turns import Turns
 from sparring.training.saving.recovery import Candidates, restore_best
 from sparring.training.seed_run import SeedRun
+
+_COMPILER_CORES = 2  # that compiling the training program keeps busy
 
 
 class Session:
@@ -193,17 +197,21 @@ class Session:
             if runs[0].checkpointer.newly_included:  # the games start again
                 template = template._replace(games=None)
             check_fit(template, members, checkpoint.path)
+        others = [RANDOM, *runs[0].evaluator.rivals.values(), *runs[0].partners.bots]
+        compile_matches = functools.partial(self._arena.prepare, self.policy_spec, others)
+        has_spare_cores = core_count() > _COMPILER_CORES
         with ThreadPoolExecutor() as threads:
             compiling = engine.compile(threads)
-            others = [RANDOM, *runs[0].evaluator.rivals.values(), *runs[0].partners.bots]
-            self._arena.prepare(self.policy_spec, others)
+            if has_spare_cores:
+                compile_matches()
             for future in compiling:
                 future.result()
         clock.compile_seconds += time.perf_counter() - started
         suspended = _joined(checkpoints, "suspended") if checkpoints else {}
         exploiters = [run.exploiters for run in runs]
         turns = Turns([run.matchmaker for run in runs], exploiters, schedule, suspended)
-        return Loop(runs, engine, self._arena, clock, turns, self._observer)
+        later = None if has_spare_cores else compile_matches
+        return Loop(runs, engine, self._arena, clock, turns, self._observer, later)
 
     def _train(self, loop: Loop, signals: list[int]) -> None:
         elsewhere = self._leader.signals if self._leader else []

@@ -35,6 +35,16 @@ def test_plain_lines_come_first_then_every_few_seconds_and_last():
     assert lines[0].endswith("12,345 steps/s, 1:15 left; rating 100, 0.90 vs random")
 
 
+def test_a_line_from_before_the_evaluation_does_not_hold_back_the_first_rating():
+    stream = io.StringIO()
+    display = PlainDisplay(stream, lambda: 0)
+    display.began_training(progress(1))
+    display.progressed(progress(1))
+    early, rated = stream.getvalue().splitlines()
+    assert early.endswith("1,000 steps, 12,345 steps/s, 1:15 left; compiling the evaluation...")
+    assert "rating 100" in rated
+
+
 def test_a_run_that_stops_early_shows_its_last_round():
     stream = io.StringIO()
     display = PlainDisplay(stream, lambda: 0)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh
 
+from sparring.agents.backend import on_accelerator
 from sparring.agents.keys import GENERATOR
 from sparring.agents.rows import where_rows
 from sparring.agents.weights import Arrays, PolicySpec, from_arrays, nest, stack, to_arrays, unnest
@@ -34,6 +35,12 @@ def _is_key(leaf: Any) -> bool:
 def _without_keys(tree: Any) -> Any:
     """A game's state may hold random keys, which NumPy cannot."""
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if _is_key(leaf) else leaf, tree)
+
+
+def _run_once() -> dict[str, Any] | None:
+    """Compiler options for a program that seldom runs. Level 0 would round differently."""
+    is_set = on_accelerator() or jax.config.values.get("jax_disable_most_optimizations")
+    return None if is_set else {"xla_backend_optimization_level": 1}
 
 
 def concatenate(by_seed: list[Arrays]) -> Arrays:
@@ -91,10 +98,10 @@ class Engine:
         )
 
     def compile(self, threads: Executor) -> list[Any]:
-        """Trace here, and compile in `threads`, the slowest first. Returns what to wait for."""
+        """Trace here, and compile in `threads`. Returns what to wait for."""
 
         def finish(name: str, lowered: Any) -> None:
-            self._programs[name] = lowered.compile()
+            self._programs[name] = lowered.compile(_run_once() if name == "init" else None)
             if name == "train":
                 require_room(self._programs[name], self._mesh)
 
@@ -108,8 +115,9 @@ class Engine:
         opponents = pack_opponents(offered, slots, [self._policy_spec.zeros()], [0])
         inputs = self._inputs(keys, hyper, zeros[0], opponents)
         futures = [
-            submit("train", self._shapes, inputs, self._put_everywhere(np.array(zeros[0]))),
+            # It is traced already, so it compiles while `train` is being traced.
             submit("init", *self._init_arguments(keys, offered, self._given)),
+            submit("train", self._shapes, inputs, self._put_everywhere(np.array(zeros[0]))),
         ]
         if self._config.population.size > 1:
             futures.append(submit("inherit", self._shapes, self._put_everywhere(zeros)))

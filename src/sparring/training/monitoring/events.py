@@ -61,6 +61,9 @@ class Observer:
     def opened(self, opening: Opening) -> None:
         pass
 
+    def began_training(self, progress: Progress) -> None:
+        """The first round has trained, and now waits for evaluation to compile."""
+
     def progressed(self, progress: Progress) -> None:
         pass
 
@@ -85,6 +88,9 @@ class Relay(Observer):
 
     def opened(self, opening: Opening) -> None:
         self._observer.opened(opening)
+
+    def began_training(self, progress: Progress) -> None:
+        self._observer.began_training(progress)
 
     def progressed(self, progress: Progress) -> None:
         self._observer.progressed(progress)

@@ -37,6 +37,9 @@ class Display(Observer):
         with contextlib.suppress(OSError):
             self._say(opening_lines(opening))
 
+    def began_training(self, progress: Progress) -> None:
+        self.noted(f"{_percent(progress)}  {pace(progress)}; compiling the evaluation...")
+
     def progressed(self, progress: Progress) -> None:
         self._unshown = progress
         if progress.share >= 1 or self._clock() - self._shown_at >= self.interval:
