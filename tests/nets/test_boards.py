@@ -8,6 +8,7 @@ from sparring.agents.policy import Actor
 from sparring.core.errors import UsageError
 from sparring.core.spaces import ActionSpace, ObservationField, Role
 from sparring.nets.config import NetworkConfig
+from sparring.nets.symmetry import Block, Ties, orders
 
 BOARD = ObservationField(shape=(5, 5, 2), dtype="bool")
 TURN = ObservationField(name="obs.turn", shape=(2,), dtype="bool")
@@ -47,6 +48,15 @@ def test_a_turned_board_gives_turned_logits_if_that_symmetry_is_shared(network, 
     cells = np.rot90(plain[:, :25].reshape(3, 5, 5), axes=(1, 2)).reshape(3, 25)
     assert np.ptp(cells) > 0.01
     assert np.allclose(turned, np.c_[cells, plain[:, 25]], atol=1e-4) == is_symmetric
+
+
+@pytest.mark.parametrize("names", [("left_turn",), ("diagonal", "antidiagonal"), SQUARE])
+def test_averaging_by_generators_gives_the_mean_over_the_group(names):
+    ties = Ties(names, (Block(3, 3, 2),), (Block.hidden(8),))
+    weight = np.random.default_rng(0).random((18, 8), np.float32)
+    pairs = zip(orders(names, ties.inputs), orders(names, ties.outputs), strict=True)
+    mean = np.mean([weight[rows][:, columns] for rows, columns in pairs], 0)
+    np.testing.assert_allclose(ties.averaged(weight), mean, rtol=1e-6)
 
 
 def test_a_stone_changes_the_logits_of_the_cells_around_it_alone():

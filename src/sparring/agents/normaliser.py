@@ -18,6 +18,7 @@ _LEAST = float(jnp.finfo(jnp.float32).tiny) / _HEADROOM
 _SCALE_OF_A_CONSTANT = 1e-30  # any change is clipped, and a gradient through it stays finite
 
 Axes = tuple[str, ...]  # the named device axes over which one member's rows are spread
+Summary = Float[Array, "devices 3 size"]  # each device's count, mean and deviation of each column
 
 
 class Moments(eqx.Module):
@@ -43,13 +44,19 @@ class Moments(eqx.Module):
     def including(
         self, rows: Float[Array, "rows size"], used: Bool[Array, " rows"], axes: Axes = ()
     ) -> "Moments":
-        new = _pooled(used.astype(float), rows)
-        parts = jnp.stack(jnp.broadcast_arrays(*new))  # as one array, for one collective
-        parts = jax.lax.all_gather(parts, axes) if axes else parts[None]
+        return self.merged(summarise(rows, used, axes))
+
+    def merged(self, summary: Summary) -> "Moments":
         own = jnp.stack(jnp.broadcast_arrays(self.count, self.mean, self.deviation))
-        counts, means, deviations = jnp.unstack(jnp.concatenate([own[None], parts]), axis=1)
+        counts, means, deviations = jnp.unstack(jnp.concatenate([own[None], summary]), axis=1)
         count, mean, deviation = _pooled(counts.max(1, initial=0), means, deviations)
         return Moments(count, mean, jnp.where(count > 0, deviation, self.deviation))
+
+
+def summarise(rows: Float[Array, "rows size"], used: Bool[Array, " rows"], axes: Axes) -> Summary:
+    """One array, so that any number of columns take one collective."""
+    own = jnp.stack(jnp.broadcast_arrays(*_pooled(used.astype(float), rows)))
+    return jax.lax.all_gather(own, axes) if axes else own[None]
 
 
 def _pooled(

@@ -42,11 +42,11 @@ def fold_minibatches(
     The rows are split evenly. Weights are 0 for padding, and sum to about 1 over devices.
     Rows beyond `max_batches * size` are skipped, different ones each epoch.
     """
-    count = used.sum()
-    batches = jnp.minimum(-(-jax.lax.pmax(count, axes) // size), max_batches)
-    count = jnp.minimum(count, batches * size)
+    count = jnp.minimum(used.sum(), max_batches * size)
+    counts = jax.lax.all_gather(count, axes) if axes else count
+    batches = -(-counts.max() // size)
     each = -(-count // jnp.maximum(batches, 1))
-    weight = batches / jnp.maximum(jax.lax.psum(count, axes), 1)
+    weight = batches / jnp.maximum(counts.sum(), 1)
 
     def epoch(carry: Carry, key: PRNGKeyArray) -> tuple[Carry, None]:
         order = jnp.pad(shuffled_first(used, key), (0, max_batches + size))

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from sparring.agents.normaliser import Moments, Normaliser
+from sparring.agents.normaliser import Moments, Normaliser, summarise
 from sparring.agents.policy import Actor, Features, Legal, Memory, Policy
 from sparring.agents.records import NOBODY, Decisions, Movers, Observation, Trajectory
 from sparring.agents.rows import merge_axes, split_axis
@@ -271,10 +271,11 @@ class PPO(Learner):
             hyper["gae_lambda"],
         )
         used = known & trajectory.decisions.trainable
-        returns = state.returns.including(*merge_axes((target, used), 3), axes)
         weights = signals.weights(hyper["progress"])
         advantage = (advantage * weights).sum(-1, keepdims=True)
-        spread = Moments.empty(1).including(*merge_axes((advantage, used), 3), axes)
+        summary = summarise(*merge_axes((jnp.concatenate([target, advantage], -1), used), 3), axes)
+        returns = state.returns.merged(summary[..., :-1])
+        spread = Moments.empty(1).merged(summary[..., -1:])
         # If all moves are equally good, advantages are only rounding error: do not amplify it.
         negligible = jnp.sum(weights * (1e-4 * returns.deviation + 1e-6 * jnp.abs(returns.mean)))
         advantage = ((advantage - spread.mean) / jnp.maximum(spread.scale, negligible))[..., 0]

@@ -71,12 +71,14 @@ class Ties(NamedTuple):
     outputs: tuple[Block, ...]
 
     def averaged(self, array: Array) -> Array:
-        """A weight matrix or a bias, averaged over the group."""
-        columns = orders(self.symmetries, self.outputs)
-        if array.ndim == 1:
-            return array[columns].mean(0)
-        pairs = zip(orders(self.symmetries, self.inputs)[1:], columns[1:], strict=True)
-        return sum((array[rows][:, order] for rows, order in pairs), array) / len(columns)
+        """A weight matrix or a bias, averaged over the group, one generator at a time."""
+        group = _group(self.symmetries)
+        for at in (1 + group.index(name) for name in _generators(group)):
+            turned = array[orders(group, self.inputs)[at]] if array.ndim == 2 else array
+            turned = turned[..., orders(group, self.outputs)[at]]
+            # Fused, the passes would read each weight once for every element of the group.
+            array = jax.lax.optimization_barrier((array + turned) / 2)
+        return array
 
     def initial(self, weight: Array) -> Array:
         """Symmetric, and about as large as `weight`."""
@@ -121,6 +123,14 @@ def _group(symmetries: tuple[Symmetry, ...]) -> tuple[Symmetry, ...]:
         turned = (TRANSFORMS[name](board) for name in symmetries)
         boards.extend(new for new in turned if not _is_among(new, boards))
     return tuple(name for name, turn in TRANSFORMS.items() if _is_among(turn(corners), boards))
+
+
+def _generators(group: tuple[Symmetry, ...]) -> tuple[Symmetry, ...]:
+    """In the order of `TRANSFORMS`, each doubles the group of those before it."""
+    chosen: tuple[Symmetry, ...] = ()
+    for name in group:
+        chosen += () if name in _group(chosen) else (name,)
+    return chosen
 
 
 def _is_among(board: np.ndarray, boards: list[Any]) -> bool:
