@@ -17,7 +17,7 @@ import yaml
 from benchmarks.cartpole import POPULATION, SETTINGS
 from benchmarks.common import COMMAND, OUT, PEERS, speed, summary
 
-SECONDS = 460  # for everything; a part that is still running then is stopped
+SECONDS = 460  # for everything at full size; a part that is still running then is stopped
 AIM = 10**7  # steps/s on an H100, in Connect Four with the league on
 LEAGUE = ("connect_four", "league.sampler=pfsp")
 TINY = ("rollout.envs=32", "rollout.length=8", "eval.games=8", "--steps", 2**12)
@@ -35,7 +35,7 @@ class Parts:
         self._small = small or self._device.startswith("cpu")
         if self._small:
             print("The sizes are small, so these are not a GPU's figures.", flush=True)
-            os.environ["SPARRING_TEST_AS_GPU"] = "1"
+            os.environ["SPARRING_TEST_AS_GPU"], self._end = "1", None
 
     def league(self):
         run = self._train("league", *LEAGUE, *(TINY if self._small else ("--minutes", 0.5)))
@@ -43,9 +43,10 @@ class Parts:
         print(f"  {speed(run) / AIM:.2f} of the aim; it scores {against_random:.2f} against random")
 
     def cartpole(self):
-        envs, steps = (16, 2**13) if self._small else (2048, 2**26)
+        envs, steps = (16, 2**13) if self._small else (2048, 2**27)
+        shared = [each for each in SETTINGS if not each.startswith("rollout.envs")]
         sizes = (f"rollout.envs={envs}", "--steps", steps)
-        ours = speed(self._train("cartpole", "gymnax:CartPole-v1", *SETTINGS, *sizes))
+        ours = speed(self._train("cartpole", "gymnax:CartPole-v1", *shared, *sizes))
         try:
             device = self._run(self._rejax, "-c", f"import rejax; {DEVICE}").strip()
         except (OSError, subprocess.CalledProcessError):
@@ -83,7 +84,7 @@ class Parts:
         return run
 
     def _run(self, *command):
-        left = max(self._end - time.monotonic(), 0)
+        left = self._end and max(self._end - time.monotonic(), 0)
         options = {"capture_output": True, "text": True, "check": True, "timeout": left}
         return subprocess.run(list(map(str, command)), **options).stdout
 

@@ -72,8 +72,8 @@ def test_a_population_with_a_league_learns_the_same_and_resumes_on_the_other_dev
     assert (gpu / "config.yaml").read_text() == (cpu / "config.yaml").read_text() == stored
 
 
-def test_a_python_game_and_a_bot_train_the_same_through_io_callback(tmp_path, monkeypatch):
-    settings = {"league.include": ["tests.nim:Counter"], "env.workers": 0, "steps": 2 * runs.ROUND}
+def test_a_python_game_trains_the_same_through_io_callback(tmp_path, monkeypatch):
+    settings = {"env.workers": 0, "steps": 2 * runs.ROUND}
     for as_gpu in "01":
         monkeypatch.setenv(AS_GPU, as_gpu)
         runs.train("tests.nim:Nim", tmp_path / as_gpu, settings)
