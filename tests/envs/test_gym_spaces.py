@@ -131,7 +131,7 @@ def test_a_mask_in_the_observation_is_not_shown_to_the_network(others, names):
     (view,) = game.reset(0).views
     assert [field.name for field in game.spec.roles[0].observation] == names
     assert list(name_fields(view.obs)) == names
-    assert view.legal is game.env.shown["action_mask"]
+    assert view.legal.tolist() == game.env.shown["action_mask"].tolist()
 
 
 def test_a_mask_may_come_from_a_method():

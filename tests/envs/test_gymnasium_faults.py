@@ -55,7 +55,9 @@ def test_masks_that_never_leave_a_switch_free_are_refused_as_ambiguous():
 def test_a_whole_number_beyond_32_bits_keeps_its_size(dtype, low, value):
     game = opened(showing(Box(low, max(value, 0), (1,), dtype), value))
     movers = blank_steps(game.spec, 1)["movers"]
-    StepWriter(game.spec, movers).write(0, game.reset(0).views)
+    step_writer = StepWriter(game.spec, movers)
+    step_writer.write(0, game.reset(0).views)
+    step_writer.flush()
     assert movers["player"]["obs"]["obs"].item() == value
 
 

@@ -55,8 +55,9 @@ def test_a_reward_may_be_an_array_of_one_entry():
 def test_nan_is_found_even_where_the_space_holds_integers():
     spec = opened(Relay).spec
     step_writer = StepWriter(spec, blank_steps(spec, 1)["movers"])
+    step_writer.write(0, [SeatView(1, 3.0), SeatView(2, np.nan)])
     with pytest.raises(ContractError, match=r"seat 2 an observation \(obs\) with NaN"):
-        step_writer.write(0, [SeatView(1, 3.0), SeatView(2, np.nan)])
+        step_writer.flush()
 
 
 def lead(obs, legal):

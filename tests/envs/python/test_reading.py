@@ -1,11 +1,14 @@
 """What a Python game hands over is read as it was meant, and its chance is its own."""
 
+import gymnasium
 import numpy as np
 import pytest
 
 from sparring.core.errors import GameError
+from sparring.envs.catalog import open_game
 from sparring.envs.checking.findings import Findings
 from sparring.envs.checking.random_games import RandomGames
+from sparring.envs.config import EnvConfig
 from sparring.envs.python.seeds import own_generator
 from sparring.envs.workers.env_batch import Activity, SerialEnvBatch
 from sparring.envs.workers.records import START, moves_layout, step_layout
@@ -60,6 +63,24 @@ def test_each_seat_keeps_its_mask_though_the_game_refills_one_array():
             return self.mask
 
     assert [view.legal.tolist() for view in opened(Masked).reset(0).views] == [[1, 0], [0, 1]]
+
+
+def test_each_game_of_a_batch_keeps_its_view_though_all_refill_one_array():
+    class Shared(gymnasium.Env):
+        observation_space = gymnasium.spaces.Box(0, 9, (1,))
+        action_space = gymnasium.spaces.Discrete(2)
+        shown, mask = np.zeros(1, np.float32), np.zeros(2, bool)
+
+        def reset(self, seed=None):
+            self.shown[0], self.mask[:] = seed, (seed, not seed)
+            return self.shown, {"action_mask": self.mask}
+
+    spec = open_game(config := EnvConfig(id="shared"), Shared).spec
+    env_batch = SerialEnvBatch(spec, lambda: open_game(config, Shared), Activity(""))
+    started = env_batch.start(np.array([(0, True, True), (1, True, True)], START).tobytes())
+    movers = started.view(step_layout(spec))["movers"]["player"][:, 0]
+    assert movers["obs"]["obs"].tolist() == [[0], [1]]
+    assert movers["legal"].tolist() == [[0, 1], [1, 0]]
 
 
 def test_seats_cut_off_in_a_game_of_turns_are_marked_while_the_others_play_on():

@@ -1,5 +1,6 @@
 """The interface that every adapter gives to a game written in plain Python."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
@@ -26,7 +27,7 @@ class StepResult(NamedTuple):
 
     `views` has the seats that must move: at least one, and more only if the spec says
     `simultaneous`. When time runs out it has those who would have moved, and otherwise at the end
-    it may be empty. A game must not change these arrays before its next `step` or `reset`.
+    it may be empty. Its arrays are read after other games have moved, so no game may reuse them.
     """
 
     views: Sequence[SeatView]
@@ -69,6 +70,10 @@ class PythonEnv(ABC):
     @abstractmethod
     def step(self, actions: Mapping[int, Any]) -> StepResult:
         """Play an action, in the library's own form, for each seat that was to move."""
+
+    def begin_step(self, actions: Mapping[int, Any]) -> Callable[[], StepResult]:
+        """`step` in two halves: this may make the move, and what it returns does the rest."""
+        return functools.partial(self.step, actions)
 
     def views(self) -> Sequence[SeatView]:
         """Those of the seats that must move now; none at the end. Needed if it can be copied."""

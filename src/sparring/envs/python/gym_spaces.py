@@ -17,6 +17,7 @@ from sparring.core.spaces import (
     has_channels_first,
 )
 from sparring.envs.python.contract import SeatView
+from sparring.envs.python.library import copied
 
 MASK = "action_mask"
 INNER = "observation"
@@ -55,7 +56,7 @@ class SeatSpaces:
     def view(
         self, seat: int, obs: Any, info: Any, ask: Callable[[], Any] | None = None
     ) -> SeatView:
-        """The mask is looked for in `obs`, then in `info`, and is then asked for."""
+        """With copies. The mask is looked for in `obs`, then in `info`, and is then asked for."""
         mask = None
         if isinstance(obs, dict):
             mask = obs.get(MASK)
@@ -64,6 +65,7 @@ class SeatSpaces:
                     obs = obs[INNER]
             elif MASK in obs:
                 obs = {key: part for key, part in obs.items() if key != MASK}
+        obs = copied(obs)  # before the game is asked for anything else
         if mask is None:
             if info and MASK in info:
                 mask = info[MASK]
@@ -77,7 +79,7 @@ class SeatSpaces:
             if self._forced is not None:
                 self._require_a_choice(np.asarray(mask))
             mask = _flat_mask(self.action_space, mask) if self.action.branches else None
-        return SeatView(seat, obs, mask)
+        return SeatView(seat, obs, copied(mask))
 
     def _require_a_choice(self, mask: np.ndarray) -> None:
         """Masks of only 0 and 1 fix every switch, as Gymnasium reads them. Nobody means that."""

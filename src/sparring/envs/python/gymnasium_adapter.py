@@ -19,7 +19,6 @@ from sparring.envs.python.contract import Autoreset, PythonEnv, SeatView, StepRe
 from sparring.envs.python.gym_spaces import SeatSpaces
 from sparring.envs.python.library import (
     LibraryGame,
-    copied,
     label,
     refuse_near_miss,
     scalar,
@@ -148,8 +147,7 @@ class GymnasiumGame(LibraryGame):
         return StepResult(views, (reward,), False, bool(truncated))
 
     def _views(self, obs: Any, info: Any) -> Sequence[SeatView]:
-        # Asking for the mask calls the game again.
-        self._movers = (self.spaces[0].view(0, copied(obs) if self._ask else obs, info, self._ask),)
+        self._movers = (self.spaces[0].view(0, obs, info, self._ask),)
         return self._movers
 
     def observe(self, seat: int) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The methods that a user's class may have in any library, and their arguments.
 OPTIONAL = {"describe": ("seat",), "describe_action": ("action", "seat"), "copy": ()}
+_IMMUTABLE = (type(None), int, float, np.number, np.bool_)
 
 
 class LibraryGame(PythonEnv):
@@ -133,7 +134,9 @@ def copied(value: Any) -> Any:
         return value.copy()
     if isinstance(value, dict):
         return {key: copied(entry) for key, entry in value.items()}
-    return value if value is None or isinstance(value, int | float) else copy.deepcopy(value)
+    if type(value) in (list, tuple):
+        return type(value)(map(copied, value))
+    return value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value)
 
 
 def refuse_near_miss(prefix: str, name: str, known: Iterable[str], cutoff: float) -> None:

@@ -1,7 +1,8 @@
 """Playing a PettingZoo game, in turns (AEC) or in parallel."""
 
+import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from sparring.envs.python.library import (
     copied,
     label,
     scalar,
+    takes,
     text_picture,
     with_stated_information,
     wrong_results,
@@ -83,9 +85,8 @@ class _Game(LibraryGame):
 
     def _view(self, agent: Any, obs: Any, info: Any) -> SeatView:
         seat = self._seat(agent)
-        ask = self._ask and (lambda: self._mask(agent))
-        view = self.spaces[seat].view(seat, obs, info, ask)
-        return view if view.legal is None else SeatView(seat, view.obs, copied(view.legal))
+        ask = self._ask and functools.partial(self._mask, agent)
+        return self.spaces[seat].view(seat, obs, info, ask)
 
     def _mask(self, agent: Any) -> Any:
         assert self._ask
@@ -104,33 +105,36 @@ class TurnGame(_Game):
     def __init__(self, env: Any) -> None:
         super().__init__(env, simultaneous=False)
         self._bare = env.unwrapped
-        self._pending: list[Any] | None = None  # rewards from before the first move
+        self._can_skip_observing = takes(self._bare.last, ["observe"])
+        self._reward: list[Any] | None = None  # since the last step's result
 
     def reset(self, seed: int | None) -> StepResult:
         self.env.reset(seed=seed)
-        result = self._next_turn(None)
-        self._pending = result.reward
-        return result._replace(reward=None) if self._pending else result
+        self._reward = None
+        result = self._next_turn()
+        self._reward = result.reward  # from before the first move
+        return result._replace(reward=None) if self._reward else result
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
+        return self.begin_step(actions)()
+
+    def begin_step(self, actions: Mapping[int, Any]) -> Callable[[], StepResult]:
         (action,) = actions.values()
         env, before = self.env, list(self.env.agents)
         env.step(action)
-        pending, self._pending = self._pending, None
         if env.agents != before:  # whoever the game itself took off the list gets no step(None)
             for agent in before:
                 if agent not in env.agents:
-                    pending = self._with_reward(
-                        pending, agent, env._cumulative_rewards.get(agent, 0)
-                    )
-        return self._next_turn(pending)
+                    paid = env._cumulative_rewards.get(agent, 0)
+                    self._reward = self._with_reward(self._reward, agent, paid)
+        return self._next_turn
 
     def observe(self, seat: int) -> Any:
-        return self.spaces[seat].view(seat, copied(self.env.observe(self._agents[seat])), None).obs
+        return self.spaces[seat].view(seat, self.env.observe(self._agents[seat]), None).obs
 
-    def _next_turn(self, reward: list[Any] | None) -> StepResult:
+    def _next_turn(self) -> StepResult:
         """Play the step(None) of each seat that is done, up to the next real move."""
-        env = self.env
+        env, bare, reward, self._reward = self.env, self._bare, self._reward, None
         closed: list[Any] = []
         cut_off: dict[Any, SeatView] = {}
         due = None
@@ -141,30 +145,24 @@ class TurnGame(_Game):
                     f"{agent!r} is still to move after its final step(None). Begin step() with: "
                     "if the agent is terminated or truncated, return self._was_dead_step(action)."
                 )
-            self._refuse_all(agent)
-            obs, paid, terminated, truncated, info = env.last()
+            out, cut = getattr(bare, "terminations", {}), getattr(bare, "truncations", {})
+            if _ALL in out or _ALL in cut:
+                _refuse_all(agent, out, cut)
+            # A terminated seat needs no observation, unless a wrapper may keep it in the game.
+            is_unseen = out.get(agent) and env is bare and self._can_skip_observing
+            obs, paid, terminated, truncated, info = env.last(False) if is_unseen else env.last()
             if paid:
                 reward = self._with_reward(reward, agent, paid)
             if not (terminated or truncated):
-                self._movers, last = (self._view(agent, copied(obs), info),), list(cut_off.values())
+                self._movers, last = (self._view(agent, obs, info),), list(cut_off.values())
                 return StepResult(self._movers, reward, False, False, self._alive(agents), last)
             if not terminated:
-                cut_off[agent] = _final(self._view(agent, copied(obs), info))
-                due = getattr(self._bare, "_skip_agent_selection", None) if due is None else due
+                cut_off[agent] = _final(self._view(agent, obs, info))
+                due = getattr(bare, "_skip_agent_selection", None) if due is None else due
             closed.append(agent)
             env.step(None)
         self._movers = ()
         return self._ending(reward, closed, cut_off, due)
-
-    def _refuse_all(self, agent: Any) -> None:
-        """`last()` reads only the agent's own entries."""
-        out, cut = getattr(self._bare, "terminations", {}), getattr(self._bare, "truncations", {})
-        for flags in (out, cut) if _ALL in out or _ALL in cut else ():
-            if agent not in flags or (flags.get(_ALL) and not (out.get(agent) or cut.get(agent))):
-                raise GameError(
-                    f"A game in turns cannot end through {_ALL!r}. Set each agent's own entry of "
-                    "terminations and truncations."
-                )
 
     def _ending(
         self, reward: list[Any] | None, closed: list[Any], cut_off: dict[Any, SeatView], due: Any
@@ -244,9 +242,21 @@ class ParallelGame(_Game):
             raise GameError(
                 f"There is no observation for {absent[0]!r}. Return one for each of env.agents."
             )
-        seen = [copied(observations[agent]) for agent in agents]  # before any mask is asked for
+        seen = [observations[agent] for agent in agents]
+        if self._ask:  # which may refill them
+            seen = list(map(copied, seen))
         pairs = zip(agents, seen, strict=True)
         return [self._view(agent, obs, infos and infos.get(agent)) for agent, obs in pairs]
+
+
+def _refuse_all(agent: Any, out: Mapping[Any, bool], cut: Mapping[Any, bool]) -> None:
+    """`last()` reads only the agent's own entries."""
+    for flags in (out, cut):
+        if agent not in flags or (flags.get(_ALL) and not (out.get(agent) or cut.get(agent))):
+            raise GameError(
+                f"A game in turns cannot end through {_ALL!r}. Set each agent's own entry of "
+                "terminations and truncations."
+            )
 
 
 def _final(view: SeatView) -> SeatView:

@@ -63,7 +63,7 @@ class CopiedGames:
                 game, seat = self._nodes[node]
                 self._activity.seats = (seat,)
                 answers["reward"][at] = self._rollout(game.copy(rng), steps, rng)
-        writer.check()
+        writer.flush()
         return answers
 
     def _keep(self, node: int, game: PythonEnv, views: Any) -> bool:

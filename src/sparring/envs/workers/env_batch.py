@@ -13,6 +13,8 @@ from sparring.envs.python.seeds import reset_seeds
 from sparring.envs.workers.records import START, blank_steps, moves_layout, step_layout
 from sparring.envs.workers.step_writer import ContractError, StepWriter, shaped, wrong_movers
 
+BegunStep = tuple[int, Sequence[int], Callable[[], StepResult]]  # the game, its movers, the rest
+
 
 class Activity:
     """What a worker is doing, for the error message if that fails or hangs."""
@@ -66,10 +68,10 @@ class EnvBatch(ABC):
         self._has_one_reward = self._reward.shape[1:] == (1,)
 
     def _checked(self) -> np.ndarray:
-        self._movers.check()
+        self._movers.flush()
         if self._final and self._has_final:
             self._has_final = False
-            self._final.check(must_move=False)
+            self._final.flush(must_move=False)
         if not (finite := np.isfinite(self._reward)).all():
             game, seat = np.argwhere(~finite)[0, :2]
             raise ContractError(
@@ -109,17 +111,11 @@ class SerialEnvBatch(EnvBatch):
 
     def step(self, request: bytes) -> np.ndarray:
         self._bytes[:] = self._blank
-        actions, activity, rows = self._actions(request), self._activity, self._rows
-        for index, seats in enumerate(self._to_move):
-            if not seats:
-                continue
-            chosen = {}
-            for seat in seats:
-                role, each, row = rows[seat]
-                chosen[seat] = actions[role][index * each + row]
+        activity = self._activity
+        for index, seats, finish_step in self._begin_steps(request):
             activity.seats = seats
             activity.calls += 1
-            result = self.games[index].step(chosen)
+            result = finish_step()
             views, reward, terminated, truncated, alive, cut_off = result
             if reward is not None:
                 self._write_reward(index, reward)
@@ -132,6 +128,23 @@ class SerialEnvBatch(EnvBatch):
             else:
                 self._write_views(index, views)
         return self._checked()
+
+    def _begin_steps(self, request: bytes) -> list[BegunStep]:
+        """Every game is moved before any is looked at. Python runs two short loops much faster
+        than one long one, whose code does not fit the processor's caches.
+        """
+        actions, activity, rows, begun = self._actions(request), self._activity, self._rows, []
+        for index, seats in enumerate(self._to_move):
+            if not seats:
+                continue
+            chosen = {}
+            for seat in seats:
+                role, each, row = rows[seat]
+                chosen[seat] = actions[role][index * each + row]
+            activity.seats = seats
+            activity.calls += 1
+            begun.append((index, seats, self.games[index].begin_step(chosen)))
+        return begun
 
     def _actions(self, request: bytes) -> list[list]:
         """By role, an action in the library's form for each row of each game."""

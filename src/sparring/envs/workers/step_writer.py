@@ -45,24 +45,12 @@ class StepWriter:
             for start, stop in pairwise(accumulate(role.action.branches, initial=0))
         ]
         self._places = {seat: self._place(role, seat) for role in spec.roles for seat in role.seats}
+        self._waiting: dict[int, list[tuple]] = {seat: [] for seat in self._places}
 
     def write(self, game: int, views: Iterable[SeatView]) -> None:
-        for seat, obs, legal in views:
-            seats, columns, masks, number = self._places[seat]
-            seats[game] = seat
-            for field, path, column, is_integer in columns:
-                value = _entry(obs, path, seat) if path else obs
-                if getattr(value, "shape", None) != field.shape:
-                    value = shaped(value, field.shape, f"seat {seat} an observation ({field.name})")
-                if is_integer and _has_nan_or_infinity(value):  # which the cast would hide
-                    raise _not_finite(seat, field)
-                column[game] = value
-            if legal is not None:
-                if getattr(legal, "shape", None) != masks.shape[1:]:
-                    legal = shaped(legal, masks.shape[1:], f"seat {seat} an action mask")
-                masks[game], self._has_masks = legal, True
-            if number:
-                number[0][game] = number[1]
+        """They wait for `flush`, as NumPy writes many rows far faster than it does one by one."""
+        for view in views:
+            self._waiting[view.seat].append((game, *view))
 
     def write_batch(self, obs: Any, legal: Any, moving: np.ndarray) -> np.ndarray | None:
         """Seat 0's views in the games that are `moving`. Returns the masks of all the games."""
@@ -82,14 +70,37 @@ class StepWriter:
             masks[rows], self._has_masks = legal[rows], True
         return legal
 
-    def check(self, must_move: bool = True) -> None:
-        """What is cheaper to look for in the whole batch at once."""
+    def flush(self, must_move: bool = True) -> None:
+        """Write the views that wait, and check the whole batch."""
+        for seat, waiting in self._waiting.items():
+            if waiting:
+                games, _, observations, masks = zip(*waiting, strict=True)
+                waiting.clear()
+                self._write_seat(seat, np.array(games), observations, masks)
         for field, seats, values in self._floats:
             if not (finite := np.isfinite(values)).all():
                 raise _not_finite(seats[tuple(np.argwhere(~finite)[0, :2])], field)
         for seats, legal in self._branches if must_move and self._has_masks else ():
             if not (allowed := legal.any(-1)).all():
                 raise nothing_allowed(seats[~allowed][0])
+
+    def _write_seat(
+        self, seat: int, games: np.ndarray, observations: Sequence[Any], legal: Sequence[Any]
+    ) -> None:
+        seats, columns, masks, number = self._places[seat]
+        seats[games] = seat
+        for field, path, column, is_integer in columns:
+            entries = [_entry(obs, path, seat) for obs in observations] if path else observations
+            values = _stacked(entries, field.shape, f"seat {seat} an observation ({field.name})")
+            if is_integer and _has_nan_or_infinity(values):  # which the cast would hide
+                raise _not_finite(seat, field)
+            column[games] = values
+        if given := [mask for mask in legal if mask is not None]:
+            rows = games[[mask is not None for mask in legal]]
+            masks[rows] = _stacked(given, masks.shape[1:], f"seat {seat} an action mask")
+            self._has_masks = True
+        if number:
+            number[0][games] = number[1]
 
     def _place(self, role: Role, seat: int) -> _Place:
         rows = self._records[role.name][:, role.seats.index(seat) * self._spec.simultaneous]
@@ -124,6 +135,12 @@ def nothing_allowed(seat: int) -> ContractError:
 def wrong_movers(count: int) -> ContractError:
     return ContractError(
         f"has {count} seats to move, though it is not over. End the game, or say whose turn it is."
+    )
+
+
+def _stacked(rows: Sequence[Any], shape: tuple[int, ...], what: str) -> np.ndarray:
+    return np.array(
+        [row if getattr(row, "shape", None) == shape else shaped(row, shape, what) for row in rows]
     )
 
 
