@@ -1,6 +1,6 @@
-"""Games written in Python: poker's exploitability, and speed beside Stable-Baselines3.
+"""Games written in Python: poker's exploitability, and speed beside peers and the bare game.
 
-Usage: python -m benchmarks.python_games [kuhn] [leduc] [connect_four] [cartpole]
+Usage: python -m benchmarks.python_games [kuhn] [leduc] [connect_four] [bare_game] [cartpole]
 """
 
 import json
@@ -37,20 +37,30 @@ def leduc():
     poker("leduc_poker", 10_000_000)
 
 
+def connect_four_speed(seed):
+    game = "pettingzoo:classic/connect_four-v3"
+    return speed(train(f"pettingzoo-{seed}", game, "--steps", 2**18, "--seed", seed))
+
+
 def connect_four():
     def row(seed):
-        game = "pettingzoo:classic/connect_four-v3"
-        run = train(f"pettingzoo-{seed}", game, "--steps", 2**18, "--seed", seed)
+        return {
+            "Sparring": connect_four_speed(seed),
+            "MaskablePPO": peer(sys.executable, "sb3_connect_four.py", "defaults", 2**14, seed),
+            "MaskablePPO, lean": peer(sys.executable, "sb3_connect_four.py", "lean", 2**15, seed),
+        }
+
+    compare_speeds("Connect Four", [row(seed) for seed in SEEDS])
+
+
+def bare_game():
+    def row(seed):
+        ours = connect_four_speed(seed)
         with ThreadPoolExecutor() as threads:
             bare = [
                 threads.submit(peer, sys.executable, "bare_connect_four.py", 2**15) for _ in "ab"
             ]
-        return {
-            "Sparring": speed(run),
-            "MaskablePPO": peer(sys.executable, "sb3_connect_four.py", "defaults", 2**14, seed),
-            "MaskablePPO, lean": peer(sys.executable, "sb3_connect_four.py", "lean", 2**15, seed),
-            "the bare game on both cores": sum(each.result() for each in bare),
-        }
+        return {"Sparring": ours, "the bare game on both cores": sum(e.result() for e in bare)}
 
     compare_speeds("Connect Four", [row(seed) for seed in SEEDS])
 
@@ -66,6 +76,6 @@ def cartpole():
     report("CartPole, return", [match(run, "--games", 64)["mean_return"] for run in runs], ".0f")
 
 
-PARTS = {part.__name__: part for part in (kuhn, leduc, connect_four, cartpole)}
+PARTS = {part.__name__: part for part in (kuhn, leduc, connect_four, bare_game, cartpole)}
 for name in sys.argv[1:] or PARTS:
     PARTS[name]()

@@ -105,7 +105,7 @@ class TurnGame(_Game):
     def __init__(self, env: Any) -> None:
         super().__init__(env, simultaneous=False)
         self._bare = env.unwrapped
-        self._can_skip_observing = takes(self._bare.last, ["observe"])
+        self._can_skip_observing = env is self._bare and takes(env.last, ["observe"])
         self._reward: list[Any] | None = None  # since the last step's result
 
     def reset(self, seed: int | None) -> StepResult:
