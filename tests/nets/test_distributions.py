@@ -4,7 +4,13 @@ import numpy as np
 from scipy import stats
 
 from sparring.core.spaces import ActionSpace
-from sparring.nets.distributions import Action, Distribution, random_action, within_bounds
+from sparring.nets.distributions import (
+    Action,
+    Distribution,
+    draw_flat,
+    random_action,
+    within_bounds,
+)
 
 THREE = ActionSpace(branches=(3,))
 MIXED = ActionSpace(branches=(2, 3), bounds=((0, 4), None))
@@ -52,3 +58,10 @@ def test_random_actions_are_legal():
 def test_bounded_entries_are_scaled_and_clipped_and_unbounded_ones_are_left():
     action = Action(jnp.zeros((2, 2), int), jnp.array([[0.5, 7.0], [-3.0, -7.0]]))
     assert within_bounds(MIXED, action).continuous.tolist() == [[3, 7], [0, -7]]
+
+
+def test_a_flat_draw_gives_the_numbers_of_a_shaped_one():
+    key, shape, among = jax.random.key(0), (2, 3, 5), np.arange(4)
+    for sample, options in ((jax.random.normal, {}), (jax.random.choice, {"a": among})):
+        shaped = sample(key, shape=shape, **options)
+        np.testing.assert_array_equal(draw_flat(sample, key, shape, **options), shaped)

@@ -25,7 +25,7 @@ from sparring.learners.replay.model_based import Ensemble, ModelConfig, ModelLea
 from sparring.learners.replay.ring import MAX_ROWS, Ring
 from sparring.learners.replay.transitions import Transition, is_finite, row_bytes, row_shapes
 from sparring.nets.config import NetworkConfig
-from sparring.nets.distributions import within_bounds
+from sparring.nets.distributions import draw_flat, within_bounds
 
 _FUNCTIONS = ("reward_function", "termination_function")
 _TEST_ROWS = 7
@@ -202,7 +202,7 @@ class MBPO(ModelLearner):
         elite = jax.random.randint(elite_key, (len(inputs),), 0, self.config.elites)
         predictions = jax.vmap(lambda model: model(inputs))(elites)
         prediction = jax.tree.map(lambda leaf: leaf[elite, jnp.arange(len(elite))], predictions)
-        outcome = prediction.outcome(jax.random.normal(noise_key, prediction.mean.shape))
+        outcome = prediction.outcome(draw_flat(jax.random.normal, noise_key, prediction.mean.shape))
         following, reward = scaler.after(at.obs, outcome)
         rows = at._replace(
             action=action, reward=reward, next_obs=following, terminated=prediction.termination > 0

@@ -22,7 +22,7 @@ from sparring.learners.replay.config import SQUASHED_NETWORK, ModelFreeConfig
 from sparring.learners.replay.discrete import ChoiceProbs, expected, one_hot, probabilities
 from sparring.learners.replay.gaussian import Vectors, clip_to_bounds, reparameterise
 from sparring.learners.replay.learner import ReplayLearner, State, TrainState, weighted_mean
-from sparring.nets.distributions import Distribution
+from sparring.nets.distributions import Distribution, draw_flat
 from sparring.nets.own import OwnTrunk
 from sparring.nets.trunk import FeedForward, Inputs
 
@@ -120,7 +120,7 @@ def loss(
 ) -> tuple[Array, tuple[Array, Metrics]]:
     """The sum of the critic, actor and temperature losses."""
     space, now, fixed = online.actor.space, rows.now, jax.lax.stop_gradient(online)
-    noise, next_noise = jax.random.normal(key, (2, *rows.action.continuous.shape))
+    noise, next_noise = draw_flat(jax.random.normal, key, (2, *rows.action.continuous.shape))
     features = now.features(online.actor)
 
     td_target = targets(fixed, target, rows, next_noise)

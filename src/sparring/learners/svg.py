@@ -27,7 +27,7 @@ from sparring.learners.replay.learner import State, TrainState, repeat, weighted
 from sparring.learners.replay.model_based import Ensemble, ModelConfig, ModelLearner
 from sparring.learners.replay.transitions import Transition
 from sparring.learners.settings import log_range
-from sparring.nets.distributions import Distribution
+from sparring.nets.distributions import Distribution, draw_flat
 from sparring.nets.trunk import FeedForward, Inputs
 
 _KL_SLACK = 1.5  # the weight changes by this factor, when the KL is this far from its target
@@ -185,7 +185,7 @@ class SVG(ModelLearner):
             draw_key, noise_key = jax.random.split(key)
             serial, weight = ring.draw(self.per_device(self.config.batch), draw_key)
             segments = Segments.infer(ring.read(serial[None]), weight[None] > 0, actor, world)
-            noise = jax.random.normal(noise_key, segments.action_noise.shape)
+            noise = draw_flat(jax.random.normal, noise_key, segments.action_noise.shape)
             target_world = world._replace(value=fitted.target)
             td_target = returns(actor, segments._replace(action_noise=noise), target_world)
             inputs = state.normaliser(merge_axes(segments.rows.obs))

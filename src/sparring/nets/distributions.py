@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -32,17 +32,20 @@ class Noise(NamedTuple):
     normal: Float[Array, "*batch size"]
 
 
+def draw_flat(
+    sample: Callable[..., Array], key: PRNGKeyArray, shape: tuple[int, ...], **options: Any
+) -> Array:
+    """The same numbers as `sample` gives, which with a short last axis is slow to compile."""
+    return sample(key, shape=(math.prod(shape),), **options).reshape(shape)
+
+
 def draw_noise(
     branches: Sequence[int], size: int, batch: tuple[int, ...], key: PRNGKeyArray
 ) -> Noise:
     normal_key, *keys = jax.random.split(key, 1 + len(branches))
-
-    def draw(sample: Callable[..., Array], key: PRNGKeyArray, width: int) -> Array:
-        # The same numbers. With a short last axis, the generator takes seconds to compile.
-        return sample(key, (math.prod(batch) * width,)).reshape(*batch, width)
-
-    gumbel = (draw(jax.random.gumbel, *each) for each in zip(keys, branches, strict=True))
-    return Noise(tuple(gumbel), draw(jax.random.normal, normal_key, size))
+    shapes = ((*batch, choices) for choices in branches)
+    gumbel = tuple(draw_flat(jax.random.gumbel, *each) for each in zip(keys, shapes, strict=True))
+    return Noise(gumbel, draw_flat(jax.random.normal, normal_key, (*batch, size)))
 
 
 class Distribution(eqx.Module):

@@ -9,6 +9,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from sparring.agents.policy import Policies
 from sparring.core.spaces import EnvSpec
+from sparring.nets.distributions import draw_flat
 
 CURRENT = -1  # in place of a slot: the member's own, current weights
 
@@ -41,7 +42,8 @@ def draw_players(
     sides = len(spec.sides)
     own = jax.random.randint(side_key, (*shape, 1), 0, sides) == jnp.arange(sides)
     own |= jax.random.bernoulli(self_key, self_share, (*shape, 1))
-    players = jnp.where(own, CURRENT, jax.random.choice(slot_key, offered, (*shape, sides)))
+    slots = draw_flat(jax.random.choice, slot_key, (*shape, sides), a=offered)
+    players = jnp.where(own, CURRENT, slots)
     return players[..., side_of_seat(spec)]
 
 
