@@ -1,5 +1,6 @@
 """Gymnasium's spaces, which PettingZoo shares, as ours; and the masks that come with them."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -17,7 +18,6 @@ from sparring.core.spaces import (
     has_channels_first,
 )
 from sparring.envs.python.contract import SeatView
-from sparring.envs.python.library import copied
 
 MASK = "action_mask"
 INNER = "observation"
@@ -26,6 +26,7 @@ _MOST_LABELS = 2**16  # inputs from one field; past this, labels are read as amo
 _MOST_WHOLE_CHOICES = 1024  # past this, an entry of an integer Box is not a choice to be listed
 _MOST_FORCED = 32  # masks from the start that leave no switch free
 _NARROWED = {"float64": "float32", "float16": "float32", "int64": "int32", "uint64": "uint32"}
+_IMMUTABLE = (type(None), int, float, np.number, np.bool_)
 _SUPPORTED = "Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them"
 
 
@@ -91,6 +92,17 @@ class SeatSpaces:
                 "Gymnasium reads 1 as a switch that must be on. For switches that may be on, give "
                 "booleans. To force some, write 2 for each of the others."
             )
+
+
+def copied(value: Any) -> Any:
+    """A game may refill one array for every observation or mask that it gives."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, dict):
+        return {key: copied(entry) for key, entry in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(copied, value))
+    return value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value)
 
 
 def observation_fields(space: Any) -> tuple[ObservationField, ...]:

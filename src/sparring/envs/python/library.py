@@ -1,6 +1,5 @@
 """What the adapters of Python libraries share."""
 
-import copy
 import difflib
 import inspect
 from abc import abstractmethod
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 # The methods that a user's class may have in any library, and their arguments.
 OPTIONAL = {"describe": ("seat",), "describe_action": ("action", "seat"), "copy": ()}
-_IMMUTABLE = (type(None), int, float, np.number, np.bool_)
 
 
 class LibraryGame(PythonEnv):
@@ -126,17 +124,6 @@ def takes(method: Callable[..., Any], arguments: Sequence[str]) -> bool:
 def scalar(reward: Any) -> Any:
     """Sums over a Box action often leave a reward in an array of one entry."""
     return reward.item() if isinstance(reward, np.ndarray) and reward.size == 1 else reward
-
-
-def copied(value: Any) -> Any:
-    """A game may refill one array for every observation or mask that it gives."""
-    if isinstance(value, np.ndarray):
-        return value.copy()
-    if isinstance(value, dict):
-        return {key: copied(entry) for key, entry in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(copied, value))
-    return value if isinstance(value, _IMMUTABLE) else copy.deepcopy(value)
 
 
 def refuse_near_miss(prefix: str, name: str, known: Iterable[str], cutoff: float) -> None:

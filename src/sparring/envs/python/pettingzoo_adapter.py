@@ -8,7 +8,7 @@ from typing import Any
 from sparring.core.errors import UsageError
 from sparring.envs.arguments import checked, parameters_of
 from sparring.envs.python.contract import PythonEnv
-from sparring.envs.python.library import copied
+from sparring.envs.python.gym_spaces import copied
 from sparring.envs.python.pettingzoo_games import ParallelGame, TurnGame
 
 NAMES = (

@@ -11,10 +11,9 @@ from sparring.core.errors import GameError, UsageError
 from sparring.core.spaces import EnvSpec
 from sparring.envs.inference import roles_by_spaces
 from sparring.envs.python.contract import SeatView, StepResult, Visibility
-from sparring.envs.python.gym_spaces import SeatSpaces
+from sparring.envs.python.gym_spaces import SeatSpaces, copied
 from sparring.envs.python.library import (
     LibraryGame,
-    copied,
     label,
     scalar,
     takes,
