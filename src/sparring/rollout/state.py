@@ -21,10 +21,10 @@ _HUGE = 1e12  # whose square, and sums of that, still fit a float32
 class RolloutState(NamedTuple):
     state: Any
     movers: tuple[Movers, ...]
-    players: Int[Array, "envs seats"]  # fixed for the game_truncated game
+    players: Int[Array, "envs seats"]  # fixed for the whole game
     memory: Any  # a tree with [envs, seats] on every leaf
     returns: Float[Array, "envs seats"]
-    opening: Int[Array, " envs"]  # random moves still to be made
+    opening: Int[Array, " envs"]  # moves left in the random opening
 
 
 class Turn(NamedTuple):
