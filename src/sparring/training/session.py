@@ -8,12 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sparring.agents.weights import Arrays, PolicySpec, check_fit, unnest
-from sparring.config.relocation import files_named_in, remember_files
+from sparring.config.placement import PlacementConfig
+from sparring.config.reading import build
+from sparring.config.relocation import config_layer, files_named_in, remember_files
 from sparring.config.resolve import Resolved
 from sparring.config.schema import RunConfig, config_yaml
 from sparring.core.cores import core_count
 from sparring.core.errors import GameError, TrainingError, UsageError, command
 from sparring.envs.checking.report import check_before_training
+from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import MATCH_ENVS, Arena
 from sparring.players import RANDOM
 from sparring.runs.checkpoints import Checkpoint, Checkpoints
@@ -144,7 +147,8 @@ class Session:
     def _include(self, runs: list[SeedRun], newcomers: Included) -> None:
         """The config is written first. If no checkpoint follows, they are read again next time."""
         for run in runs:
-            write_atomic(run.folder.config, config_yaml(run.config).encode())
+            config = _with_stored_placement(run.config, run.folder)
+            write_atomic(run.folder.config, config_yaml(config).encode())
             run.matchmaker.include_all(*newcomers)
 
     def _record_game(self, *, at_start: bool = False) -> None:
@@ -218,6 +222,15 @@ class Session:
         loop.train(should_stop=lambda: bool(signals or elsewhere))
         if received := signals or elsewhere:  # in the last round too, to end a sweep
             raise Interrupted(received[0], self._root)
+
+
+def _with_stored_placement(config: RunConfig, folder: RunFolder) -> RunConfig:
+    """The devices, workers and timeout that `resume` is given hold only for that command."""
+    stored = config_layer(folder.config)
+    machine = build(EnvConfig, stored.section("env")).model_dump(include={"workers", "timeout"})
+    placement = build(PlacementConfig, stored.section("placement"))
+    env = config.env.model_copy(update=machine)
+    return config.model_copy(update={"env": env, "placement": placement})
 
 
 def _resumed_budget(
