@@ -91,3 +91,10 @@ def test_a_games_speed_and_length_are_measured(monkeypatch):
     ticks = iter(np.arange(1000) / 30)
     monkeypatch.setattr("sparring.envs.python.random_play.perf_counter", lambda: next(ticks))
     assert speed.measure_speed(env) == pytest.approx(Speed(2 / 30, 2 / 30, 1))  # with the reset
+
+
+@pytest.mark.parametrize(("version", "pull"), [(1, 0), (2, 0.03)])
+def test_a_config_from_before_the_pull_to_uniform_play_has_none(tmp_path, version, pull):
+    text = f"format_version: {version}\nenv: {{id: kuhn_poker}}\nlearner: {{average_pull: 0.1}}"
+    (file := tmp_path / "config.yaml").write_text(text)
+    assert resolved(str(file)).config.learner.uniform_pull == pull

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from sparring.config.defaults.accelerator import accelerator_defaults, find_accelerator
 from sparring.config.defaults.boards import board_defaults
-from sparring.config.defaults.derived import DEFAULT_MINUTES, against_collapse, derived_defaults
+from sparring.config.defaults.derived import DEFAULT_MINUTES, derived_defaults
 from sparring.config.defaults.game import game_defaults, is_board_game, sampler_default
 from sparring.config.defaults.named_agents import (
     expand_seed_folders,
@@ -160,8 +160,6 @@ def _defaults(
         defaults.append(accelerator_defaults(config_with, chosen, env, limits, accelerator))
 
     config = config_with()
-    if not resuming:
-        defaults.append(against_collapse(config, spec))
     return [*defaults, derived_defaults(config, spec, limits, steps_one_by_one, bool(accelerator))]
 
 

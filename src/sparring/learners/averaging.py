@@ -11,7 +11,9 @@ from sparring.agents.policy import Actor, Policy
 from sparring.agents.records import Decisions
 from sparring.agents.rows import merge_axes
 
-_POWER = 8  # update t counts as about t**8, so the last fifth of a run is 87% of the average
+# Update t counts as about t**2, so the second half of a run is 87% of the average. A shorter
+# average would follow the cycles, which slow down as the learning rate falls.
+_POWER = 2
 
 
 class Average(NamedTuple):

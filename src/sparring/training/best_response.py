@@ -21,6 +21,8 @@ from sparring.training.opponents.turns import RESPONDING
 
 _SETTINGS = {"league.frozen": True, "eval.every": 10**9}
 _PPO = {"learner": RESPONDING | {"average": False}}
+# The agent's own weights have explored already, and entropy would only blunt them.
+_FROM_OWN_WEIGHTS = {"learner.entropy_weight": 0.02, "learner.uniform_pull": 0.01}
 _MIXTURE = {"league.opponents": 32}  # drawn for each round, so that they follow its shares
 _SAC = {"learner.kind": "sac"}  # PPO cannot train squashed actions
 
@@ -41,7 +43,10 @@ def train_response(
             name = _freeze(target, RunFolder(Path(scratch, "target")))
         if snapshot := target.snapshot():
             settings["network.kind"] = snapshot[0].network.kind
-        settings |= _SAC if snapshot and _squashes(snapshot[0]) else _PPO
+        if snapshot and _squashes(snapshot[0]):
+            settings |= _SAC
+        else:
+            settings |= _PPO | (_FROM_OWN_WEIGHTS if start else {})
         settings |= _MIXTURE if isinstance(target, MixturePlayer) else {}
         settings["league.include"] = [name]
         layers = [env, mapping_layer(_SETTINGS | settings, "the best response")]

@@ -22,7 +22,6 @@ _ROUNDS_A_MINUTE = 40  # of one member on a small CPU; only a guess, to size the
 _SERIAL_STEPS = 2**12  # of games or gradients in a round: on a GPU, each has a fixed cost
 _FEWEST_ROUNDS = 20  # so that a short run still has a league, and time to evolve
 _FEWEST_EXPLOITER_UPDATES = 6
-_UNIFORM_PULL = 0.02
 _ACCELERATOR_GAMES, _ACCELERATOR_MINIBATCHES = 256, 16
 
 
@@ -70,18 +69,6 @@ def derived_defaults(
 def steps_a_minute(config: RunConfig, spec: EnvSpec, limits: Limits) -> float:
     """A guess, for one member in a JAX game on a small CPU."""
     return _ROUNDS_A_MINUTE * _round_steps(config, spec, limits, steps_one_by_one=False)
-
-
-def against_collapse(config: RunConfig, spec: EnvSpec) -> Layer:
-    """Where moves go in circles, the best reply to a league is one move, until the league changes.
-
-    An entropy bonus cannot bring back the others, because its gradient vanishes with them.
-    """
-    plays_snapshots = spec.is_scored and config.league.offered and not config.league.frozen
-    may_hide = spec.simultaneous or not spec.perfect_information
-    if plays_snapshots and may_hide and "uniform_pull" in config.learner.continuous():
-        return mapping_layer({"learner.uniform_pull": _UNIFORM_PULL}, "the defaults")
-    return Layer()
 
 
 def _round_steps(config: RunConfig, spec: EnvSpec, limits: Limits, steps_one_by_one: bool) -> float:

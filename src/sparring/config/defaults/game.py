@@ -11,6 +11,16 @@ from sparring.learners.registry import learner_class, own_settings
 _PRESETS = Path(__file__).parents[1] / "presets"
 _CONVOLUTION_OUTPUTS = 1024  # the dense layer after them is most of a step's cost
 _NARROW = 64  # inputs, for which wider layers only add noise
+# For games like poker. A critic's errors on rare lines mislead more than the noise of whole returns
+# does. The pull to uniform play keeps those lines in reach, and costs less than entropy would.
+_FEW_HIDDEN_MOVES = {
+    "lr": 4e-3,
+    "gae_lambda": 1.0,
+    "entropy_weight": 0.08,
+    "final_entropy_share": 0.25,
+    "uniform_pull": 0.03,
+    "average_pull": 0.0,
+}
 
 
 def game_defaults(spec: EnvSpec, learner: str, is_python: bool, board: Layer) -> list[Layer]:
@@ -27,8 +37,7 @@ def game_defaults(spec: EnvSpec, learner: str, is_python: bool, board: Layer) ->
 
 def is_board_game(spec: EnvSpec) -> bool:
     """Whether opponents take turns on a board that is large enough for convolutions."""
-    is_open = spec.is_scored and spec.perfect_information and not spec.simultaneous
-    return (is_open or is_undeclared_board(spec)) and _board(spec) is not None
+    return spec.is_scored and not _may_hide(spec) and _board(spec) is not None
 
 
 def sampler_default(spec: EnvSpec, members: int, includes_agents: bool) -> Layer:
@@ -48,20 +57,24 @@ def _presets_for(spec: EnvSpec, is_python: bool) -> list[Layer]:
         presets.append("shaping")
     if is_python:
         presets.append("python-contest" if spec.is_scored else "python-returns")
-    may_hide = spec.is_scored and (spec.simultaneous or not spec.perfect_information)
     if is_undeclared_board(spec):
-        may_hide = False
         presets.append("undeclared-board")
     elif spec.is_scored:
-        presets.append("hidden-information" if may_hide else "perfect-information")
+        presets.append("hidden-information" if _may_hide(spec) else "perfect-information")
     layers = [file_layer(_PRESETS / f"{name}.yaml") for name in presets]
     if spec.is_scored:
-        layers.append(mapping_layer({"learner": _self_play_for(spec, may_hide)}, "the defaults"))
-    if may_hide and sum(field.width for field in fields) <= _NARROW:
+        layers.append(mapping_layer({"learner": _self_play_for(spec)}, "the defaults"))
+    if _may_hide(spec) and sum(field.width for field in fields) <= _NARROW:
         layers.append(mapping_layer({"network.hidden": [_NARROW] * 2}, "the defaults"))
     if grid := _board(spec):
         layers.append(mapping_layer({"network": _convolution_for(grid)}, "the defaults"))
     return layers
+
+
+def _may_hide(spec: EnvSpec) -> bool:
+    """Whether opponents have secrets or move at once, so that the best play is random."""
+    is_open = spec.perfect_information and not spec.simultaneous
+    return spec.is_scored and not (is_open or is_undeclared_board(spec))
 
 
 def _board(spec: EnvSpec) -> ObservationField | None:
@@ -69,20 +82,20 @@ def _board(spec: EnvSpec) -> ObservationField | None:
     return grid if grid and min(grid.grid[:2]) >= 5 else None
 
 
-def _self_play_for(spec: EnvSpec, may_hide: bool) -> dict[str, float]:
+def _self_play_for(spec: EnvSpec) -> dict[str, float]:
     """Self-play needs far more entropy than a one-player game, or it stops exploring.
 
     A game with more moves to choose from tends to be longer, so that each move decides less and
-    credit must travel further. In a short game that hides something, a critic's errors on rare
-    lines mislead more than the noise of whole returns does. Simultaneous moves make
-    self-play cycle more, so they get a stronger pull to the averaged policy.
+    credit must travel further. Simultaneous moves make self-play cycle more, so they get a stronger
+    pull to the averaged policy.
     """
     choices = max(role.action.choices + 100 * len(role.action.bounds) for role in spec.roles)
+    if _may_hide(spec) and choices <= 7 and not spec.simultaneous:
+        return _FEW_HIDDEN_MOVES
     weight_of_a_move = 1 / math.sqrt(min(max(choices, 7), 400))
-    is_short = choices <= 7 and not spec.simultaneous
     return {
-        "entropy_weight": round((0.53 if may_hide else 0.9) * weight_of_a_move, 2),
-        "gae_lambda": 1.0 if may_hide and is_short else round(1 - weight_of_a_move, 2),
+        "entropy_weight": round((0.53 if _may_hide(spec) else 0.9) * weight_of_a_move, 2),
+        "gae_lambda": round(1 - weight_of_a_move, 2),
     } | ({"average_pull": 0.3} if spec.simultaneous else {})
 
 

@@ -9,7 +9,6 @@ from sparring.evaluation import merit
 from sparring.evaluation.arena import Arena
 from sparring.evaluation.final import play_with
 from sparring.evaluation.ladder import Ladder
-from sparring.evaluation.outcome import Z95
 from sparring.evaluation.pairings import spread, table_pairs
 from sparring.evaluation.payoffs import Payoffs, fill
 from sparring.players import NetworkPlayer, Player
@@ -21,6 +20,7 @@ from sparring.training.selection.distillation import distil
 
 _TABLE, _MOST_EXPLOITERS, _MOST_INCLUDED = 20, 14, 4  # players
 _FEWEST_GAMES, _MOST_GAMES = 128, 512  # for each pair
+_CLEARLY = 3  # standard errors; at two, one of the table's players would often win by luck
 # The table's steps for each step of training. Only a time budget has to make room for them.
 _EFFORT = {"steps": 1 / 3, "seconds": 1 / 25}
 
@@ -60,7 +60,7 @@ class MixtureFinal:
         shares = {own[at]: share for at, share in table.mixture(range(len(own))).items()}
 
         means, errors = (each[0] for each in table.merits)  # the champion's
-        is_beaten = (means + Z95 * errors < merit.par(self._arena.spec)).any()
+        is_beaten = (means + _CLEARLY * errors < merit.par(self._arena.spec)).any()
         is_continuous = any(role.action.bounds for role in self._arena.spec.roles)
         if not is_beaten or is_continuous or list(shares) == own[:1]:
             return shares, None
