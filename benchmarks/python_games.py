@@ -1,40 +1,13 @@
-"""Games written in Python: poker's exploitability, and speed beside peers and the bare game.
+"""The speed of games written in Python, beside peers and the bare game.
 
-Usage: python -m benchmarks.python_games [kuhn] [leduc] [connect_four] [bare_game] [cartpole]
+Usage: python -m benchmarks.python_games [connect_four] [bare_game] [cartpole]
 """
 
-import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.cartpole import SETTINGS
-from benchmarks.common import (
-    SEEDS,
-    compare_speeds,
-    match,
-    peer,
-    report,
-    sparring,
-    speed,
-    train,
-)
-
-
-def poker(game, steps):
-    # Leduc's seeds 0 to 2 were studied while the defaults were chosen.
-    folder = train(game, f"openspiel:{game}", "--steps", steps, "--seeds", "3-5")
-    runs = [folder / f"seed-{seed}" for seed in (3, 4, 5)]
-    answers = [json.loads(sparring("eval", run, "--exploitability", "--json")) for run in runs]
-    values = [answer["exploitability"][0]["value"] for answer in answers]
-    report(f"{game}, exploitability", values, ".4f")
-
-
-def kuhn():
-    poker("kuhn_poker", 3_000_000)
-
-
-def leduc():
-    poker("leduc_poker", 10_000_000)
+from benchmarks.common import SEEDS, compare_speeds, match, peer, report, speed, train
 
 
 def connect_four_speed(seed):
@@ -76,6 +49,6 @@ def cartpole():
     report("CartPole, return", [match(run, "--games", 64)["mean_return"] for run in runs], ".0f")
 
 
-PARTS = {part.__name__: part for part in (kuhn, leduc, connect_four, bare_game, cartpole)}
+PARTS = {part.__name__: part for part in (connect_four, bare_game, cartpole)}
 for name in sys.argv[1:] or PARTS:
     PARTS[name]()
