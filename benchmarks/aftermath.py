@@ -1,7 +1,11 @@
 """What a run's folder must hold after a kill, and at its end."""
 
+import contextlib
 import json
 import os
+import time
+
+import psutil
 
 import sparring
 from sparring.core.errors import UsageError
@@ -21,6 +25,24 @@ def require(condition, fault):
 
 def temporaries(folder):
     return {name for *_, names in os.walk(folder) for name in names if name.endswith("-tmp")}
+
+
+def require_ended(processes):
+    """They end by themselves, with any that they start meanwhile. If not, they are killed."""
+    alive, polls = set(processes), 0
+    while alive and polls < 600:
+        time.sleep(0.05)
+        states = dict.fromkeys(alive, psutil.STATUS_ZOMBIE)
+        for process in alive:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                states[process] = process.status()
+                states |= {child: child.status() for child in process.children()}
+        alive = {each for each in states if states[each] != psutil.STATUS_ZOMBIE}
+        polls += psutil.STATUS_STOPPED not in states.values()
+    for process in alive:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    require(not alive, f"{alive} outlived their run")
 
 
 class Witness:
