@@ -49,6 +49,12 @@ class _Output(io.RawIOBase):
         return self._pipe.readinto(buffer)
 
 
+def _buffered(pipe: Any, killed: threading.Event) -> io.BufferedIOBase:
+    if sys.platform == "win32":  # which cannot poll a pipe
+        return pipe
+    return io.BufferedReader(_Output(pipe.raw, killed), 2**16)
+
+
 class Process:
     """Reads and writes block. A thread ends the wait by killing a program that takes too long."""
 
@@ -65,9 +71,7 @@ class Process:
         except OSError as error:
             self._guard.communicate()
             raise GameError(_why_not_started(words[0], error)) from None
-        self._stdout = self._child.stdout
-        if sys.platform != "win32":  # which cannot poll a pipe
-            self._stdout = io.BufferedReader(_Output(self._stdout.raw, self._killed), 2**16)
+        self._stdout = _buffered(self._child.stdout, self._killed)
         assert self._guard.stdin
         self._guard.stdin.write(b"%d\n" % self._child.pid)
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
