@@ -70,7 +70,12 @@ def test_a_replay_learner_trains_on_each_step_as_often_as_on_a_cpu(on):
     cpu, gpu = (on(gpus, GAME, "learner.kind=dqn") for gpus in (0, 1))
     assert gpu.rollout.envs / cpu.rollout.envs == gpu.learner.batch / cpu.learner.batch == 16
     assert gpu.learner.capacity > cpu.learner.capacity
-    assert on(1, GAME, "learner.kind=dqn", "rollout.envs=64").learner == cpu.learner
+
+
+@pytest.mark.parametrize("size", ["rollout.envs=64", "learner.batch=32", "learner.capacity=5000"])
+def test_a_replay_learner_does_not_grow_around_a_size_that_the_user_set(on, size):
+    cpu, gpu = (on(gpus, GAME, "learner.kind=dqn", size) for gpus in (0, 1))
+    assert (gpu.rollout.envs, gpu.learner) == (cpu.rollout.envs, cpu.learner)
 
 
 def test_a_resnet_grows_and_takes_larger_minibatches_and_not_more_of_them(on):

@@ -33,6 +33,8 @@ _STEPS_TO_WIDEN = 10**7  # with fewer, a member could not make use of a larger n
 _MEMORY_SHARE = 0.5  # as the estimate is rough
 _UNKNOWN_MEMORY = 16e9
 _FEWEST_ENVS = 16
+# If the user sets one, growing the others would change how often a step is trained on.
+_GROW_TOGETHER = ("rollout.envs", "learner.batch", "learner.capacity")
 
 
 class Accelerator(NamedTuple):
@@ -80,7 +82,7 @@ def accelerator_defaults(
         and not first_agent(chosen)
     ):
         wider = {"network.hidden": [2 * width for width in config.network.hidden]}
-    is_sized = any(layer.has("rollout.envs") for layer in chosen)
+    is_sized = any(layer.has(key) for layer in chosen for key in _GROW_TOGETHER)
     for scale in [1] if is_sized else _scales(config, steps, accelerator.members):
         layer = mapping_layer(wider | _scaled(config, scale), "the defaults")
         derived = derived_defaults(config_with(layer), game.spec, limits, False, True)
