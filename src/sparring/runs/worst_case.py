@@ -45,15 +45,15 @@ def write_worst_case(
     else:
         arrays = to_arrays(response)
         with contextlib.suppress(UsageError):  # a table cannot replace it in a league
-            trained = read_response(folder)
+            trained, meta["trained"] = read_response(folder), _response_finding(folder).model_dump()
             arrays, meta = arrays | trained.weights, describe(trained.policy_spec, **meta)
     write_tensors(folder.worst_case, "worst_case", arrays, meta)
 
 
 def has_longer_response(folder: RunFolder, agent: NetworkPlayer, steps: int) -> bool:
-    """Whether the stored bound is for this agent, and from more than so many steps."""
+    """Whether the stored response trained against this agent, for more than so many steps."""
     with contextlib.suppress(UsageError):
-        finding = read_worst_case(folder)[0]
+        finding = _response_finding(folder)
         is_same = finding.is_of(agent) and finding.greedy == agent.deterministic
         return is_same and (finding.response_steps or 0) > steps
     return False
@@ -80,6 +80,13 @@ def read_response(folder: RunFolder) -> SavedAgent:
         f"{folder.path} has no trained response. "
         f"Run: {command('eval', folder.path, '--response-steps', '1M')}"
     )
+
+
+def _response_finding(folder: RunFolder) -> Finding:
+    """The one that came with the trained response, even if an exact figure has followed."""
+    meta = read_tensors(folder.worst_case, "worst_case")[1]
+    with reading(folder.worst_case):
+        return Finding.model_validate(meta.get("trained", meta))
 
 
 def _checksum(agent: NetworkPlayer) -> int:
