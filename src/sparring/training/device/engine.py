@@ -189,7 +189,7 @@ class Engine:
         self._wait()
 
     def policies(self) -> Arrays:
-        return to_arrays(fetch(self._member.policies(self._state), self._mesh))
+        return to_arrays(fetch(self._programs["policies"](self._state), self._mesh))
 
     def state(self) -> Arrays:
         return to_arrays(fetch(_without_keys(self._state), self._mesh))

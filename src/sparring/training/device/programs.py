@@ -59,6 +59,7 @@ def programs(member: Member, members: int, mesh: Mesh) -> dict[str, Any]:
             train, mesh, (STATE, BY_MEMBER, EVERYWHERE), (STATE, BY_MEMBER), donate_argnums=0
         ),
         "inherit": jax.jit(inherit, out_shardings=shardings(mesh, STATE), donate_argnums=0),
+        "policies": jax.jit(member.policies, out_shardings=shardings(mesh, BY_MEMBER)),
     }
 
 
