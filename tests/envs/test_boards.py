@@ -72,6 +72,10 @@ def test_connect_four_is_mirrored_by_its_columns():
     assert measure_board(make_env(EnvConfig(id="connect_four"))) == (0, ("left_right",), False)
 
 
+def test_a_stone_that_is_only_relabelled_is_not_captured():
+    assert not measure_board(make_env(EnvConfig(id="openspiel:hex(board_size=5)"))).has_captures
+
+
 def resolved(size, **settings):
     layer = mapping_layer({"env.id": "claim", "env.kwargs.size": size, **settings}, "test")
     config, game = resolving.resolve([layer], Claim)

@@ -115,14 +115,16 @@ def _replay(env: PythonEnv, spec: EnvSpec, games: list[_Game], name: Symmetry) -
 
 
 def _has_captures(games: list[_Game]) -> bool:
-    """Where pieces are only ever added, the first mover sees each cell change once at most."""
-    changes = []
+    """Where pieces are only ever added, no cell goes back to what the first mover saw there."""
+    returns = []
     for game in games:
         first = game.moves[0].keys()
         views = zip(game.positions[:-1], game.moves, strict=True)
         boards = np.stack([each.board for each, move in views if move.keys() == first])
-        changes.append(np.diff(boards, axis=0).any(-1).sum(0).mean())
-    return bool(np.mean(changes) > 1)
+        cells = boards.reshape(len(boards), -1, boards.shape[-1]).swapaxes(0, 1)
+        changes = np.diff(cells, axis=1).any(-1).sum()
+        returns.append(changes - sum(len(np.unique(each, axis=0)) - 1 for each in cells))
+    return bool(np.mean(returns) >= 1)
 
 
 def _cell_actions(role: Role, games: list[_Game]) -> int:
