@@ -12,6 +12,7 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.python.seeds import own_generator
 from sparring.envs.workers.env_batch import Activity, SerialEnvBatch
 from sparring.envs.workers.records import START, moves_layout, step_layout
+from tests.envs.plain_games import Race
 from tests.envs.python_games import Relay, Spaces, Turns, at_random, opened, pettingzoo, seats
 
 
@@ -81,6 +82,42 @@ def test_each_game_of_a_batch_keeps_its_view_though_all_refill_one_array():
     movers = started.view(step_layout(spec))["movers"]["player"][:, 0]
     assert movers["obs"]["obs"].tolist() == [[0], [1]]
     assert movers["legal"].tolist() == [[0, 1], [1, 0]]
+
+
+class RefillsAsItMoves(Race):
+    shown = np.zeros(1)
+
+    def step(self, action):
+        super().step(action)
+        self.shown[0] = action
+
+    def observe(self, seat):
+        return self.shown
+
+
+class TurnsThatRefillAsTheyMove(Turns):
+    shown = np.zeros(1, np.float32)
+
+    def __init__(self):
+        super().__init__("ab", [{"mover": "a"}, {"mover": "b"}, {"mover": "a", "out": "ab"}])
+
+    def step(self, action):
+        super().step(action)
+        self.shown[0] = action or 0
+
+    def observe(self, agent):
+        return self.shown
+
+
+@pytest.mark.parametrize("game", [RefillsAsItMoves, TurnsThatRefillAsTheyMove])
+def test_a_game_is_read_before_the_next_one_moves(game):
+    spec = opened(game).spec
+    env_batch = SerialEnvBatch(spec, lambda: opened(game), Activity(""))
+    env_batch.start(np.array([(0, True, True), (1, True, True)], START).tobytes())
+    moves, role = np.zeros(2, moves_layout(spec)), spec.roles[0].name
+    moves[role]["discrete"][1] = 1
+    movers = env_batch.step(moves.tobytes()).view(step_layout(spec))["movers"][role][:, 0]
+    assert movers["obs"]["obs"].tolist() == [[0], [1]]
 
 
 def test_seats_cut_off_in_a_game_of_turns_are_marked_while_the_others_play_on():

@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import re
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from sparring.envs.config import EnvConfig
 from sparring.envs.programs.command import absolute_command, words_of
 from sparring.envs.programs.process import Process, quoted
 from sparring.envs.programs.protocol import Call, Program
+from sparring.envs.python.contract import StepResult
 from sparring.envs.python.plain_adapter import PlainGame
 from sparring.envs.python.plain_values import MemberError
 
@@ -127,6 +129,11 @@ class ProgramGame(PlainGame):
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         self.env.reset(self._rng)
+
+    def begin_step(self, actions: Mapping[int, Any]) -> Callable[[], StepResult]:
+        (action,) = actions.values()
+        self.env.step(int(action))
+        return self._outcome
 
     def optional(self, name: str) -> Any:
         is_there = name != "copy" and name in self.env.moves.program.greeting.methods

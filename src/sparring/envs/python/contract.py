@@ -72,7 +72,10 @@ class PythonEnv(ABC):
         """Play an action, in the library's own form, for each seat that was to move."""
 
     def begin_step(self, actions: Mapping[int, Any]) -> Callable[[], StepResult]:
-        """`step` in two halves: this may make the move, and what it returns does the rest."""
+        """`step` in two halves: this may make the move, and what it returns does the rest.
+
+        Other copies move in between, so a user's game, whose copies may share an array, must wait.
+        """
         return functools.partial(self.step, actions)
 
     def views(self) -> Sequence[SeatView]:

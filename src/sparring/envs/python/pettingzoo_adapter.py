@@ -91,7 +91,7 @@ def wrap(made: Any) -> PythonEnv | None:
         return TurnGame(made)
     if bare.metadata.get("is_parallelizable"):
         return ParallelGame(conversions.aec_to_parallel_wrapper(bare))
-    game = TurnGame(bare)
+    game = TurnGame(bare, is_built_in=True)
     # Not under a wrapper, which may hide part of the board or change the rewards.
     if type(bare).__module__.startswith(_BOARDS):
         game.spec = game.spec.model_copy(update={"perfect_information": True, "stakes_vary": False})

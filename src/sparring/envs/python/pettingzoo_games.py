@@ -101,8 +101,9 @@ class _Game(LibraryGame):
 class TurnGame(_Game):
     """Rewards come from `last()`, so a seat gets them at its next turn, or when it leaves."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, is_built_in: bool = False) -> None:
         super().__init__(env, simultaneous=False)
+        self._is_built_in = is_built_in
         self._bare = env.unwrapped
         self._can_skip_observing = env is self._bare and takes(env.last, ["observe"])
         self._reward: list[Any] | None = None  # since the last step's result
@@ -115,9 +116,16 @@ class TurnGame(_Game):
         return result._replace(reward=None) if self._reward else result
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
-        return self.begin_step(actions)()
+        self._move(actions)
+        return self._next_turn()
 
     def begin_step(self, actions: Mapping[int, Any]) -> Callable[[], StepResult]:
+        if not self._is_built_in:
+            return super().begin_step(actions)
+        self._move(actions)
+        return self._next_turn
+
+    def _move(self, actions: Mapping[int, Any]) -> None:
         (action,) = actions.values()
         env, before = self.env, list(self.env.agents)
         env.step(action)
@@ -126,7 +134,6 @@ class TurnGame(_Game):
                 if agent not in env.agents:
                     paid = env._cumulative_rewards.get(agent, 0)
                     self._reward = self._with_reward(self._reward, agent, paid)
-        return self._next_turn
 
     def observe(self, seat: int) -> Any:
         return self.spaces[seat].view(seat, self.env.observe(self._agents[seat]), None).obs

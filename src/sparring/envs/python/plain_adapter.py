@@ -1,7 +1,7 @@
 """A game that is a plain class, with no library behind it."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -67,12 +67,9 @@ class PlainGame(LibraryGame):
             raise self.placed(error) from None
 
     def step(self, actions: Mapping[int, Any]) -> StepResult:
-        return self.begin_step(actions)()
-
-    def begin_step(self, actions: Mapping[int, Any]) -> Callable[[], StepResult]:
         (action,) = actions.values()
         self.env.step(int(action))
-        return self._outcome
+        return self._outcome()
 
     def _outcome(self) -> StepResult:
         try:
