@@ -12,10 +12,10 @@ import sys
 
 from benchmarks.common import SEEDS, report, sparring, train, train_seeds
 
-# Steps for the agent, and for each response. Those are well below the default of 1M.
+# Steps for the agent, and for each response. The default of 1M is more than most need.
 HALF_TRAINED = {
     "kuhn_poker": ("20k", "100k"),
-    "leduc_poker": ("300k", "300k"),
+    "leduc_poker": ("300k", "1M"),
     "blotto": ("10k", "60k"),
 }
 # The game, the agent's steps, and each response's if the game is too large to solve.

@@ -118,7 +118,10 @@ def _opponents(runs: Sequence[RunRecord], standings: Standings | None) -> Iterat
     alone = []
     for index, run in enumerate(runs):
         if exploited := exploiters_table(run):
-            caption = "The exploiters that joined the league. The main agent trains against them."
+            caption = (
+                "The exploiters that joined the league, where the main agent trains against them. "
+                "A win rate near 0.5 means that one found no real weakness."
+            )
             yield _card(_titled("Who exploited whom", run, runs), exploited, caption, "whole")
         if not len(results := log_charts.opponent_results(run)):
             alone.append(run.label)

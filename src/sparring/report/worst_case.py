@@ -29,7 +29,7 @@ _TRIES = 20  # games on each side
 class WorstCase(NamedTuple):
     run: RunRecord
     text: str
-    frames: list[Frame]  # empty if the response won none of its tries
+    frames: list[Frame]  # empty if the response won none of its tries, or a win would be luck
 
 
 class _Duel(Player):
@@ -67,11 +67,12 @@ def worst_cases(
             note(f"The worst case of {run.label} is left out: {error}")
             continue
         agent = NetworkPlayer.of(*run.best[:2], float(not finding.greedy))
-        if finding.is_of(agent):
-            frames = _game_won(runtime, response, agent, min(max_steps, MAX_STEPS))
-            found.append(WorstCase(run, _text(run, finding), frames))
-        else:
+        if not finding.is_of(agent):
             note(f"{run.label} has trained on since its worst case was measured. Measure it again.")
+            continue
+        longest = min(max_steps, MAX_STEPS)
+        frames = _game_won(runtime, response, agent, longest) if finding.is_clear else []
+        found.append(WorstCase(run, _text(run, finding), frames))
     return found
 
 
@@ -79,7 +80,10 @@ def _text(run: RunRecord, finding: Finding) -> str:
     whom = f"{run.best_title} of {run.label}" + ", playing greedily" * finding.greedy
     if finding.response is None:
         return f"The best possible opponent gains {amount(finding.value)} a game against {whom}."
-    found = f"An opponent can gain at least {amount(finding.value)} a game against {whom}."
+    found = (
+        f"An opponent gains about {amount(finding.value)} a game against {whom}, and a better one "
+        "may gain more."
+    )
     if not finding.is_clear:
         found = f"No clear weakness was found in {whom}, which does not show that there is none."
     return (

@@ -197,9 +197,13 @@ def read_agent(
         raise UsageError(f"{name} names many agents, and one is needed here. Use DIR or DIR@ID.")
     (agent,) = read_agents(name).values()
     if is_mixture(agent.weights) and not mixtures:
+        folder = split_name(name)[0]
+        champion = champion_of(folder)
+        meta = published_roster(folder).meta(champion) if champion is not None else {}
+        what = "this mixture distilled" if meta.get("distilled") else "its best snapshot"
         raise UsageError(
-            f"{name} draws among several networks, and one is needed here. Use DIR, which is the "
-            "mixture distilled into one network if that proved harder to beat, or DIR@ID."
+            f"{name} draws among several networks, and one is needed here. Use {folder.path}, "
+            f"which is {what}, or {folder.path}@ID."
         )
     if spec is not None:
         require_fit(agent, spec, name)

@@ -19,6 +19,7 @@ from sparring.envs.checking.report import check_before_training
 from sparring.envs.config import EnvConfig
 from sparring.evaluation.arena import MATCH_ENVS, Arena
 from sparring.players import RANDOM
+from sparring.runs.agent_names import names_bot
 from sparring.runs.checkpoints import Checkpoint, Checkpoints
 from sparring.runs.clock import Clock, Unit, in_units
 from sparring.runs.folder import RunFolder
@@ -146,6 +147,11 @@ class Session:
 
     def _include(self, runs: list[SeedRun], newcomers: Included) -> None:
         """The config is written first. If no checkpoint follows, they are read again next time."""
+        for name, weights in newcomers.agents.items():
+            is_known = not names_bot(name) and runs[0].matchmaker.has_included(weights)
+            self._observer.noted(
+                f"{name} joins the league" + ", which has this very agent already" * is_known + "."
+            )
         for run in runs:
             config = _with_stored_placement(run.config, run.folder)
             write_atomic(run.folder.config, config_yaml(config).encode())

@@ -58,6 +58,12 @@ class Matchmaker:
     def is_of_main_agent(self, snapshot: int) -> bool:
         return is_of_main_agent(self.roster.meta(snapshot))
 
+    def has_included(self, weights: Arrays) -> bool:
+        return any(
+            all(np.array_equal(own.get(name, ()), array) for name, array in weights.items())
+            for own in map(self.weights, self._included)
+        )
+
     def include(self, weights: Arrays, source: str) -> int:
         self._included.append(self.add(weights, pinned=True, source=source))
         return self._included[-1]
