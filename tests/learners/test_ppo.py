@@ -14,6 +14,7 @@ from sparring.players.agent import Agent
 from sparring.rollout.runtime import EnvRuntime
 from sparring.training.device.member import Member, RoundInputs
 from tests import probes
+from tests.learners.on_policy import Harness
 
 
 class Trained:
@@ -105,3 +106,15 @@ def test_the_loss_is_the_clipped_objective(one_step):
     mean_loss = one_step.member.learners["player"]._mean_loss
     total, _ = mean_loss(state.policy.normaliser, one_step.hyper, networks, sample, weights)
     np.testing.assert_allclose(total, -(1.2 - 2) / 2 + 0.5 * 1 - 0.01 * np.log(3), rtol=1e-5)
+
+
+@pytest.mark.parametrize("reward", [0.0, 1.0])
+def test_only_the_heads_learn_until_returns_differ(reward):
+    harness = Harness(probes.ConstantReward(reward=reward), network={"activation": "relu"})
+    before = harness.state
+    after, _ = jax.jit(harness.learner.update)(
+        before, harness.collect(), harness.hyper, jax.random.key(0)
+    )
+    old, new = (to_arrays((each.policy.actor, each.critic)) for each in (before, after))
+    moved = {"trunk" in name for name in old if (old[name] != new[name]).any()}
+    assert moved == {False, bool(reward)}

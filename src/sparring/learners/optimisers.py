@@ -7,7 +7,7 @@ from typing import Any, Literal
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from sparring.learners.contract import Hyper
 
@@ -62,6 +62,15 @@ def make_optimiser(name: OptimiserName) -> optax.GradientTransformation:
         return adam
     muon = optax.chain(optax.trace(0.9, nesterov=True), optax.stateless_with_tree_map(_muon_step))
     return optax.partition({"adam": adam, "muon": muon}, _labels)
+
+
+def holding_trunks(gradients: Any, hold: Bool[Array, ""]) -> Any:
+    """If `hold`, with zeros for every trunk."""
+
+    def held(path: Any, leaf: Array) -> Array:
+        return jnp.where(hold, 0, leaf) if "trunk" in jax.tree_util.keystr(path) else leaf
+
+    return jax.tree.map_with_path(held, gradients)
 
 
 def annealed(hyper: Hyper, setting: str, final_share: str = "final_lr_share") -> Array:

@@ -19,7 +19,7 @@ from sparring.learners.config import PPOConfig
 from sparring.learners.contract import Hyper, Learner, Metrics
 from sparring.learners.critics import CreditAssignment, Critic, Networks, SeatCredit
 from sparring.learners.curiosity import Curiosity
-from sparring.learners.optimisers import annealed, apply_gradients, make_optimiser
+from sparring.learners.optimisers import annealed, apply_gradients, holding_trunks, make_optimiser
 from sparring.learners.returns import Values
 from sparring.learners.sequences import SequenceLayout, fold_trajectory, unroll
 from sparring.nets.distributions import Action, Distribution
@@ -165,6 +165,8 @@ class PPO(Learner):
         optimiser = make_optimiser(self.config.optimiser)
         lr = annealed(hyper, "lr")
         mean_loss = functools.partial(self._mean_loss, state.policy.normaliser, hyper)
+        # Until returns differ, the loss asks for constant outputs, and would kill every ReLU.
+        no_return_differs = (returns.deviation == 0).all()
 
         def step(
             carry: tuple, sample: Sample, weights: Array, sequences: SequenceLayout | None
@@ -173,7 +175,7 @@ class PPO(Learner):
             gradients, metrics = jax.grad(mean_loss, has_aux=True)(
                 networks, sample, weights, sequences
             )
-            gradients = jax.lax.psum(gradients, axes)
+            gradients = holding_trunks(jax.lax.psum(gradients, axes), no_return_differs)
             stepped = apply_gradients(
                 optimiser, networks, optimiser_state, gradients, lr, hyper["max_grad_norm"]
             )
