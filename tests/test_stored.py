@@ -90,8 +90,17 @@ def test_an_agent_of_version_2_plays_as_it_did(name, then):
     assert probs[0, 0] == pytest.approx(then, abs=2e-6)
 
 
+def test_a_stored_resnet_keeps_its_value_its_mixture_and_its_response():
+    run, board = STORED / "resnet-league-run-v2", np.eye(18, dtype=bool)[1].reshape(1, 3, 3, 2)
+    assert sparring.load(run).value(board) == pytest.approx(0.005222, abs=2e-6)
+    mixture, response = (sparring.load(f"{run}@{name}") for name in ("mixture", "response"))
+    np.testing.assert_allclose(mixture.probs(board)[0][0, :2], [0.110057, 0.110720], atol=2e-6)
+    assert response.probs(board)[0].argmax() == 4
+
+
 @pytest.mark.parametrize(
-    "name", ["cnn-lstm-run-v1", "s5-partners-run-v1", "squashed-run-v1", "run-v2"]
+    "name",
+    ["cnn-lstm-run-v1", "s5-partners-run-v1", "squashed-run-v1", "run-v2", "resnet-league-run-v2"],
 )
 def test_a_stored_run_of_each_kind_resumes(name, tmp_path):
     run, watcher = copy(name, tmp_path), runs.Watcher()
