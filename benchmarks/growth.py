@@ -91,7 +91,7 @@ starts = {
     "grown, ace high": (HighAce, old, {}),
     "grown, ace high, unlearning": (HighAce, old, UNLEARNING),
 }
-for steps in sys.argv[1:] or ("20k", "60k"):
+for steps in sys.argv[1:] or ("20k",):
     for name, (game, start, more) in starts.items():
         runs = train("ace", game, True, more, steps=steps, seeds=SEEDS, init_from=start)
         values = [exploitability(run.agent(), game(ace=True)) for run in runs]
