@@ -17,9 +17,8 @@ class Claim:
 
     seats, perfect_information = 2, True
 
-    def __init__(self, size=5, prizes="centre", by_columns=False, flips=False):
+    def __init__(self, size=5, prizes="centre", by_columns=False):
         self.size, self.actions, self.by_columns = size, size * size, by_columns
-        self.flips = flips
         self.prizes = {"centre": np.s_[1:-1, 1:-1], "top": np.s_[:2], "corner": np.s_[:2, :3]}[
             prizes
         ]
@@ -37,16 +36,13 @@ class Claim:
         return np.flatnonzero(~self._as_numbered().any(-1)).tolist()
 
     def step(self, action):
-        if self.flips:
-            self.board[action // self.size] = self.board[action // self.size, :, ::-1].copy()
-            self.board[:, action % self.size] = self.board[:, action % self.size, ::-1].copy()
         self._as_numbered()[(*divmod(action, self.size), self.to_move())] = True
 
     def observe(self, seat):
         return self.board[..., ::-1] if seat else self.board
 
     def result(self):
-        if self.board.sum() < (24 if self.flips else 15):
+        if self.board.sum() < 15:
             return None
         lead = int(np.sign(np.subtract(*self.board[self.prizes].sum((0, 1)))))
         return [lead, -lead]
@@ -69,11 +65,7 @@ def test_actions_belong_to_cells_only_if_they_are_numbered_like_them():
 
 
 def test_connect_four_is_mirrored_by_its_columns():
-    assert measure_board(make_env(EnvConfig(id="connect_four"))) == (0, ("left_right",), False)
-
-
-def test_a_stone_that_is_only_relabelled_is_not_captured():
-    assert not measure_board(make_env(EnvConfig(id="openspiel:hex(board_size=5)"))).has_captures
+    assert measure_board(make_env(EnvConfig(id="connect_four"))) == (0, ("left_right",))
 
 
 def resolved(size, **settings):
@@ -91,11 +83,6 @@ def test_the_defaults_give_a_large_board_a_resnet_that_grows_with_the_budget():
     assert (small.kind, large.kind, large.cell_actions) == ("cnn", "resnet", 1)
     assert len(small.symmetries) == len(large.symmetries) == 7
     assert long.channels[0] > large.channels[0]
-
-
-@pytest.mark.parametrize(("flips", "moves"), [(False, 0), (True, 16)])
-def test_a_small_board_gets_handicap_openings_only_if_pieces_are_captured(flips, moves):
-    assert resolved(5, **{"env.kwargs.flips": flips})[0].rollout.handicap_moves == moves
 
 
 def test_settings_of_a_cnn_keep_the_cnn():
@@ -129,12 +116,8 @@ def test_weights_that_are_not_symmetric_cannot_start_a_run_with_symmetries(agent
 
 def test_a_config_from_before_symmetries_trains_the_network_that_it_did(tmp_path):
     (file := tmp_path / "old.yaml").write_text("format_version: 1\nnetwork: {kind: cnn}")
-    layers = [
-        mapping_layer({"env.id": "claim", "env.kwargs.flips": True}, "test"),
-        file_layer(file),
-    ]
-    config = resolving.resolve(layers, Claim).config
-    assert (config.network.symmetries, config.rollout.handicap_moves) == ((), 0)
+    layers = [mapping_layer({"env.id": "claim"}, "test"), file_layer(file)]
+    assert resolving.resolve(layers, Claim).config.network.symmetries == ()
 
 
 def test_a_resnet_leaves_another_learner_its_own_rollout():

@@ -1,4 +1,4 @@
-"""What random games show about a board: its cells' actions, its symmetries and its captures."""
+"""What random games show about a board: which actions belong to its cells, and its symmetries."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -23,7 +23,6 @@ _EVIDENCE = 50  # exceptions that unrelated actions would have met
 class BoardFacts(NamedTuple):
     cell_actions: int = 0  # 0 if the actions are not numbered cell by cell
     symmetries: tuple[Symmetry, ...] = ()
-    has_captures: bool = False
 
 
 class _Position(NamedTuple):
@@ -63,9 +62,7 @@ def measure_board(game: Env | PythonGame) -> BoardFacts:
                 yield
             else:
                 symmetries.append(name)
-        found.append(
-            BoardFacts(_cell_actions(role, games), tuple(symmetries), _has_captures(games))
-        )
+        found.append(BoardFacts(_cell_actions(role, games), tuple(symmetries)))
 
     if _is_worth_testing(game.spec):
         attempt(game, work)
@@ -112,19 +109,6 @@ def _replay(env: PythonEnv, spec: EnvSpec, games: list[_Game], name: Symmetry) -
         for move, position in zip(game.moves, game.positions[1:], strict=True):
             result = env.step({seat: int(new_action[action]) for seat, action in move.items()})
             yield is_transformed(result, position)
-
-
-def _has_captures(games: list[_Game]) -> bool:
-    """Where pieces are only ever added, no cell goes back to what the first mover saw there."""
-    returns = []
-    for game in games:
-        first = game.moves[0].keys()
-        views = zip(game.positions[:-1], game.moves, strict=True)
-        boards = np.stack([each.board for each, move in views if move.keys() == first])
-        cells = boards.reshape(len(boards), -1, boards.shape[-1]).swapaxes(0, 1)
-        changes = np.diff(cells, axis=1).any(-1).sum()
-        returns.append(changes - sum(len(np.unique(each, axis=0)) - 1 for each in cells))
-    return bool(np.mean(returns) >= 1)
 
 
 def _cell_actions(role: Role, games: list[_Game]) -> int:

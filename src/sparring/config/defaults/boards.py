@@ -8,7 +8,6 @@ from sparring.core.spaces import EnvSpec
 from sparring.envs.boards import BoardFacts
 
 _FEW_ACTIONS = 64  # up to here dense layers can learn each place, and a `cnn` is stronger
-_HANDICAP_MOVES_A_CELL = 0.625
 _STEPS_A_CORE_MINUTE = 400_000  # of the smallest residual network; a guess, to size it
 # (up to this many steps of the smallest network, channels, residual layers)
 _SIZES = ((2e7, 16, 2), (5e8, 32, 4), (math.inf, 64, 6))
@@ -19,8 +18,7 @@ def board_defaults(
 ) -> Layer:
     """`kind` is the network that the user asked for, if any. The budget is one member's."""
     settings: dict[str, Any] = {"network": {"symmetries": facts.symmetries}}
-    cells = math.prod(spec.grids[0].grid[:2])
-    is_small = cells * facts.cell_actions <= _FEW_ACTIONS
+    is_small = math.prod(spec.grids[0].grid[:2]) * facts.cell_actions <= _FEW_ACTIONS
     if kind == "resnet" or (kind is None and not is_small):
         budget = steps or core_minutes * _STEPS_A_CORE_MINUTE
         channels, layers = next(size[1:] for size in _SIZES if budget <= size[0])
@@ -35,7 +33,4 @@ def board_defaults(
         settings["learner"] = {"lr": 6e-3}
         if not is_small:
             settings["learner"] |= {"gae_lambda": 0.75, "entropy_weight": 0.05}
-    elif facts.cell_actions and facts.has_captures and spec.perfect_information:
-        # Without captures a lopsided game is simply won, and a handicap only wastes steps.
-        settings["rollout"] = {"handicap_moves": round(cells * _HANDICAP_MOVES_A_CELL)}
     return mapping_layer(settings, "the defaults")

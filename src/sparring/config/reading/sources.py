@@ -23,10 +23,10 @@ MAX_VALUES = 20_000  # counted with aliases expanded
 MAX_DEPTH = 32
 PART_KEYS = ("network.kind", "learner.kind", "league.sampler")  # may name a user's own code
 _V1_MAX_STEPS = 10_000  # version 1 wrote this default into every config
-# Where version 1 wrote the first key, the newer settings that it lacked are off.
-_NOT_IN_V1: dict[str, dict[str, Any]] = {
-    "network.kind": {"network.symmetries": [], "rollout.handicap_moves": 0},
-    "learner.average_pull": {"learner.uniform_pull": 0.0},
+# Where version 1 wrote the first key, a newer setting that it lacked is off.
+_NOT_IN_V1: dict[str, tuple[str, Any]] = {
+    "network.kind": ("network.symmetries", []),
+    "learner.average_pull": ("learner.uniform_pull", 0.0),
 }
 _USERS_NAMES = {"kwargs", "replay_from"}  # under these, a quoted key may hold dots
 _COLON = "Write each setting as `key: value`, with a colon and then a space"
@@ -47,9 +47,9 @@ def file_layer(path: str | os.PathLike[str]) -> Layer:
         check_version("config", version, str(path))
     if version == 1 and read_value(int, "eval.max_steps", layer) == _V1_MAX_STEPS:
         layer = layer.without("eval.max_steps")
-    for written in filter(layer.has, _NOT_IN_V1) if version == 1 else ():
-        absent = {key: off for key, off in _NOT_IN_V1[written].items() if not layer.has(key)}
-        layer = Layer(layer.entries + mapping_layer(absent, str(path)).entries)
+    for written, (newer, off) in _NOT_IN_V1.items():
+        if version == 1 and layer.has(written) and not layer.has(newer):
+            layer = Layer(layer.entries + mapping_layer({newer: off}, str(path)).entries)
     return layer.without("format_version")
 
 
