@@ -19,7 +19,6 @@ from sparring.pool.grouped import apply_by_slot
 from sparring.rollout.carry_over import OpenDecisions, left_open, prepend
 from sparring.rollout.checks import Violations
 from sparring.rollout.config import RolloutConfig
-from sparring.rollout.openings import draw_openings, opens_at_random
 from sparring.rollout.runtime import EnvRuntime
 from sparring.rollout.seating import CURRENT, Opponents, draw_players, net_returns, scores
 from sparring.rollout.state import RolloutState, Turn, final_movers, initial_state, move
@@ -108,7 +107,10 @@ class Collector:
         player_key, share_key, length_key = jax.random.split(key, 3)
         self_share = jnp.where(plays_itself, self.self_share, 0.0)
         players = draw_players(self.runtime.spec, offered, self_share, shape, player_key)
-        return players, draw_openings(self.config, players, length_key, share_key)
+        if not self.config.opening_moves:
+            return players, jnp.zeros(shape, int)
+        opening = jax.random.randint(length_key, shape, 1, self.config.opening_moves + 1)
+        return players, opening * jax.random.bernoulli(share_key, self.config.opening_share, shape)
 
     def _draw_noise(self, envs: int, key: PRNGKeyArray) -> dict[str, Noise]:
         """For a whole rollout at once: on a CPU, a draw costs much the same whatever its size."""
@@ -184,12 +186,11 @@ class Collector:
             )
             own_or_padding = is_own | (seat == NOBODY)
             memory, distribution = where_rows(own_or_padding, (memory, distribution), theirs)
-        at_random = turn.at_random & opens_at_random(self.config, self.runtime.spec.seats, seat)
-        if self.config.has_openings:
+        if self.config.opening_moves:
             uniform = Distribution.uniform(role.action, legal)
-            distribution = where_rows(at_random, uniform, distribution)
+            distribution = where_rows(turn.at_random, uniform, distribution)
         action = sample_action(distribution, legal, noise)
-        is_chosen = (seat != NOBODY) & ~at_random
+        is_chosen = (seat != NOBODY) & ~turn.at_random
         if opponents is not None and opponents.bots is not None:
             bots = jnp.where(is_chosen & ~is_own, opponents.bots[turn.player], NO_BOT)
             # A bot's memory only marks that it has moved.

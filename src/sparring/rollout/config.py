@@ -15,19 +15,3 @@ class RolloutConfig(Settings):
     opening_share: float = Field(
         default=0.5, ge=0, le=1, description="share of training games that open at random"
     )
-    handicap_moves: int = Field(
-        default=0,
-        ge=0,
-        le=10_000,
-        description="the longest handicap opening, in which only one seat moves at random",
-    )
-    handicap_share: float = Field(
-        default=0.3,
-        ge=0,
-        le=1,
-        description="share of the environments whose self-play games have one",
-    )
-
-    @property
-    def has_openings(self) -> bool:
-        return bool(self.opening_moves or self.handicap_moves)

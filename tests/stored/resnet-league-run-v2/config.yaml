@@ -70,8 +70,6 @@ rollout:
   updates: 1
   opening_moves: 4
   opening_share: 0.25
-  handicap_moves: 0
-  handicap_share: 0.3
 league:
   sampler: pfsp
   exponent: 2.0
