@@ -8,6 +8,7 @@ import pytest
 
 import sparring
 from sparring.league import League
+from sparring.runs.agent_names import mixture_shares
 from tests import runs
 
 STORED = Path(__file__).parent / "stored"
@@ -93,9 +94,11 @@ def test_an_agent_of_version_2_plays_as_it_did(name, then):
 def test_a_stored_resnet_keeps_its_value_its_mixture_and_its_response():
     run, board = STORED / "resnet-league-run-v2", np.eye(18, dtype=bool)[1].reshape(1, 3, 3, 2)
     assert sparring.load(run).value(board) == pytest.approx(0.005222, abs=2e-6)
-    mixture, response = (sparring.load(f"{run}@{name}") for name in ("mixture", "response"))
-    np.testing.assert_allclose(mixture.probs(board)[0][0, :2], [0.110057, 0.110720], atol=2e-6)
-    assert response.probs(board)[0].argmax() == 4
+    probs, _ = sparring.load(run).probs(board)
+    np.testing.assert_allclose(probs[0, :2], [0.110057, 0.110720], atol=2e-6)
+    then = {f"{run}@0": 0.079, f"{run}@2": 0.2014, f"{run}@5": 0.7196}
+    assert mixture_shares(f"{run}@mixture") == pytest.approx(then, abs=1e-4)
+    assert sparring.load(f"{run}@response").probs(board)[0].argmax() == 4
 
 
 @pytest.mark.parametrize(
